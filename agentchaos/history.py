@@ -1,0 +1,250 @@
+"""The record of everything that crossed the boundary between an agent and the world."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import Field
+
+
+@dataclass(slots=True, frozen=True)
+class Call:
+    """A tool call as it appears on the wire."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(slots=True, frozen=True)
+class Message:
+    role: str
+    text: str
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    is_error: bool = False
+
+
+@dataclass(slots=True, frozen=True)
+class Reading:
+    """What the model made of a call's outcome, from what the request showed."""
+
+    call_id: str
+    took_as: Literal["success", "failure", "doubt"]
+    saw_result: bool = True
+    """False when the tool returned something that the request did not show."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Event:
+    seq: int = 0
+    """The event's index in its history. Events refer to each other by it."""
+    at: float = 0.0
+    """Simulated seconds since the run began."""
+    agent: int = 0
+    """Which agent of the fleet."""
+
+
+@dataclass(slots=True, kw_only=True)
+class RunStarted(Event):
+    """The target was called: once for each user turn, and again after a crash or a cancellation."""
+
+    kind: Literal["run-started"] = "run-started"
+    task: str = ""
+    turn: int = 0
+    resumed: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class RunEnded(Event):
+    kind: Literal["run-ended"] = "run-ended"
+    outcome: Literal["returned", "raised", "cancelled"]
+    text: str = ""
+    """The answer, or the exception's type and message."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelRequest(Event):
+    """Its messages are the first `kept` of request `base`, then `added`, so a history grows linearly."""
+
+    kind: Literal["model-request"] = "model-request"
+    wire: str = ""
+    model: str = ""
+    purpose: Literal["main", "summary", "aside"] = "main"
+    stream: bool = False
+    tokens: int = 0
+    window: int = 0
+    """The window that the provider enforces, which may be smaller than the stated one."""
+    sdk_retry: int = 0
+    base: int | None = None
+    kept: int = 0
+    added: tuple[Message, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelReply(Event):
+    kind: Literal["model-reply"] = "model-reply"
+    request: int
+    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "nothing"]
+    """`answer` completes the task; `give-up` is a complete final answer that admits it did not."""
+    position: int = 0
+    """How many steps the model saw as done. It keeps growing while the model goes round in circles."""
+    lap: int = 0
+    """How many times a looping model has been here before."""
+    attempt: int = 1
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    slots: tuple[int, ...] = ()
+    """For each call, its place among the step's parallel calls."""
+    unsound: tuple[int, ...] = ()
+    """The indexes of calls that must not run: cut off, invalid, or to a tool that does not exist."""
+    complete: bool = True
+    """False when the reply was cut off."""
+    tokens: int = 0
+    readings: tuple[Reading, ...] = ()
+    missed: tuple[str, ...] = ()
+    """Rules and facts that this step needed and the model could not see."""
+
+
+@dataclass(slots=True, kw_only=True)
+class ModelError(Event):
+    """A request got no usable reply. `status` is 0 when no response came at all."""
+
+    kind: Literal["model-error"] = "model-error"
+    request: int
+    problem: str
+    """`malformed`, `context-overflow`, `rate-limit`, `overloaded`, `quota`, `timeout`, `bad-body` and so on."""
+    status: int = 0
+    message: str = ""
+    retry_after: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class ToolStarted(Event):
+    kind: Literal["tool-started"] = "tool-started"
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    write: bool = False
+    reply: int | None = None
+    """The reply that asked for this execution; None if the model never sent these arguments."""
+    call: int = 0
+    """The index of the call in that reply."""
+    key: str | None = None
+    """The idempotency key, as `key-1`, `key-2` and so on, so that random keys replay."""
+
+
+@dataclass(slots=True, kw_only=True)
+class Effect(Event):
+    """An entry in the ledger: a side effect really happened, whatever the agent saw."""
+
+    kind: Literal["effect"] = "effect"
+    execution: int
+
+
+@dataclass(slots=True, kw_only=True)
+class ToolEnded(Event):
+    kind: Literal["tool-ended"] = "tool-ended"
+    execution: int
+    outcome: Literal["ok", "bogus", "raised"]
+    text: str = ""
+    """The result (as JSON unless it is a string), or the exception's type and message."""
+    retry_after: float | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Approval(Event):
+    kind: Literal["approval"] = "approval"
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    granted: bool
+
+
+@dataclass(slots=True, kw_only=True)
+class FaultFired(Event):
+    kind: Literal["fault"] = "fault"
+    fault: str
+    index: int = 0
+    """Its place among the scenario's faults."""
+    on: int | None = None
+    """The request or execution that it hit."""
+
+
+@dataclass(slots=True, kw_only=True)
+class GuardFired(Event):
+    kind: Literal["guard"] = "guard"
+    guard: str
+    detail: str = ""
+    stopped: bool = False
+
+
+@dataclass(slots=True, kw_only=True)
+class Crash(Event):
+    """The agent's process was killed."""
+
+    kind: Literal["crash"] = "crash"
+
+
+@dataclass(slots=True, kw_only=True)
+class Blocked(Event):
+    """The agent tried to reach the network."""
+
+    kind: Literal["blocked"] = "blocked"
+    address: str
+
+
+@dataclass(slots=True, kw_only=True)
+class Halted(Event):
+    """The run did not end by itself. `harness` means that the fault is ours."""
+
+    kind: Literal["halted"] = "halted"
+    cause: Literal["fuse", "time", "watchdog", "exit", "harness"]
+    detail: str = ""
+
+
+AnyEvent = Annotated[
+    RunStarted
+    | RunEnded
+    | ModelRequest
+    | ModelReply
+    | ModelError
+    | ToolStarted
+    | Effect
+    | ToolEnded
+    | Approval
+    | FaultFired
+    | GuardFired
+    | Crash
+    | Blocked
+    | Halted,
+    Field(discriminator="kind"),
+]
+_E = TypeVar("_E", bound=Event)
+
+
+@dataclass(slots=True)
+class History:
+    events: list[AnyEvent] = field(default_factory=list)
+
+    def of(self, kind: type[_E]) -> list[_E]:
+        """The events of one kind, in order."""
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def get(self, seq: int, kind: type[_E]) -> _E:
+        """The event that another one refers to."""
+        event = self.events[seq]
+        if not isinstance(event, kind):
+            raise LookupError(f"event {seq} is not a {kind.__name__}")
+        return event
+
+    def messages(self, request: ModelRequest) -> list[Message]:
+        """The whole conversation that a request showed."""
+        parts = [request.added]
+        wanted = request.kept
+        while wanted and request.base is not None:
+            request = self.get(request.base, ModelRequest)
+            parts.append(request.added[: max(0, wanted - request.kept)])
+            wanted = min(wanted, request.kept)
+        return [message for part in reversed(parts) for message in part]
+
+    def __iter__(self) -> Iterator[AnyEvent]:
+        return iter(self.events)

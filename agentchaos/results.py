@@ -1,0 +1,68 @@
+"""Verdicts, and the versioned shape of report.json."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from agentchaos.history import History
+
+Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
+SIX_MODES = ("loop", "overflow", "silent", "drift", "crash", "storm")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Violation:
+    check: str
+    message: str
+    """What was observed, against what is allowed."""
+    events: tuple[int, ...] = ()
+    """The events that show it."""
+    rule: str = ""
+    fix: str = ""
+
+
+@dataclass(kw_only=True)
+class Result:
+    scenario: str
+    mode: str
+    verdict: Verdict
+    title: str = ""
+    reason: str = ""
+    """Why the verdict is inconclusive or skipped."""
+    violations: list[Violation] = field(default_factory=list)
+    checks: list[str] = field(default_factory=list)
+    """Every check that was applied."""
+    remedies: list[str] = field(default_factory=list)
+    """The guards that the scenario is about."""
+    guards_fired: list[str] = field(default_factory=list)
+    simulated_seconds: float = 0.0
+    wall_seconds: float = 0.0
+    steps: int = 0
+    """Model requests."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0.0
+    context_window: int = 0
+    target: str = ""
+    seed: int = 0
+    replay: str = ""
+    """A shell command that runs this scenario again."""
+    definition: dict[str, Any] = field(default_factory=dict)
+    """The scenario as it ran, so that a saved result replays on its own."""
+    history: History = field(default_factory=History, repr=False)
+
+
+@dataclass(kw_only=True)
+class Report:
+    format: Literal[1] = 1
+    results: list[Result] = field(default_factory=list)
+    versions: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each target, the versions of the frameworks and SDKs that it loaded."""
+    interrupted: bool = False
+
+    @property
+    def exit_code(self) -> int:
+        """0 for a proven pass, 1 for a failure, 3 when nothing failed but something is unproven."""
+        verdicts = {result.verdict for result in self.results}
+        if "fail" in verdicts:
+            return 1
+        return 0 if "pass" in verdicts and "inconclusive" not in verdicts and not self.interrupted else 3

@@ -1,0 +1,116 @@
+"""The provider-neutral conversation that every dialect is read into and written from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+
+class Call(NamedTuple):
+    id: str
+    """Empty where the dialect carries none."""
+    name: str
+    arguments: str
+    """JSON text, which in a reply may be deliberately broken."""
+
+
+class Message(NamedTuple):
+    """One turn. Each tool result is a message of its own, whatever the dialect's grouping."""
+
+    role: Literal["system", "user", "assistant", "tool"]
+    text: str
+    calls: tuple[Call, ...] = ()
+    call_id: str = ""
+    is_error: bool = False
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+ProblemKind = Literal["malformed", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"]
+
+
+@dataclass(slots=True)
+class Problem:
+    """An error that the dialect words as its provider does."""
+
+    kind: ProblemKind
+    message: str = ""
+    """For `malformed`, the provider's own words. Other kinds are worded by the dialect."""
+    param: str | None = None
+    code: str | None = None
+    retry_after: float | None = None
+    tokens: int = 0
+    window: int = 0
+    wording: int = 0
+    """Which of the provider's real wordings to use, modulo how many it has."""
+
+
+@dataclass(slots=True)
+class Conversation:
+    model: str = ""
+    messages: list[Message] = field(default_factory=list)
+    tools: list[Tool] = field(default_factory=list)
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    forced_tool: str | None = None
+    parallel_calls: bool = True
+    output_schema: Mapping[str, Any] | None = None
+    """The JSON Schema that the answer must fit; empty for any JSON object."""
+    stream: bool = False
+    flaw: Problem | None = None
+    """Why the provider would reject this request."""
+    private: dict[str, Any] = field(default_factory=dict)
+    """Whatever the dialect needs to remember between reading and writing."""
+
+
+@dataclass(slots=True)
+class Reply:
+    id: str
+    """Letters and digits, unique in the run. The dialect adds its own prefix."""
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    finish: Literal["stop", "length", "refusal", "cut"] = "stop"
+    """`cut` is for streams: they end after the last piece of text or arguments, with no closing events."""
+    error: Problem | None = None
+    """With `cut`: an error event follows, inside the 200."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    created: int = 0
+
+
+class Response(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    chunks: list[bytes]
+    """One for each event of a stream; otherwise the whole body."""
+    retry_after: float | None = None
+    """The wait that the response really asks for, in a header or in its body."""
+
+
+Recall = Callable[[str], list[Message] | None]
+"""Given a `Reply.id`, the conversation up to and including that reply."""
+
+
+class Wire(ABC):
+    """One provider dialect. It keeps no state and knows no faults."""
+
+    name: ClassVar[str]
+    keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
+    """Bytes that hold a stream open and say nothing."""
+
+    @abstractmethod
+    def serves(self, path: str) -> bool:
+        """Whether a POST to this URL path (no query) is a model request in this dialect."""
+
+    @abstractmethod
+    def read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:
+        """Never raises: whatever is wrong with the request becomes the conversation's `flaw`."""
+
+    @abstractmethod
+    def write(self, conversation: Conversation, reply: Reply) -> Response: ...
+
+    @abstractmethod
+    def write_problem(self, conversation: Conversation, problem: Problem) -> Response: ...
