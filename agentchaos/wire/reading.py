@@ -1,0 +1,86 @@
+"""What reading a request has in common across dialects."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, TypeVar
+
+from pydantic_core import from_json
+
+from agentchaos.wire.neutral import Conversation, Problem, Recall, Wire
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+_TYPE_NAMES = {str: "a string", list: "an array", dict: "an object", bool: "a boolean", int: "an integer"}
+
+
+class Unreadable(Exception):
+    """The request is so far from the dialect's shape that reading stops."""
+
+    def __init__(self, where: str, expected: str) -> None:
+        self.where = where
+        self.expected = expected
+
+
+def required(value: object, kind: type[T], where: str) -> T:
+    if type(value) is kind:
+        return value
+    raise Unreadable(where, _TYPE_NAMES[kind])
+
+
+def optional(value: object, kind: type[T], where: str) -> T:
+    """Null or absent reads as the type's empty value."""
+    return kind() if value is None else required(value, kind, where)
+
+
+def objects(value: object, where: str) -> list[Json]:
+    """An optional array of objects."""
+    items = optional(value, list, where)
+    for item in items:
+        if type(item) is not dict:
+            raise Unreadable(where, "an array of objects")
+    return items
+
+
+def reject(
+    conversation: Conversation, message: str, param: str | None = None, code: str | None = None
+) -> None:
+    """Note why the provider would refuse the request, and let reading go on. The first reason stands."""
+    if conversation.flaw is None:
+        conversation.flaw = Problem("malformed", message, param, code)
+
+
+class JsonWire(Wire):
+    """A dialect whose requests are JSON objects."""
+
+    textual_arguments: ClassVar[bool] = False
+    """Whether call arguments always travel as text, so that broken JSON reaches the agent as it is."""
+    not_json: ClassVar[str]
+    """The provider's words for a body that is no JSON object."""
+    wrong_shape: ClassVar[str]
+    """Its words for a bad field, with `{where}` and `{expected}`."""
+
+    def read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:
+        conversation = Conversation()
+        self.read_envelope(conversation, path, headers)
+        try:
+            # The parser bounds nesting, so nothing that walks the result can overflow the stack.
+            request = from_json(body, allow_inf_nan=False, cache_strings="keys")
+        except ValueError:
+            request = None
+        if type(request) is not dict:
+            reject(conversation, self.not_json)
+            return conversation
+        try:
+            self.read_request(conversation, request, recall)
+        except Unreadable as error:
+            message = self.wrong_shape.format(where=error.where, expected=error.expected)
+            reject(conversation, message, error.where, "invalid_type")
+        return conversation
+
+    def read_envelope(self, conversation: Conversation, path: str, headers: Mapping[str, str]) -> None:
+        """Take what the path and headers say."""
+
+    @abstractmethod
+    def read_request(self, conversation: Conversation, request: Json, recall: Recall) -> None:
+        """Fill in the conversation. May raise `Unreadable`."""

@@ -1,0 +1,50 @@
+"""What writing a response has in common across dialects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from agentchaos.wire.neutral import Problem, Response
+
+_PIECE_CHARACTERS = 16
+_MAX_PIECES = 32
+
+
+def pieces(text: str) -> list[str]:
+    """Deltas for a stream: at least two where the text allows, so a client that keeps only one is caught."""
+    size = max(1, min(_PIECE_CHARACTERS, len(text) // 2), -(-len(text) // _MAX_PIECES))
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def data_event(payload: object, ending: bytes = b"\n\n") -> bytes:
+    return b"data: " + to_json(payload) + ending
+
+
+def named_event(name: str, **fields: object) -> bytes:
+    """An event whose name is both its `event:` line and its payload's `type`."""
+    return b"event: " + name.encode() + b"\n" + data_event({"type": name, **fields})
+
+
+def json_response(
+    status: int, body: object, headers: dict[str, str], retry_after: float | None = None
+) -> Response:
+    return Response(status, {"content-type": "application/json", **headers}, [to_json(body)], retry_after)
+
+
+def event_stream(events: list[bytes], headers: dict[str, str]) -> Response:
+    return Response(200, {"content-type": "text/event-stream; charset=utf-8", **headers}, events)
+
+
+def worded(wordings: Sequence[str], problem: Problem, **fields: object) -> str:
+    template = wordings[problem.wording % len(wordings)]
+    return template.format(tokens=problem.tokens, window=problem.window, **fields)
+
+
+def parse_object(text: str, *, partial: bool = False) -> dict[str, Any] | None:
+    """The JSON object in `text`; with `partial`, the members that were complete where it breaks off."""
+    try:
+        value = from_json(text, allow_inf_nan=False, allow_partial=partial)
+    except ValueError:
+        return None
+    return value if type(value) is dict else None
