@@ -1,0 +1,267 @@
+"""Runs the threads of a run one at a time, and moves time only when all of them are waiting.
+
+One thread holds the baton. When it waits, the baton goes to the next ready thread, or time jumps to
+the earliest timer. So three parallel 60 s waits take 60 s, and the order is the same on every run.
+
+Real I/O is not idleness. While any is open, the agent's own timers run at real speed, until
+PATIENCE_SECONDS pass in silence. The world's timers are never timeouts, so they jump at once.
+"""
+
+import heapq
+import itertools
+from _thread import get_ident
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple
+
+from agentchaos.world import realtime
+
+PATIENCE_SECONDS = 10.0
+HOLD_SECONDS = 1.0
+"""How long all time stands still for a thread that may be about to come back, say from an fsync."""
+
+Cause = Literal["fuse", "time", "watchdog", "harness"]
+
+
+class Halt(BaseException):
+    """Ends a runaway. Not an Exception, which SDKs and frameworks would catch and retry."""
+
+
+class Strand:
+    """A thread of the run."""
+
+    __slots__ = ("doomed", "gate", "ident", "state", "thing", "ticket", "woken")
+
+    def __init__(self, state: Literal["running", "ready", "waiting", "outside", "finished"]) -> None:
+        self.state = state
+        self.gate = realtime.closed_gate()
+        self.ident = self.thing = self.ticket = 0
+        self.woken = self.doomed = False
+
+
+class _Timer(NamedTuple):
+    due_ns: int
+    ticket: int
+    strand: Strand
+    patience: float
+
+
+class Scheduler:
+    def __init__(self, *, start_ns: int, max_seconds: float, on_halt: Callable[[Cause, str], None]) -> None:
+        self.now_ns = start_ns
+        self.owner = Strand("running")
+        self.owner.ident = get_ident()
+        self.current: Strand | None = self.owner
+        self.strands = {self.owner.ident: self.owner}
+        self.waiters: dict[int, dict[Strand, None]] = {}
+        self.polls: dict[Strand, Callable[[], object]] = {}
+        """Event loops that wait for real files or sockets, each with a test for readiness."""
+        self.subprocesses: list[Any] = []
+        self.outside: set[Strand] = set()
+        self.switches = 0
+        self.halted = ""
+        self.hurried = self.closed = False
+        self.hold_until = 0.0
+        self.mutex = realtime.Mutex()
+        self.on_idle: Callable[[], None] = lambda: None
+        self._max_seconds, self._on_halt = max_seconds, on_halt
+        self._ready: deque[Strand] = deque()
+        self._timers: list[_Timer] = []
+        self._tickets = itertools.count(1)
+        self._idle_since = self._active_at = 0.0
+
+    def wait(
+        self,
+        strand: Strand,
+        thing: int,
+        seconds: float | None,
+        *,
+        ours: bool = False,
+        poll: Callable[[], object] | None = None,
+        unless: Callable[[], object] | None = None,
+    ) -> bool:
+        """Block until `wake(thing)` or a true `poll()` (True), or for `seconds` (False).
+
+        `unless` is a last look under the mutex, so that a thread without the baton cannot wake us too early.
+        """
+        with self.mutex:
+            if self.closed or (unless is not None and unless()):
+                return True
+            self._leave(strand)
+            strand.state, strand.thing, strand.ticket = "waiting", thing, next(self._tickets)
+            if thing:
+                self.waiters.setdefault(thing, {})[strand] = None
+            if poll is not None:
+                self.polls[strand] = poll
+            if seconds is not None:
+                due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
+                heapq.heappush(self._timers, _Timer(due, strand.ticket, strand, 0 if ours else seconds))
+                # A long timer may be a timeout around I/O that we cannot see; a short one is polling.
+                if seconds >= 1 and not ours:
+                    self.note_activity()
+            self.dispatch()
+        self.await_baton(strand)
+        return strand.woken
+
+    def give_way(self, strand: Strand) -> None:
+        """Let the others run, if any is due, so that a busy event loop cannot starve them."""
+        if self._ready or any(timer.due_ns <= self.now_ns for timer in self._timers[:1]):
+            self.wait(strand, 0, 0, ours=True)
+
+    def wake(self, thing: int) -> None:
+        """Make the longest waiter for `thing` ready. Any thread may call this."""
+        with self.mutex:
+            if waiting := self.waiters.get(thing):
+                self.make_ready(next(iter(waiting)), woken=True)
+                self.dispatch()
+
+    def make_ready(self, strand: Strand, *, woken: bool) -> None:
+        self._leave(strand)
+        strand.state, strand.woken = "ready", woken
+        self._ready.append(strand)
+
+    def await_baton(self, strand: Strand) -> None:
+        try:
+            realtime.acquire(strand.gate)
+        except BaseException:  # Ctrl-C: the thread unwinds without the baton.
+            strand.gate = realtime.closed_gate()
+            self.step_outside(strand)
+            raise
+        if strand.doomed:
+            strand.doomed = False
+            raise Halt(self.halted)
+
+    def join(self, strand: Strand) -> None:
+        """Queue the calling thread for the baton."""
+        with self.mutex:
+            if self.closed:
+                return
+            strand.ident = get_ident()
+            self.strands[strand.ident] = strand
+            self.make_ready(strand, woken=True)
+            self.dispatch()
+        self.await_baton(strand)
+
+    def finish(self, strand: Strand) -> None:
+        with self.mutex:
+            self.strands.pop(strand.ident, None)
+            for joiner in list(self.waiters.get(id(strand), ())):
+                self.make_ready(joiner, woken=True)
+            self._leave(strand)
+            strand.state = "finished"
+            self.dispatch()
+
+    def step_outside(self, strand: Strand) -> None:
+        """Let the others run while this thread is blocked for real. It rejoins at its next wait."""
+        with self.mutex:
+            self._leave(strand)
+            strand.state = "outside"
+            self.outside.add(strand)
+            self.note_activity()
+            self.dispatch()
+
+    @contextmanager
+    def real_wait(self, strand: Strand) -> Iterator[None]:
+        """Block for real, without the baton."""
+        self.step_outside(strand)
+        try:
+            yield
+        finally:
+            self.join(strand)
+
+    def note_activity(self) -> None:
+        self._active_at = realtime.monotonic()
+
+    def has_real_io(self) -> bool:
+        if self.subprocesses:
+            self.subprocesses = [child for child in self.subprocesses if child.returncode is None]
+        return bool(self.outside or self.polls or self.subprocesses)
+
+    def has_work(self) -> bool:
+        """Whether some thread is ready, or has a timer."""
+        with self.mutex:
+            while self._timers and self._timers[0].ticket != self._timers[0].strand.ticket:
+                heapq.heappop(self._timers)
+            return bool(self._ready or self._timers)
+
+    def dispatch(self) -> None:
+        """Hand a free baton on, moving time if that is needed and allowed. The caller holds the mutex."""
+        if self.current is not None:
+            return
+        if not self._ready:
+            self._advance()
+        if self._ready and self.current is None:
+            self.current = strand = self._ready.popleft()
+            strand.state = "running"
+            self.switches += 1
+            self._idle_since = 0.0
+            realtime.release(strand.gate)
+        elif not self._idle_since:
+            self._idle_since = realtime.monotonic()
+            self.on_idle()
+
+    def halt(self, cause: Cause, detail: str) -> None:
+        """Record why the run must end, and raise Halt in the thread that began it if that is waiting."""
+        with self.mutex:
+            if not self.halted:
+                self.halted = detail
+                self._on_halt(cause, detail)
+            if self.owner.state == "waiting":
+                self.owner.doomed = True
+                self.make_ready(self.owner, woken=False)
+                self.dispatch()
+
+    def close(self) -> None:
+        """Set every thread free. Each finishes its wait on the real clock."""
+        with self.mutex:
+            self.closed = True
+            parked = {s for s in (*self.strands.values(), *self._ready) if s.state in ("waiting", "ready")}
+            for collection in (self.strands, self.waiters, self.polls, self._ready, self._timers):
+                collection.clear()
+            for strand in parked:
+                strand.state, strand.woken = "outside", True
+                realtime.release(strand.gate)
+
+    def _advance(self) -> None:
+        for strand, poll in list(self.polls.items()):
+            if poll():
+                self.note_activity()
+                self.make_ready(strand, woken=True)
+        if self._ready or not self.has_work() or self._must_linger(self._timers[0]):
+            return
+        timer = self._timers[0]
+        if timer.due_ns > self._max_seconds * 1e9:
+            self.now_ns = max(self.now_ns, int(self._max_seconds * 1e9))
+            self.halt("time", f"was still waiting after {self._max_seconds:,.0f} simulated seconds")
+        else:
+            self.now_ns = max(self.now_ns, timer.due_ns)
+            self.make_ready(timer.strand, woken=False)
+
+    def _must_linger(self, timer: _Timer) -> bool:
+        if self.hurried or not (self.hold_until or (timer.patience and self.has_real_io())):
+            return False
+        now = realtime.monotonic()
+        if now < self.hold_until:
+            return True
+        self.hold_until = 0.0
+        waited = now - (self._idle_since or now)
+        return self.has_real_io() and waited < timer.patience and now < self._active_at + PATIENCE_SECONDS
+
+    def _leave(self, strand: Strand) -> None:
+        """Take a thread out of whatever state it is in."""
+        if self.current is strand:
+            self.current = None
+        elif strand.state == "waiting":
+            strand.ticket = 0
+            self.polls.pop(strand, None)
+            if waiting := self.waiters.get(strand.thing):
+                waiting.pop(strand, None)
+                if not waiting:
+                    del self.waiters[strand.thing]
+        elif strand in self.outside:
+            self.outside.remove(strand)
+            if not self.outside:
+                self.hold_until = 0.0
+        elif strand.state == "ready" and strand in self._ready:
+            self._ready.remove(strand)

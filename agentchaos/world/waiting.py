@@ -1,0 +1,279 @@
+"""Every way that Python code waits, rerouted through the scheduler.
+
+Each replacement also works with no scheduler, because an object made during a run may keep one.
+"""
+
+import asyncio.selector_events
+import queue
+import selectors
+import subprocess
+import sys
+import threading
+from _thread import get_ident
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from agentchaos.world import realtime
+from agentchaos.world.patches import Patches
+from agentchaos.world.scheduler import HOLD_SECONDS, Scheduler, Strand
+
+_scheduler: Scheduler | None = None
+# Threads older than the run (a module-level pool, AnyIO's workers) join it when they are handed work.
+_parked: dict[int, set[int]] = {}
+_invited: set[int] = set()
+_threads: WeakKeyDictionary[threading.Thread, Strand] = WeakKeyDictionary()
+_joining: set[int] = set()
+
+_start, _join = threading.Thread.start, threading.Thread.join
+_condition_wait = threading.Condition.wait
+
+
+def install(patches: Patches, scheduler: Scheduler) -> None:
+    global _scheduler
+    _scheduler = scheduler
+    patches.callback(_uninstall)
+    _find_parked_threads()
+    patches.builtin(realtime.TIME["sleep"], sleep)
+    patches.builtin_methods(realtime.Lock, **_lock_methods(realtime.acquire, realtime.release))
+    patches.builtin_methods(
+        realtime.RLock, **_lock_methods(realtime.acquire_reentrant, realtime.release_reentrant)
+    )
+    patches.builtin_methods(queue.SimpleQueue, get=_get, put=_put, put_nowait=_put)
+    patches.attribute(threading.Thread, "start", _start_thread)
+    patches.attribute(threading.Thread, "join", _join_thread)
+    patches.attribute(threading.Condition, "wait", _wait_for_condition)
+    _install_selectors(patches, scheduler)
+
+    spawn = subprocess.Popen.__init__
+
+    def spawn_and_watch(child: Any, *args: Any, **kwargs: Any) -> None:
+        spawn(child, *args, **kwargs)
+        scheduler.subprocesses.append(child)
+        scheduler.note_activity()
+
+    patches.attribute(subprocess.Popen, "__init__", spawn_and_watch)
+
+
+def _uninstall() -> None:
+    global _scheduler
+    _scheduler = None
+    _parked.clear()
+    _invited.clear()
+    _threads.clear()
+
+
+def managed() -> tuple[Scheduler, Strand] | None:
+    """The scheduler and the calling thread's strand, if this thread is part of a run."""
+    scheduler = _scheduler
+    if scheduler is None:
+        return None
+    ident = get_ident()
+    if ident in _invited:
+        _invited.discard(ident)
+        scheduler.join(Strand("outside"))
+        scheduler.hold_until = 0.0
+    strand = scheduler.strands.get(ident)
+    return None if strand is None or ident in _joining else (scheduler, strand)
+
+
+def sleep(seconds: float, ours: bool = False) -> None:
+    run = managed()
+    if run is None or seconds < 0:
+        realtime.sleep(seconds)
+    elif run[0].wait(run[1], 0, seconds, ours=ours) and not ours:  # Only the end of the run wakes a sleeper.
+        realtime.sleep(min(seconds, 1e9))
+
+
+def _block(thing: Any, attempt: Callable[[float], bool], timeout: float | None) -> bool:
+    """Repeat `attempt(0)` until it succeeds. Outside a run, `attempt(seconds)` does the real waiting."""
+    deadline_ns, done = 0, False
+
+    def try_now() -> bool:
+        nonlocal done
+        done = done or attempt(0)
+        return done
+
+    while run := managed():
+        scheduler, strand = run
+        if timeout is not None:
+            deadline_ns = deadline_ns or scheduler.now_ns + round(timeout * 1e6) * 1000
+            timeout = max(0, deadline_ns - scheduler.now_ns) / 1e9
+        woken = scheduler.wait(strand, id(thing), timeout, unless=try_now)
+        if try_now() or not woken:
+            return done
+    done = attempt(-1 if timeout is None else timeout)
+    managed()
+    return done
+
+
+def _signal(thing: Any) -> None:
+    scheduler = _scheduler
+    if scheduler is None:
+        return
+    if id(thing) in scheduler.waiters or scheduler.outside or get_ident() not in scheduler.strands:
+        scheduler.wake(id(thing))
+    if _parked and (threads := _parked.get(id(thing), set()) - scheduler.strands.keys()):
+        _invited.update(threads)
+        scheduler.hold_until = realtime.monotonic() + HOLD_SECONDS
+
+
+def _find_parked_threads() -> None:
+    for ident, frame in sys._current_frames().items():
+        if frame.f_back is not None and frame.f_back.f_code is _block.__code__:
+            frame = frame.f_back
+        local = {"_block": "thing", "_worker": "work_queue", "wait": "waiter"}.get(frame.f_code.co_name)
+        if local and local in frame.f_locals:
+            _parked.setdefault(id(frame.f_locals[local]), set()).add(ident)
+
+
+def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
+    def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
+        if _invited:
+            managed()
+        if real_acquire(lock, False):
+            return True
+        if not blocking or timeout == 0:
+            return False
+        return _block(lock, lambda wait: real_acquire(lock, True, wait), None if timeout < 0 else timeout)
+
+    def release(lock: Any, *_: object) -> None:
+        real_release(lock)
+        _signal(lock)
+
+    return {"acquire": acquire, "__enter__": acquire, "release": release, "__exit__": release}
+
+
+def _get(line: Any, block: bool = True, timeout: float | None = None) -> Any:
+    taken = []
+
+    def attempt(wait: float) -> bool:
+        with suppress(queue.Empty):
+            taken.append(realtime.queue_get(line, wait != 0, None if wait < 0 else wait))
+        return bool(taken)
+
+    if attempt(0) or (block and _block(line, attempt, timeout)):
+        return taken[0]
+    raise queue.Empty
+
+
+def _put(line: Any, item: Any, block: bool = True, timeout: float | None = None) -> None:
+    realtime.queue_put(line, item)
+    _signal(line)
+
+
+def _wait_for_condition(condition: Any, timeout: float | None = None) -> bool:
+    _signal(condition._lock)  # An RLock is about to be released in C, where we cannot see it.
+    return _condition_wait(condition, timeout)
+
+
+def _start_thread(thread: Any) -> None:
+    run = managed()
+    if run is None or thread.ident is not None:
+        return _start(thread)
+    scheduler, strand, bootstrap = run[0], Strand("outside"), thread._bootstrap
+
+    def bootstrap_in_turn() -> None:
+        del thread._bootstrap
+        scheduler.await_baton(strand)
+        strand.ident = get_ident()
+        with scheduler.mutex:
+            if strand.state == "running":
+                scheduler.strands[strand.ident] = strand
+        try:
+            bootstrap()
+        finally:
+            scheduler.finish(strand)
+
+    thread._bootstrap, _threads[thread] = bootstrap_in_turn, strand
+    with scheduler.mutex:
+        scheduler.make_ready(strand, woken=True)
+    try:
+        return _start(thread)
+    except RuntimeError:  # The system has no thread to give.
+        scheduler.finish(strand)
+        raise
+
+
+def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None:
+    run = managed()
+    if run is None or not thread.is_alive() or thread is threading.current_thread():
+        return _join(thread, timeout)
+    scheduler, strand = run
+    other = _threads.get(thread)
+    if other and not scheduler.wait(strand, id(other), timeout, unless=lambda: other.state == "finished"):
+        return None
+    # The interpreter ends a thread in C, where we cannot see it. For one of ours that takes microseconds.
+    with nullcontext() if other else scheduler.real_wait(strand):
+        _joining.add(strand.ident)
+        try:
+            return _join(thread, timeout)
+        finally:
+            _joining.discard(strand.ident)
+
+
+def _install_selectors(patches: Patches, scheduler: Scheduler) -> None:
+    def rerouted(real_select: Any) -> Any:
+        def select(selector: Any, timeout: float | None = None) -> Any:
+            run = managed()
+            if run is None:
+                return real_select(selector, timeout)
+            strand = run[1]
+            loop: Any = asyncio._get_running_loop()
+            if getattr(loop, "_selector", None) is not selector:
+                return select_for_real(selector, strand, timeout)
+            # An event loop always watches one socket of its own, by which threads wake it.
+            has_io = len(selector.get_map()) > 1
+            if timeout is not None and timeout <= 0:
+                scheduler.give_way(strand)
+                return real_select(selector, 0) if has_io else []
+            if has_io and (events := real_select(selector, 0)):
+                scheduler.note_activity()
+                return events
+            scheduler.wait(
+                strand,
+                id(loop),
+                # A timer is due only once the loop's clock has passed it.
+                None if timeout is None else max(timeout, 1e-6),
+                ours=_next_timer_is_ours(loop),
+                poll=(lambda: real_select(selector, 0)) if has_io else None,
+                unless=lambda: loop._ready,
+            )
+            return real_select(selector, 0)
+
+        def select_for_real(selector: Any, strand: Strand, timeout: float | None) -> Any:
+            if timeout is not None and timeout <= 0:
+                return real_select(selector, 0)
+            began_ns = scheduler.now_ns
+            with scheduler.real_wait(strand):
+                events = real_select(selector, timeout)
+            if not events and timeout is not None:  # The caller checks its deadline on our clock.
+                sleep(max(0, timeout - (scheduler.now_ns - began_ns) / 1e9) + 1e-6, ours=True)
+            return events
+
+        return select
+
+    for name in ("SelectSelector", "PollSelector", "EpollSelector", "KqueueSelector"):
+        if kind := getattr(selectors, name, None):
+            patches.attribute(kind, "select", rerouted(kind.select))
+
+    loops: Any = asyncio.selector_events.BaseSelectorEventLoop
+    nudge = loops._write_to_self
+
+    def wake_loop(loop: Any) -> None:
+        if loop._thread_id not in scheduler.strands:
+            nudge(loop)
+        scheduler.wake(id(loop))
+
+    patches.attribute(loops, "_write_to_self", wake_loop)
+
+
+def end_our_sleep(future: "asyncio.Future[None]") -> None:
+    """The callback of the world's own asyncio timers, by which the selector knows them."""
+    if not future.done():
+        future.set_result(None)
+
+
+def _next_timer_is_ours(loop: Any) -> bool:
+    return bool(loop._scheduled) and loop._scheduled[0]._callback is end_our_sleep

@@ -1,0 +1,109 @@
+"""The one thread that lives in real time: it notices real I/O, deadlocks and spinning."""
+
+import _thread
+import ctypes
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from agentchaos.world import realtime
+from agentchaos.world.scheduler import HOLD_SECONDS, Halt, Scheduler, Strand
+
+_TICK_SECONDS = 0.025
+_BLOCKED_TICKS = 4
+_DEADLOCK_SECONDS = 1.5
+BLOCKED_ALLOWANCE = 3
+"""Waiting may last this many times as long as computing before the watchdog acts."""
+_NOT_THE_AGENT = (str(Path(__file__).parent), str(Path(traceback.__file__).parent / "threading.py"))
+
+
+class Watchdog:
+    def __init__(
+        self, scheduler: Scheduler, *, seconds: float, progress: Callable[[], object], alone: bool
+    ) -> None:
+        """`alone` says that no thread from outside the run could end a wait."""
+        self._scheduler, self._seconds, self._progress, self._alone = scheduler, seconds, progress, alone
+        self._bell, self._gone = realtime.closed_gate(), realtime.closed_gate()
+        self._stopping = False
+        scheduler.on_idle = self._ring
+        _thread.start_new_thread(self._watch, ())
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._ring()
+        realtime.acquire(self._gone)
+
+    def _ring(self) -> None:
+        with suppress(RuntimeError):
+            realtime.release(self._bell)
+
+    def _watch(self) -> None:
+        scheduler = self._scheduler
+        seen: object = None
+        switches = still_ticks = 0
+        last_cpu = progress_cpu = progress_at = switched_at = 0.0
+        while not self._stopping:
+            idle = scheduler.current is None
+            rung = realtime.acquire(self._bell, True, 0.001 if idle else _TICK_SECONDS)
+            # Only one thread of the run computes at a time, so the process's CPU time is that thread's.
+            now, cpu = realtime.monotonic(), time.process_time() - time.thread_time()
+            if (mark := (self._progress(), len(sys.modules))) != seen or _debugging():
+                seen, progress_cpu, progress_at = mark, cpu, now
+            if scheduler.switches != switches or not switched_at:
+                switches, switched_at, still_ticks = scheduler.switches, now, 0
+            elif not idle and not rung:
+                still_ticks = still_ticks + 1 if cpu - last_cpu < 0.0002 else 0
+            last_cpu = cpu
+            with scheduler.mutex:
+                if self._stopping or scheduler.switches != switches:
+                    pass
+                elif scheduler.current is None:
+                    scheduler.dispatch()
+                    self._end_deadlock(now - switched_at)
+                elif (
+                    still_ticks >= _BLOCKED_TICKS or now - switched_at > self._seconds / 2
+                ) and scheduler.has_work():
+                    scheduler.hold_until = now + HOLD_SECONDS
+                    scheduler.step_outside(scheduler.current)
+            if cpu - progress_cpu > self._seconds or now - progress_at > self._seconds * BLOCKED_ALLOWANCE:
+                seen = None
+                self._end_spin(now - progress_at)
+        realtime.release(self._gone)
+
+    def _end_deadlock(self, idle_seconds: float) -> None:
+        scheduler = self._scheduler
+        hopeless = scheduler.current is None and not (scheduler.has_work() or scheduler.has_real_io())
+        if hopeless and self._alone and idle_seconds > _DEADLOCK_SECONDS:
+            last = next(reversed(scheduler.strands.values()), scheduler.owner)
+            scheduler.halt("watchdog", f"deadlocked: every thread waits for another{_place(last)}")
+
+    def _end_spin(self, seconds: float) -> None:
+        scheduler = self._scheduler
+        busy = [scheduler.current] if scheduler.current else list(scheduler.outside)
+        place = _place(busy[0] if busy else scheduler.owner)
+        scheduler.halt("watchdog", f"called neither the model nor a tool for {seconds:.0f} real seconds{place}")
+        for strand in busy:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(strand.ident), ctypes.py_object(Halt))
+
+
+def _debugging() -> bool:
+    """A person at a breakpoint is not a stuck agent."""
+    if "pydevd" in sys.modules:
+        return True
+    pdb = sys.modules.get("pdb")
+    return pdb is not None and any(
+        frame.f_code.co_name == "interaction" and frame.f_globals is vars(pdb)
+        for top in sys._current_frames().values()
+        for frame, _ in traceback.walk_stack(top)
+    )
+
+
+def _place(strand: Strand) -> str:
+    top = sys._current_frames().get(strand.ident)
+    for frame, line in traceback.walk_stack(top) if top else ():
+        if not frame.f_code.co_filename.startswith(_NOT_THE_AGENT):
+            return f", in {frame.f_code.co_name} ({Path(frame.f_code.co_filename).name}:{line})"
+    return ""
