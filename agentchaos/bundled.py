@@ -1,0 +1,121 @@
+"""The guarded loop as a target. This is the only place where the loop meets the harness."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Coroutine
+from contextlib import closing
+from typing import Any, Literal, TypeVar
+
+# Loaded now, so that the process forked for each scenario does not load them again.
+import jsonschema  # noqa: F401
+import openai.resources.chat  # noqa: F401
+
+from agentchaos import guards as g
+from agentchaos.guards.store import Store
+from agentchaos.job import Job, guard_fired, offers
+from agentchaos.loop import Agent, AnthropicMessages, Guards, Model, OpenAIChat, Role
+
+_T = TypeVar("_T")
+
+_OPTIONS = ("model-fallback", "early-stop", "tool-narrowing")
+GUARDS = tuple(name for name in Guards.names() if name not in _OPTIONS)
+"""The guards that the bundled targets use."""
+
+_offers_everything = offers("guards", "turns", "expiry", "budget", "approval", "handoffs")
+
+# A fleet is many calls of one target, so what it shares lives here.
+_breaker = g.Breaker()
+_limits: dict[tuple[object, int], Any] = {}
+
+
+def _shared(limit: Callable[[int], _T], calls: int | None) -> _T | None:
+    return None if calls is None else _limits.setdefault((limit, calls), limit(calls))
+
+
+def _guards(job: Job, model: Model, store: Store) -> Guards:
+    budget = job.budget
+    price = g.Price(budget.usd_per_million_input_tokens, budget.usd_per_million_output_tokens)
+    return Guards.on(
+        store,
+        breaker=_breaker,
+        rate_limit=_shared(g.RateLimit, budget.requests_per_minute),
+        concurrency_cap=_shared(g.ConcurrencyCap, budget.concurrent_requests),
+        budget=g.Budget(
+            tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices={model.name: price}
+        ),
+        sessions=g.Sessions(store, job.session_seconds),
+        approval=g.Approval(job.approve, store=store),
+        conflict_rule=g.ConflictRule(job.advisers, about="order_id"),
+    )
+
+
+def _tool(job: Job, function: Callable[..., Any]) -> g.Tool:
+    writes = function.__name__ in job.write_tools
+    return g.Tool.of(
+        function, writes=writes, takes_key=writes, dangerous=function.__name__ in job.dangerous_tools
+    )
+
+
+def _report(event: g.GuardEvent) -> None:
+    guard_fired(event.guard, event.detail, stopped=event.stopped)
+
+
+def _target(
+    model: Model, without: Collection[str] = (), store_url: str | None = None
+) -> Callable[[Job], Coroutine[Any, Any, str]]:
+    Guards().without(*without)  # A misspelt name fails now, not in every scenario.
+
+    @_offers_everything
+    async def guarded(job: Job) -> str:
+        with closing(Store(store_url or job.state_dir / "agent.db")) as store, g.listening(_report):
+            agent = Agent(
+                model,
+                instructions=job.instructions,
+                tools=[_tool(job, function) for function in job.tools],
+                guards=_guards(job, model, store).without(*without),
+                context_window=job.context_window,
+                team=[
+                    Role(
+                        name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts
+                    )
+                    for role in job.team
+                ],
+            )
+            if job.resumed and agent.guards.checkpoint:
+                return await agent.resume(job.session_id)
+            return await agent.run(job.task, session=job.session_id)
+
+    return guarded
+
+
+def build_target(
+    *,
+    provider: Literal["openai", "anthropic"] = "openai",
+    stream: bool = False,
+    without: Collection[str] = (),
+    store_url: str | None = None,
+) -> Callable[[Job], Awaitable[str]]:
+    """The guarded loop with the guards named in `without` switched off. State is in SQLite by default."""
+    if provider == "openai":
+        return _target(OpenAIChat("gpt-4o", stream=stream), without, store_url)
+    if provider == "anthropic":
+        return _target(AnthropicMessages("claude-sonnet-4-5", stream=stream), without, store_url)
+    raise ValueError(f"provider must be openai or anthropic, not {provider!r}")
+
+
+guarded = build_target(stream=True)
+guarded_unstreamed = build_target()
+guarded_anthropic = build_target(provider="anthropic", stream=True)
+
+_sync_model = OpenAIChat("gpt-4o")
+_sync_target = _target(_sync_model)
+
+
+@_offers_everything
+def guarded_sync(job: Job) -> str:
+    async def run() -> str:
+        try:
+            return await _sync_target(job)
+        finally:
+            await _sync_model.aclose()
+
+    return asyncio.run(run())

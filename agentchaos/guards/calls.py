@@ -1,0 +1,146 @@
+"""Guards that sit around one call, and how they are put around a function.
+
+A guard is written once, as a coroutine. Around a sync function it waits by blocking, so it never suspends
+and needs no event loop.
+"""
+
+import asyncio
+import functools
+import hashlib
+import inspect
+import json
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
+
+from pydantic_core import to_jsonable_python
+
+from agentchaos.guards.events import Stopped
+from agentchaos.guards.failures import failure_text
+from agentchaos.guards.threads import off_loop_if
+
+_T = TypeVar("_T")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+IDEMPOTENCY_KEY = "idempotency_key"
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    name: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    returns: Any = Any
+    """The declared type of the result."""
+    takes_key: bool = False
+    added: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments that guards supply."""
+    blocking: bool = False
+    """The caller is sync."""
+
+    async def sleep(self, seconds: float) -> None:
+        if self.blocking:
+            time.sleep(seconds)
+        else:
+            await asyncio.sleep(seconds)
+
+    async def run(self, work: Callable[[], _T], *, slow: bool) -> _T:
+        return await off_loop_if(slow and not self.blocking, work)
+
+    def fingerprint(self, *context: str) -> str:
+        """Equal for the same tool and arguments, whatever their order and whether 40 is written 40.0."""
+        arguments = json.loads(json.dumps(to_jsonable_python(dict(self.arguments))), parse_float=_number)
+        text = json.dumps([*context, self.name, arguments], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+Proceed = Callable[[Call], Awaitable[Any]]
+
+
+class CallGuard(ABC):
+    supplies_key = False
+
+    @abstractmethod
+    async def around(self, call: Call, proceed: Proceed) -> Any:
+        """Return the call's result, having awaited `proceed(call)` any number of times."""
+
+    def wrap(self, function: _Function) -> _Function:
+        """Guard a sync or async function, keeping its name, docstring and signature."""
+        return protect(function, self)
+
+
+def chain(guards: Iterable[CallGuard | None], innermost: Proceed) -> Proceed:
+    proceed = innermost
+    for guard in reversed([guard for guard in guards if guard]):
+        proceed = functools.partial(guard.around, proceed=proceed)
+    return proceed
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    try:
+        return inspect.signature(function, eval_str=True)
+    except NameError:  # An annotation names something that is imported only for type checkers.
+        return inspect.signature(function)
+
+
+def declared_result(signature: inspect.Signature) -> Any:
+    declared = signature.return_annotation
+    return Any if declared is signature.empty or isinstance(declared, str) else declared
+
+
+def protect(function: _Function, *guards: CallGuard) -> _Function:
+    """Put several guards around a function, the first outermost."""
+    signature = signature_of(function)
+    blocking = not inspect.iscoroutinefunction(function)
+    takes_key = IDEMPOTENCY_KEY in signature.parameters
+    defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
+
+    async def guarded(*args: Any, **kwargs: Any) -> Any:
+        async def invoke(call: Call) -> Any:
+            result = function(*args, **{**kwargs, **call.added})
+            return result if blocking else await result
+
+        # Keywords are not bound, since a function may accept some that its signature does not show.
+        arguments = {**defaults, **signature.bind_partial(*args).arguments, **kwargs}
+        arguments.pop(IDEMPOTENCY_KEY, None)
+        call = Call(function.__name__, arguments, declared_result(signature), takes_key, blocking=blocking)
+        return await chain(guards, invoke)(call)
+
+    def guarded_sync(*args: Any, **kwargs: Any) -> Any:
+        return run_blocking(guarded(*args, **kwargs))
+
+    wrapper: Any = functools.wraps(function)(guarded_sync if blocking else guarded)
+    if takes_key and any(guard.supplies_key for guard in guards):
+        # Frameworks offer the signature to the model, which must not choose the key.
+        shown = [p for name, p in signature.parameters.items() if name != IDEMPOTENCY_KEY]
+        wrapper.__signature__ = signature.replace(parameters=shown)
+        wrapper.__annotations__ = {n: a for n, a in function.__annotations__.items() if n != IDEMPOTENCY_KEY}
+    return cast(_Function, wrapper)
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """Finish a coroutine that never suspends."""
+    try:
+        coroutine.send(None)
+    except StopIteration as finished:
+        return cast(_T, finished.value)
+    coroutine.close()
+    raise RuntimeError("a guard around a sync function must wait with Call.sleep or Call.run")
+
+
+class ReportFailure(CallGuard):
+    """Returns a tool's error as text, for frameworks in which an exception would end the run."""
+
+    async def around(self, call: Call, proceed: Proceed) -> Any:
+        try:
+            return await proceed(call)
+        except Stopped:
+            raise
+        except Exception as error:
+            return failure_text(call.name, error)

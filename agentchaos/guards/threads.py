@@ -1,0 +1,38 @@
+"""Blocking work that can be abandoned."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+_T = TypeVar("_T")
+
+
+def start_thread(work: Callable[[], _T]) -> Future[_T]:
+    """Run `work` in a daemon thread of its own: in a pool, hung calls would use up the workers and block exit."""
+    future: Future[_T] = Future()
+
+    def run() -> None:
+        if not future.set_running_or_notify_cancel():
+            return
+        try:
+            future.set_result(work())
+        except StopIteration:
+            # An asyncio future cannot hold this one, and its waiter would hang.
+            future.set_exception(RuntimeError("the function raised StopIteration"))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
+    return future
+
+
+async def in_thread(work: Callable[[], _T]) -> _T:
+    return await asyncio.wrap_future(start_thread(work))
+
+
+async def off_loop_if(slow: bool, work: Callable[[], _T]) -> _T:
+    """Network round trips leave the event loop. Local work is quicker than starting a thread."""
+    return await in_thread(work) if slow else work()

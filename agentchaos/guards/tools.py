@@ -1,0 +1,69 @@
+"""A plain typed function, described for a model."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from agentchaos.guards.calls import IDEMPOTENCY_KEY, declared_result, signature_of
+
+
+class ToolSpec(NamedTuple):
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    function: Callable[..., Any]
+    spec: ToolSpec
+    arguments: type[BaseModel]
+    returns: Any
+    takes_key: bool
+    writes: bool
+    dangerous: bool
+
+    @staticmethod
+    def of(
+        function: Callable[..., Any],
+        *,
+        writes: bool = False,
+        dangerous: bool = False,
+        takes_key: bool = False,
+    ) -> "Tool":
+        """`takes_key` is for a function that accepts `idempotency_key=` without showing it."""
+        signature = signature_of(function)
+        parameters = tuple(
+            parameter
+            for name, parameter in signature.parameters.items()
+            if name != IDEMPOTENCY_KEY
+            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+        )
+        try:
+            model, schema = _arguments(parameters)
+        except TypeError:  # A default or an annotation cannot be hashed.
+            model, schema = _arguments.__wrapped__(parameters)
+        spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+        takes_key = takes_key or IDEMPOTENCY_KEY in signature.parameters
+        # What needs approval changes something, even if nobody said so.
+        return Tool(
+            function, spec, model, declared_result(signature), takes_key, writes or dangerous, dangerous
+        )
+
+
+@lru_cache(maxsize=1024)
+def _arguments(parameters: tuple[inspect.Parameter, ...]) -> tuple[type[BaseModel], dict[str, Any]]:
+    # Aliases let a parameter have a name that pydantic keeps for itself, such as `json` or `model_id`.
+    fields: dict[str, Any] = {
+        f"field_{index}": (
+            Any if parameter.annotation is parameter.empty else parameter.annotation,
+            Field(... if parameter.default is parameter.empty else parameter.default, alias=parameter.name),
+        )
+        for index, parameter in enumerate(parameters)
+    }
+    model = create_model("Arguments", __config__=ConfigDict(extra="forbid", allow_inf_nan=False), **fields)
+    return model, model.model_json_schema()

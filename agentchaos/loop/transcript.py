@@ -1,0 +1,117 @@
+"""A session's state, built only by applying entries. Replaying the saved entries rebuilds it exactly."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentchaos.guards import Checkpoint, Exchange, Handoff, Message, Sessions, ToolCall
+from agentchaos.guards.compaction import Cut
+from agentchaos.guards.threads import off_loop_if
+
+
+@dataclass
+class Turn:
+    id: str = ""
+    task: str = ""
+    answer: str | None = None
+    model_calls: int = 0
+    tokens: int = 0
+    usd: float = 0.0
+    corrections: int = 0
+    exchanges: list[Exchange] = field(default_factory=list)
+    handoffs: list[Handoff] = field(default_factory=list)
+
+
+class Transcript:
+    def __init__(self, session: str, saved: Sequence[Any] = ()) -> None:
+        self.session = session
+        self.messages: list[Message] = []
+        """What the model is shown. `tasks` and `exchanges` are never compacted."""
+        self.tasks: list[str] = []
+        self.exchanges: list[Exchange] = []
+        self.turn = Turn()
+        self.pending: dict[str, ToolCall] = {}
+        """Calls that have no result yet, by id."""
+        self._saved = len(saved)
+        self._unsaved: list[Any] = []
+        self._saving = asyncio.Lock()
+        for entry in saved:
+            self._apply(*entry)
+
+    def begin_turn(self, task: str) -> None:
+        for call in list(self.pending.values()):
+            self.add_result(call, "Error: it was interrupted, and its outcome is unknown.", failed=True)
+        # The time keeps idempotency keys apart when an expired session's name is used again.
+        self._add("turn", f"{len(self.tasks)}@{time.time():.6f}", task)
+
+    def add_calls(self, text: str, calls: Sequence[ToolCall]) -> None:
+        self._add("calls", text, calls)
+
+    def add_result(
+        self,
+        call: ToolCall,
+        text: str,
+        *,
+        failed: bool = False,
+        wrote: bool = False,
+        handoff: Handoff | None = None,
+    ) -> None:
+        self._add("result", call, text, failed, wrote, handoff)
+
+    def add_note(self, text: str, *, correction: bool = False) -> None:
+        self._add("note", text, correction)
+
+    def add_answer(self, text: str) -> None:
+        self._add("answer", text)
+
+    def add_usage(self, tokens: int, usd: float) -> None:
+        self._add("usage", tokens, usd)
+
+    def cut(self, cut: Cut) -> None:
+        self._add("cut", cut.dropped, [(message.role, message.text) for message in cut.carried])
+
+    async def save(self, keeper: Checkpoint | Sessions | None) -> None:
+        if keeper is None:
+            return
+        async with self._saving:
+            position, entries, self._unsaved = self._saved, self._unsaved, []
+            if entries:
+                await off_loop_if(keeper.store.remote, lambda: keeper.save(self.session, position, entries))
+                self._saved += len(entries)
+
+    def _add(self, *entry: Any) -> None:
+        self._apply(*entry)
+        self._unsaved.append(entry)
+
+    def _apply(self, *entry: Any) -> None:
+        match entry:
+            case "turn", name, task:
+                self.turn = Turn(name, task)
+                self.tasks.append(task)
+                self.messages.append(Message("user", task))
+            case "calls", text, calls:
+                self.messages.append(Message("assistant", text, tuple(ToolCall(*call) for call in calls)))
+                self.pending = {call.id: call for call in self.messages[-1].calls}
+            case "result", (call_id, tool, arguments), text, failed, wrote, handoff:
+                self.pending.pop(call_id, None)
+                self.messages.append(Message("tool", text, call_id=call_id, failed=failed))
+                self.exchanges.append(Exchange(tool, arguments, text, failed, wrote))
+                self.turn.exchanges.append(self.exchanges[-1])
+                if handoff:
+                    self.turn.handoffs.append(Handoff(*handoff))
+            case "note", text, correction:
+                self.messages.append(Message("note", text))
+                self.turn.corrections += correction
+            case "answer", text:
+                self.messages.append(Message("assistant", text))
+                self.turn.answer = text
+            case "usage", tokens, usd:
+                self.turn.model_calls += 1
+                self.turn.tokens += tokens
+                self.turn.usd += usd
+            case "cut", dropped, carried:
+                self.messages[:dropped] = [Message(*message) for message in carried]
+            case _:
+                raise ValueError(f"session {self.session!r} holds an entry that this loop did not write")
