@@ -10,6 +10,10 @@ __all__ = ["find_wire"]
 # How a path ends is enough to pick the one module worth importing; its wire has the last word.
 _DIALECTS = {
     ("/chat/completions",): ("chat", "ChatWire"),
+    ("/responses",): ("responses", "ResponsesWire"),
+    ("/v1/messages", ":rawPredict", ":streamRawPredict"): ("anthropic", "AnthropicWire"),
+    (":generateContent", ":streamGenerateContent"): ("gemini", "GeminiWire"),
+    ("/converse", "/converse-stream"): ("bedrock", "BedrockWire"),
 }
 
 

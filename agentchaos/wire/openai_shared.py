@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from agentchaos.wire.neutral import Conversation, Problem, Response, Tool
 from agentchaos.wire.reading import Json, JsonWire, Unreadable, objects, optional, reject, required
-from agentchaos.wire.writing import json_response, worded
+from agentchaos.wire.writing import json_response, overflow_message, variant
 
 _INVALID = "invalid_request_error"
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]+")
@@ -103,10 +103,9 @@ class OpenAIWire(JsonWire):
             param = problem.param
         elif problem.kind == "context-overflow":
             status, kind, code = 400, _INVALID, "context_length_exceeded"
-            message, param = worded(self.overflow_wordings, problem), self.history_param
+            message, param = overflow_message(self.overflow_wordings, problem), self.history_param
         else:
-            variants = _ERRORS[problem.kind]
-            status, kind, code, template = variants[problem.wording % len(variants)]
+            status, kind, code, template = variant(_ERRORS[problem.kind], problem)
             wait = "" if problem.retry_after is None else f" Please try again in {problem.retry_after:g}s."
             message = template.format(model=conversation.model, wait=wait)
         return status, {"message": message, "type": kind, "param": param, "code": code}

@@ -38,3 +38,12 @@ def find_mismatch(messages: list[Message], *, merge_turns: bool = False) -> Mism
     if waiting:
         return Mismatch("unanswered", asked_at, ", ".join(key for key, done in answered.items() if not done))
     return None
+
+
+def first_repeat(ids: list[str]) -> str | None:
+    seen = set()
+    for item in ids:
+        if item in seen:
+            return item
+        seen.add(item)
+    return None

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Wire
 
@@ -40,6 +40,10 @@ def objects(value: object, where: str) -> list[Json]:
         if type(item) is not dict:
             raise Unreadable(where, "an array of objects")
     return items
+
+
+def json_text(value: object) -> str:
+    return to_json(value).decode()
 
 
 def reject(

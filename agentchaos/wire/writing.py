@@ -1,11 +1,13 @@
 """What writing a response has in common across dialects."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
 from agentchaos.wire.neutral import Problem, Response
+
+T = TypeVar("T")
 
 _PIECE_CHARACTERS = 16
 _MAX_PIECES = 32
@@ -21,7 +23,7 @@ def data_event(payload: object, ending: bytes = b"\n\n") -> bytes:
     return b"data: " + to_json(payload) + ending
 
 
-def named_event(name: str, **fields: object) -> bytes:
+def named_event(name: str, /, **fields: object) -> bytes:
     """An event whose name is both its `event:` line and its payload's `type`."""
     return b"event: " + name.encode() + b"\n" + data_event({"type": name, **fields})
 
@@ -36,9 +38,12 @@ def event_stream(events: list[bytes], headers: dict[str, str]) -> Response:
     return Response(200, {"content-type": "text/event-stream; charset=utf-8", **headers}, events)
 
 
-def worded(wordings: Sequence[str], problem: Problem, **fields: object) -> str:
-    template = wordings[problem.wording % len(wordings)]
-    return template.format(tokens=problem.tokens, window=problem.window, **fields)
+def variant(variants: Sequence[T], problem: Problem) -> T:
+    return variants[problem.wording % len(variants)]
+
+
+def overflow_message(wordings: Sequence[str], problem: Problem, **fields: object) -> str:
+    return variant(wordings, problem).format(tokens=problem.tokens, window=problem.window, **fields)
 
 
 def parse_object(text: str, *, partial: bool = False) -> dict[str, Any] | None:
