@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agentchaos.guards.calls import run_blocking
@@ -43,8 +43,8 @@ class Compaction:
     """From here on old steps go even if no summary can be had."""
     keep: float = 0.25
     """How much of the recent conversation stays as it is. The latest exchange always does."""
-    pinning: Pinning | None = Pinning()
-    sticky_facts: StickyFacts | None = StickyFacts()
+    pinning: Pinning | None = field(default_factory=Pinning)
+    sticky_facts: StickyFacts | None = field(default_factory=StickyFacts)
 
     async def shorten(
         self,

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from email.utils import parsedate_to_datetime
 
 
@@ -33,11 +33,13 @@ class Stalled(CallFailed):
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|exceeds? the (context window|configured limit)"
-    r"|(prompt|input) is too long|exceeds the maximum number of tokens|request.too.large|exceed context limit",
+    r"|(prompt|input) is too long|exceeds the maximum number of tokens|request.too.large"
+    r"|exceed context limit",
     re.IGNORECASE,
 )
 _BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage)_limit|billing_error", re.IGNORECASE)
 _BUSY = re.compile(r"overloaded|server_error|service_unavailable|rate_limit|api_error|timeout_error")
+_RETRY_AFTER = re.compile(r"retry.after:? (\d+(?:\.\d+)?)(?! ?m|[\d.]*\d)", re.IGNORECASE)
 _TRANSPORT_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "Timeout", "TimeoutError"}
 
 
@@ -84,15 +86,16 @@ def is_transient(error: BaseException) -> bool:
 def retry_after(error: BaseException) -> float:
     """The seconds that the server asked us to wait, or 0."""
     headers = getattr(getattr(error, "response", None), "headers", None) or {}
-    readings = (
+    readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),
         lambda: parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(),
+        lambda: float(_RETRY_AFTER.findall(str(error))[0]),
     )
     for read in readings:
         try:
             seconds = read()
-        except (KeyError, ValueError):
+        except (LookupError, ValueError):
             continue
         if math.isfinite(seconds):
             return max(seconds, 0.0)

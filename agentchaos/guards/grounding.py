@@ -11,7 +11,8 @@ from agentchaos.guards.pinning import IDENTIFIER
 _FIGURE = r"\d+(?:,\d{3})*(?:\.\d+)?"
 _NUMBER = re.compile(_FIGURE)
 _AMOUNT = re.compile(
-    rf"(?:[$€£¥฿]|\b(?:USD|EUR|GBP|THB|refunded|charged|paid) )({_FIGURE})(?![\d%]|[.,]\d| (?:order|item|time))"
+    rf"(?:[$€£¥฿]|\b(?:USD|EUR|GBP|THB|refunded|charged|paid) )({_FIGURE})"
+    r"(?![\d%]|[.,]\d| (?:order|item|time))"
     rf"|({_FIGURE}) ?(?:USD|EUR|GBP|THB|dollars|euros|baht|บาท|元)",
     re.IGNORECASE,
 )
@@ -54,7 +55,7 @@ class Grounding:
     def review(
         self, answer: str, exchanges: Sequence[Exchange], given: Iterable[str] = (), *, corrections: int = 0
     ) -> str | None:
-        """None for a sound answer, else a correction to send. Raises `Stopped` when corrections are used up."""
+        """None for a sound answer, else a correction to send. Raises `Stopped` when none are left."""
         if not (problems := "; ".join(self.problems(answer, exchanges, given))):
             return None
         if corrections >= self.max_corrections:

@@ -22,7 +22,7 @@ _VOLATILE = re.compile(
 _NUMBER = re.compile(r"\d+")
 _OPENING_CHARACTERS = 40
 _THIN_CHARACTERS = 200
-_NUDGE = "Your recent steps made no progress: {}. Take a different approach, or answer now and say what is missing."
+_NUDGE = "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing."
 
 
 @dataclass(frozen=True, kw_only=True)

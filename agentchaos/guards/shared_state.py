@@ -47,7 +47,7 @@ class _OnRedis:
             import redis
         except ImportError as error:
             raise ImportError("state on Redis needs: pip install 'agentchaos[redis]'") from error
-        self._client = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
+        self._client: Any = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
         self._errors = (redis.RedisError, ValueError, TypeError)
 
     def update(self, key: str, change: Change[_T], keep_seconds: float) -> _T:
@@ -62,10 +62,10 @@ class _OnRedis:
             return result
 
         try:
-            result: Any = self._client.transaction(transact, key, value_from_callable=True)
+            result: _T = self._client.transaction(transact, key, value_from_callable=True)
         except self._errors as error:
             raise StoreError(f"cannot update {key} on Redis: {error}") from error
-        return result  # type: ignore[no-any-return]
+        return result
 
 
 def shared_state(url: str | None) -> SharedState:

@@ -12,7 +12,8 @@ import sqlalchemy as sql
 from agentchaos.guards.database import Database, log, records
 from agentchaos.guards.shared_state import StoreError
 
-_SESSION, _KEY = sql.bindparam("of_session"), sql.bindparam("of_key")
+_SESSION = sql.bindparam("of_session", type_=sql.Text)
+_KEY = sql.bindparam("of_key", type_=sql.Text)
 _THE_RECORD = (records.c.session == _SESSION) & (records.c.key == _KEY)
 _UNCHANGED = _THE_RECORD & (records.c.revision == sql.bindparam("of_revision"))
 _APPEND = log.insert()

@@ -1,4 +1,4 @@
-"""Spans, metrics and log events in OpenTelemetry's GenAI conventions. They go nowhere until an SDK is set up."""
+"""Spans, metrics and log events in OpenTelemetry's GenAI conventions. Silent until an SDK is set up."""
 
 import logging
 import os

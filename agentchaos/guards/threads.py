@@ -11,7 +11,7 @@ _T = TypeVar("_T")
 
 
 def start_thread(work: Callable[[], _T]) -> Future[_T]:
-    """Run `work` in a daemon thread of its own: in a pool, hung calls would use up the workers and block exit."""
+    """Run `work` in a daemon thread of its own: hung calls would use up a pool and block exit."""
     future: Future[_T] = Future()
 
     def run() -> None:

@@ -57,6 +57,7 @@ class ToolTimeout(CallGuard):
     async def _on_loop(self, call: Call, proceed: Proceed, pulse: _Pulse) -> Any:
         loop = asyncio.get_running_loop()
         limit = asyncio.timeout(None)
+        timer: asyncio.TimerHandle
 
         def look(seen: float) -> None:
             nonlocal timer

@@ -49,7 +49,7 @@ def _encode(message: Message) -> dict[str, Any]:
 
 def _reply(text: str, calls: list[ToolCall], reason: str | None, usage: Any) -> Reply:
     tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
-    return Reply(text, tuple(calls), _FINISHES.get(reason, "complete"), *tokens)
+    return Reply(text, tuple(calls), _FINISHES.get(reason) or "complete", *tokens)
 
 
 def _read(completion: Any) -> Reply:

@@ -1,0 +1,181 @@
+"""The guards that keep state, on SQLite and on PostgreSQL."""
+
+import inspect
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agentchaos import guards as g
+from tests.servers import free_port
+
+
+def test_a_checkpoint_survives_reopening(location, store):
+    g.Checkpoint(store).save("s", 0, [{"said": "สวัสดี\x00"}, 2])
+    g.Checkpoint(store).save("s", 2, [3])
+    with closing(g.Store(location)) as reopened:
+        assert g.Checkpoint(reopened).restore("s") == [{"said": "สวัสดี\x00"}, 2, 3]
+
+
+def test_the_slower_of_two_workers_is_stopped_and_writes_nothing(store):
+    g.Checkpoint(store).save("s", 0, ["first"])
+    with pytest.raises(g.Stopped, match="another worker"):
+        g.Checkpoint(store).save("s", 0, ["second", "third"])
+    assert g.Checkpoint(store).restore("s") == ["first"]
+
+
+def test_restoring_nothing_is_not_a_fresh_start(store):
+    with pytest.raises(g.StoreError, match="no checkpoint"):
+        g.Checkpoint(store).restore("s")
+
+
+def test_sessions_are_apart_and_expire_only_when_idle(store, clock):
+    sessions = g.Sessions(store, lifetime_seconds=100)
+    sessions.save("ann", 0, ["hello"])
+    assert sessions.open("bob") == []
+    clock.tick(99)
+    sessions.save("ann", 1, ["again"])
+    clock.tick(99)
+    assert sessions.open("ann") == ["hello", "again"]
+    clock.tick(1)
+    assert sessions.open("ann") == []
+    assert store.read("ann").entries == []
+
+
+def test_a_sweep_deletes_all_of_an_idle_session(store, clock):
+    sessions = g.Sessions(store, lifetime_seconds=100)
+    sessions.save("gone", 0, ["hello"])
+    store.put("gone", "result", "private")
+    clock.tick(101)
+    sessions.save("here", 0, ["hello"])
+    assert sessions.sweep() == 1
+    assert (store.read("gone").entries, store.get("gone", "result")) == ([], None)
+    assert sessions.open("here") == ["hello"]
+
+
+def test_a_repeated_write_is_replayed_within_a_turn_only(store):
+    paid = []
+
+    @g.EffectJournal(store).wrap
+    def refund(order_id, amount=40):
+        paid.append(amount)
+        return len(paid)
+
+    with g.session_scope("s", "first"):
+        assert [refund("A1"), refund(amount=40.0, order_id="A1"), refund("A1", 5)] == [1, 1, 2]
+    with g.session_scope("s", "second"):
+        assert refund("A1") == 3
+    with pytest.raises(RuntimeError, match="needs a session"):
+        refund("A1")
+
+
+def test_a_retried_write_keeps_its_key_which_the_model_cannot_see(store, clock):
+    keys = []
+
+    def refund(order_id: str, idempotency_key: str) -> str:
+        keys.append(idempotency_key)
+        if len(keys) == 1:
+            raise TimeoutError
+        return "paid"
+
+    guarded = g.protect(refund, g.Retry(), g.EffectJournal(store, session="s"))
+    assert guarded("A1") == "paid"
+    assert keys == [keys[0]] * 2
+    assert list(inspect.signature(guarded).parameters) == ["order_id"]
+
+
+@pytest.mark.parametrize(("error", "sends"), [(TimeoutError(), 1), (ConnectionRefusedError(), 6)])
+def test_a_write_with_no_key_is_sent_again_only_if_it_never_left(store, clock, error, sends):
+    sent = []
+
+    def refund():
+        sent.append(1)
+        raise error
+
+    for _ in range(2):
+        with pytest.raises(g.CallFailed):
+            g.protect(refund, g.Retry(), g.EffectJournal(store, session="s"))()
+    assert len(sent) == sends
+
+
+def test_approval_is_bound_to_its_arguments_and_survives_a_restart(location, store):
+    asked = []
+
+    def approve(tool, arguments):
+        asked.append(arguments["amount"])
+        return arguments["amount"] == 40
+
+    def refund(amount):
+        return "paid"
+
+    assert g.Approval(approve, store=store, session="s").wrap(refund)(40) == "paid"
+    with closing(g.Store(location)) as reopened:
+        guarded = g.Approval(approve, store=reopened, session="s").wrap(refund)
+        assert guarded(40) == "paid"
+        with pytest.raises(g.CallFailed, match="denied"):
+            guarded(400)
+    assert asked == [40, 400]
+
+
+def test_an_offloaded_result_can_be_read_back_whole_by_its_session_only(store):
+    offloading, text = g.Offloading(store, max_tokens=200), "订单 ยังไม่ส่ง lamp " * 100
+    with g.session_scope("ann"):
+        page, read = offloading.wrap(lambda: text)(), ""
+        reference = page.split('"')[-2]
+        while "read_result" in page:
+            read += page.rpartition("\n[")[0]
+            page = offloading.read_result(reference, int(page.rpartition("offset=")[2].rstrip(")]")))
+    assert read + page == text
+    with g.session_scope("bob"), pytest.raises(LookupError):
+        offloading.read_result(reference, 0)
+
+
+def test_a_server_that_is_down_stops_the_write_and_keeps_its_password():
+    sent = []
+    store = g.Store(f"postgresql://tester:hunter2@127.0.0.1:{free_port()}/db")
+    with pytest.raises(g.StoreError, match="cannot use the store at postgresql") as failure:
+        g.EffectJournal(store, session="s").wrap(lambda: sent.append(1))()
+    assert sent == []
+    assert "hunter2" not in str(failure.value)
+
+
+def test_a_disk_that_fills_after_the_effect_does_not_repeat_it(tmp_path):
+    sent = []
+
+    def refund():
+        sent.append(1)
+        return "a long receipt " * 10_000
+
+    with closing(g.Store(tmp_path / "state.db")) as store:
+        with store._database.transaction() as connection:
+            connection.exec_driver_sql("PRAGMA max_page_count=1")
+        with pytest.raises(g.StoreError, match="full"):
+            g.EffectJournal(store, session="s", lease_seconds=0).wrap(refund)()
+        with pytest.raises(g.CallFailed, match="outcome is unknown"):
+            g.EffectJournal(store, session="s").wrap(refund)()
+    assert sent == [1]
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        ("UPDATE agentchaos_log SET body = '7' WHERE position = 1", "fails its checksum"),
+        ("DELETE FROM agentchaos_log WHERE position = 1", "are missing"),
+        ("DROP TABLE agentchaos_records", "lost agentchaos_records"),
+        ("UPDATE agentchaos_format SET version = 99", "has format 99"),
+        (b"not a database" * 100, "not a database"),
+        (b"", "no checkpoint"),
+    ],
+    ids=["changed", "gap", "lost-table", "newer", "garbage", "emptied"],
+)
+def test_a_damaged_store_is_a_clear_error(tmp_path, damage, complaint):
+    path = tmp_path / "state.db"
+    with closing(g.Store(path)) as store:
+        g.Checkpoint(store).save("s", 0, [1, 2, 3])
+    if isinstance(damage, bytes):
+        path.write_bytes(damage)
+    else:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.executescript(damage)
+    with closing(g.Store(path)) as store, pytest.raises(g.StoreError, match=complaint):
+        g.Checkpoint(store).restore("s")
