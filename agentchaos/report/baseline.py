@@ -1,0 +1,159 @@
+"""Known failures, so that a team can adopt the gate today and fail only on what is new."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from agentchaos.report.findings import broken_checks, severity
+from agentchaos.report.storage import read_versioned, write_atomically
+from agentchaos.report.wording import VERDICT_WORDS, count, dollars, duration, listing, one_line
+from agentchaos.results import Report, Result, Verdict
+
+ChangeKind = Literal["new failure", "unproven", "costlier", "fixed"]
+_KINDS: tuple[ChangeKind, ...] = ("new failure", "unproven", "costlier", "fixed")
+_TIME_FACTOR, _STEPS_FACTOR, _COST_FACTOR = 2, 3, 5
+# Twice nothing is no news, so a shorter run is taken to have lasted this long.
+_SHORTEST_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Entry:
+    verdict: Verdict
+    checks: tuple[str, ...] = ()
+    """The checks that the scenario is known to break."""
+    simulated_seconds: float = 0.0
+    steps: int = 0
+    usd: float = 0.0
+
+
+@dataclass
+class Baseline:
+    format: Literal[1] = 1
+    targets: dict[str, dict[str, Entry]] = field(default_factory=dict)
+
+    def entry(self, result: Result) -> Entry | None:
+        return self.targets.get(result.target, {}).get(result.scenario)
+
+    def knows(self, result: Result) -> bool:
+        """Whether a failed or inconclusive result is recorded as such, with every check that it broke."""
+        entry = self.entry(result)
+        if entry is None or entry.verdict != result.verdict:
+            return False
+        return result.verdict in ("fail", "inconclusive") and set(broken_checks(result)) <= set(entry.checks)
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    result: Result
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{one_line(self.result.scenario)}: {self.detail}"
+
+
+@dataclass
+class Comparison:
+    baseline: Baseline
+    changes: list[Change]
+    known: int
+    """How many failed or inconclusive results the baseline excuses."""
+    not_run: int
+    """How many of the baseline's scenarios, for the targets that ran, are not in the report."""
+    exit_code: int
+
+    @property
+    def summary(self) -> str:
+        kinds = [change.kind for change in self.changes]
+        parts = [count(kinds.count("new failure"), "new failure"), f"{self.known:,} known"]
+        parts += [f"{kinds.count(kind):,} {kind}" for kind in _KINDS[1:] if kind in kinds]
+        parts += [f"{self.not_run:,} not run"] if self.not_run else []
+        gate = "passes" if self.exit_code == 0 else "fails"
+        advice = " Lock in the fixes with --update-baseline." if "fixed" in kinds else ""
+        return f"Against the baseline the build {gate}: {', '.join(parts)}.{advice}"
+
+
+def read_baseline(path: Path) -> Baseline:
+    return read_versioned(path, Baseline, noun="baseline", key="targets")
+
+
+def write_baseline(report: Report, path: Path) -> None:
+    """Record the scenarios that ran and keep the rest. Sorted, one a line, so that diffs are small."""
+    targets = read_baseline(path).targets if path.exists() else {}
+    seeds: dict[tuple[str, str], list[Result]] = {}
+    for result in report.results:
+        seeds.setdefault((result.target, result.scenario), []).append(result)
+    for (target, scenario), results in seeds.items():
+        targets.setdefault(target, {})[scenario] = _entry(results)
+    blocks = []
+    for target, entries in sorted(targets.items()):
+        lines = (f"    {json.dumps(name)}: {json.dumps(asdict(entries[name]))}" for name in sorted(entries))
+        blocks.append(f"  {json.dumps(target)}: {{\n" + ",\n".join(lines) + "\n  }")
+    write_atomically(path, '{"format": 1, "targets": {\n' + ",\n".join(blocks) + "\n}}\n")
+
+
+def _entry(results: list[Result]) -> Entry:
+    return Entry(
+        verdict=max(results, key=severity).verdict,
+        checks=tuple(sorted({check for result in results for check in broken_checks(result)})),
+        simulated_seconds=round(max(result.simulated_seconds for result in results), 2),
+        steps=max(result.steps for result in results),
+        usd=round(max(result.usd for result in results), 6),
+    )
+
+
+def compare(report: Report, baseline: Baseline) -> Comparison:
+    found = (
+        change
+        for result in report.results
+        for change in (_verdict(result, baseline), _cost(result, baseline))
+    )
+    changes = sorted(filter(None, found), key=lambda change: _KINDS.index(change.kind))
+    kinds = {change.kind for change in changes}
+    judged = any(result.verdict in ("pass", "fail") for result in report.results)
+    unproven = "unproven" in kinds or report.interrupted or not judged
+    ran = {(result.target, result.scenario) for result in report.results}
+    targets = {target for target, _ in ran}
+    recorded = {(target, name) for target in targets for name in baseline.targets.get(target, ())}
+    return Comparison(
+        baseline,
+        changes,
+        known=sum(map(baseline.knows, report.results)),
+        not_run=len(recorded - ran),
+        exit_code=1 if "new failure" in kinds else 3 if unproven else 0,
+    )
+
+
+def _verdict(result: Result, baseline: Baseline) -> Change | None:
+    entry, broken = baseline.entry(result), broken_checks(result)
+    recorded = entry.checks if entry else ()
+    before = f"the baseline has it as {VERDICT_WORDS[entry.verdict]}" if entry else "not in the baseline"
+    if result.verdict == "fail" and not baseline.knows(result):
+        new = listing([check for check in broken if check not in recorded])
+        if entry and entry.verdict == "fail":
+            return Change("new failure", result, f"now also breaks {new}")
+        return Change("new failure", result, f"breaks {new}; {before}")
+    hidden = result.verdict == "skipped" and entry is not None and entry.verdict in ("pass", "fail")
+    if hidden or (result.verdict == "inconclusive" and not baseline.knows(result)):
+        return Change("unproven", result, f"{result.verdict}; {before}")
+    if result.verdict == "pass" and entry and entry.verdict in ("fail", "inconclusive"):
+        return Change("fixed", result, "now passes")
+    if mended := [check for check in recorded if check not in broken]:
+        return Change("fixed", result, f"no longer breaks {listing(mended)}")
+    return None
+
+
+def _cost(result: Result, baseline: Baseline) -> Change | None:
+    """A run that now gets further is not costlier, so only like verdicts are compared."""
+    entry = baseline.entry(result)
+    if entry is None or entry.verdict != result.verdict:
+        return None
+    grown = []
+    if round(result.simulated_seconds, 2) >= _TIME_FACTOR * max(entry.simulated_seconds, _SHORTEST_SECONDS):
+        grown.append(f"time {duration(entry.simulated_seconds)} → {duration(result.simulated_seconds)}")
+    if result.steps >= _STEPS_FACTOR * entry.steps > 0:
+        grown.append(f"steps {entry.steps:,} → {result.steps:,}")
+    if round(result.usd, 6) >= round(_COST_FACTOR * entry.usd, 6) > 0:
+        grown.append(f"cost {dollars(entry.usd)} → {dollars(result.usd)}")
+    return Change("costlier", result, ", ".join(grown)) if grown else None
