@@ -39,9 +39,7 @@ def _guards(job: Job, model: Model, store: Store) -> Guards:
         breaker=_breaker,
         rate_limit=_shared(g.RateLimit, budget.requests_per_minute),
         concurrency_cap=_shared(g.ConcurrencyCap, budget.concurrent_requests),
-        budget=g.Budget(
-            tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices={model.name: price}
-        ),
+        budget=g.Budget(tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices={model.name: price}),
         sessions=g.Sessions(store, job.session_seconds),
         approval=g.Approval(job.approve, store=store),
         conflict_rule=g.ConflictRule(job.advisers, about="order_id"),
@@ -50,9 +48,7 @@ def _guards(job: Job, model: Model, store: Store) -> Guards:
 
 def _tool(job: Job, function: Callable[..., Any]) -> g.Tool:
     writes = function.__name__ in job.write_tools
-    return g.Tool.of(
-        function, writes=writes, takes_key=writes, dangerous=function.__name__ in job.dangerous_tools
-    )
+    return g.Tool.of(function, writes=writes, takes_key=writes, dangerous=function.__name__ in job.dangerous_tools)
 
 
 def _report(event: g.GuardEvent) -> None:
@@ -74,9 +70,7 @@ def _target(
                 guards=_guards(job, model, store).without(*without),
                 context_window=job.context_window,
                 team=[
-                    Role(
-                        name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts
-                    )
+                    Role(name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts)
                     for role in job.team
                 ],
             )

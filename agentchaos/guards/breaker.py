@@ -85,9 +85,7 @@ class Breaker(CallGuard):
         probe = now + self.probe_seconds
         return circuit._replace(probe_until=probe), probe
 
-    def _record(
-        self, circuit: _Circuit, now: float, probe: float | None, health: _Health
-    ) -> tuple[_Circuit, bool]:
+    def _record(self, circuit: _Circuit, now: float, probe: float | None, health: _Health) -> tuple[_Circuit, bool]:
         """The new circuit, and whether it has just opened."""
         if circuit.open_until is not None and (probe is None or probe != circuit.probe_until):
             return circuit, False  # A straggler from before the circuit opened is old news.

@@ -22,15 +22,11 @@ class Checkpoint:
     def save(self, session: str, position: int, steps: Sequence[Any]) -> None:
         """Add steps after the first `position`. Of two workers on one session, the slower is stopped here."""
         if not self.store.append(session, position, steps):
-            raise stop(
-                "checkpoint", "another worker has this session", "This request is already being handled."
-            )
+            raise stop("checkpoint", "another worker has this session", "This request is already being handled.")
 
     def restore(self, session: str) -> list[Any]:
         steps = self.store.read(session).entries
         if not steps:
-            raise StoreError(
-                f"session {session!r} has no checkpoint: it never started, or its state was lost"
-            )
+            raise StoreError(f"session {session!r} has no checkpoint: it never started, or its state was lost")
         fire("checkpoint", f"restored {len(steps)} entries")
         return steps

@@ -80,9 +80,7 @@ class Compaction:
         summarise: Callable[[str], str] | None = None,
         fixed_tokens: int = 0,
     ) -> Cut | None:
-        return run_blocking(
-            self.shorten(messages, window=window, summarise=summarise, fixed_tokens=fixed_tokens)
-        )
+        return run_blocking(self.shorten(messages, window=window, summarise=summarise, fixed_tokens=fixed_tokens))
 
     async def _cut(
         self, messages: Sequence[Message], window: int, room: int, summarise: Summarise | None, urgent: bool

@@ -47,9 +47,7 @@ class EffectJournal(CallGuard):
         async def put(value: dict[str, Any], replacing: Record | None) -> Record | None:
             # Only the intent is flushed. If a power cut loses the result, the write is merely in doubt.
             flush = value["state"] == "started"
-            write = partial(
-                self.store.put, scope.session, f"effect:{key}", value, replacing=replacing, flush=flush
-            )
+            write = partial(self.store.put, scope.session, f"effect:{key}", value, replacing=replacing, flush=flush)
             return await call.run(write, slow=self.store.remote)
 
         claim = None
@@ -67,19 +65,17 @@ class EffectJournal(CallGuard):
             fire("effect-journal", f"sent {call.name} again with the same idempotency key")
 
         try:
-            result = await proceed(
-                replace(call, added={**call.added, IDEMPOTENCY_KEY: key}) if keyed else call
-            )
+            result = await proceed(replace(call, added={**call.added, IDEMPOTENCY_KEY: key}) if keyed else call)
         except Stopped:
             raise
         except Exception as error:
             harmless = isinstance(error, NotSent | ConnectionRefusedError)
-            if not isinstance(
-                error, Stalled
-            ):  # An abandoned call may still be running, so it keeps its lease.
+            if not isinstance(error, Stalled):  # An abandoned call may still be running, so it keeps its lease.
                 state = "not-sent" if harmless and not doubtful else "in-doubt"
                 await put({"state": state, "tool": call.name}, claim)
-            if not keyed and not harmless and is_transient(error):
+            # An error that ends the retries must not read as if nothing had happened.
+            refused_repeat = doubtful and harmless and not is_transient(error)
+            if refused_repeat or (not keyed and not harmless and is_transient(error)):
                 raise _in_doubt(call, describe(error)) from error
             raise
         stored = to_jsonable_python(result, fallback=str, bytes_mode="base64")
@@ -99,5 +95,5 @@ class EffectJournal(CallGuard):
 
 
 def _in_doubt(call: Call, cause: str) -> CallFailed:
-    fire("effect-journal", f"{call.name} is in doubt, and takes no idempotency key")
+    fire("effect-journal", f"{call.name} may have taken effect, and cannot safely be sent again")
     return CallFailed("effect-journal", f"{cause} {IN_DOUBT}")

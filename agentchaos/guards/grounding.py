@@ -20,7 +20,7 @@ _CLAUSE_END = re.compile(r"[.!?;:,\n]|\bbut\b")
 _HEDGE = re.compile(
     r"\b(not|no|never|cannot|unable|if|once|when|until|whether|will|would|can|could|may|should)\b|n['’]t"
 )
-_ORDER_STATUSES = ("pending", "shipped", "delivered", "cancelled", "returned")
+_ORDER_STATUSES = ("pending", "shipped", "delivered", "cancelled")
 
 
 def _fold(text: str) -> str:
@@ -84,8 +84,6 @@ def _wrong_amounts(answer: str, evidence: str) -> list[str]:
 
     def follows(cents: int) -> bool:
         # As it stands, stored in minor units, or the sum or difference of two known figures.
-        return not known.isdisjoint((cents, cents * 100)) or any(
-            abs(cents - other) in known for other in known
-        )
+        return not known.isdisjoint((cents, cents * 100)) or any(abs(cents - other) in known for other in known)
 
     return [f"no tool or user gave the amount {figure}" for figure in claimed if not follows(_cents(figure))]

@@ -22,9 +22,7 @@ class RateLimit(CallGuard):
     Processes with the same Redis `url` and `name` share one allowance.
     """
 
-    def __init__(
-        self, calls: int, *, per_seconds: float = 60.0, url: str | None = None, name: str = "default"
-    ) -> None:
+    def __init__(self, calls: int, *, per_seconds: float = 60.0, url: str | None = None, name: str = "default") -> None:
         if calls < 1 or per_seconds <= 0:
             raise ValueError("a rate limit needs at least 1 call in a period longer than 0")
         self.calls = calls

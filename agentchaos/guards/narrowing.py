@@ -14,9 +14,7 @@ class ToolNarrowing:
     def select(self, task: str, tools: Sequence[str]) -> list[str]:
         # Substrings, not words: Thai and Chinese have no spaces.
         task = task.casefold()
-        wanted = {
-            tool for tool in tools if any(word.casefold() in task for word in self.keywords.get(tool, ()))
-        }
+        wanted = {tool for tool in tools if any(word.casefold() in task for word in self.keywords.get(tool, ()))}
         kept = [tool for tool in tools if not wanted or tool in wanted or tool not in self.keywords]
         if len(kept) < len(tools):
             fire("tool-narrowing", f"offered {len(kept)} of {len(tools)} tools")

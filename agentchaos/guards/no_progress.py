@@ -87,8 +87,7 @@ class ProgressWatch:
         # Characters, not words: Thai and Chinese have no spaces.
         opening = text[:_OPENING_CHARACTERS]
         return bool(text.strip()) and any(
-            earlier[:_OPENING_CHARACTERS] == opening
-            or fuzz.ratio(earlier, text) >= self._limits.similarity * 100
+            earlier[:_OPENING_CHARACTERS] == opening or fuzz.ratio(earlier, text) >= self._limits.similarity * 100
             for earlier in self._texts
         )
 

@@ -12,7 +12,8 @@ _RULE_WORDS = re.compile(
     re.IGNORECASE,
 )
 IDENTIFIER = re.compile(
-    r"(?<![\w-])(?:[A-Z]{1,8}[-_]?\d{3,}(?:-[A-Z\d]+)*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"(?<![\w-])(?!(?:ISO|IEEE|RFC|PEP|CVE|SHA|AES|RSA|HTTP|USD|EUR|GBP|THB|FY)[-_]?\d)"
+    r"(?:[A-Z]{1,8}[-_]?\d{3,}(?:-[A-Z\d]+)*|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
     r"|[a-z]{2,6}_(?=[A-Za-z]*\d)[A-Za-z\d]{8,})(?!\w)",
     re.ASCII,  # Otherwise an id inside Thai or Chinese text has no word boundary.
 )

@@ -29,6 +29,4 @@ def current_scope(session: str | None) -> Scope:
         return Scope(session)
     if scope := _scope.get():
         return scope
-    raise RuntimeError(
-        "this guard needs a session: give it session=..., or call it inside session_scope(...)"
-    )
+    raise RuntimeError("this guard needs a session: give it session=..., or call it inside session_scope(...)")

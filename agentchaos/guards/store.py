@@ -109,9 +109,7 @@ class Store:
 
     def _decode(self, row: sql.Row[Any]) -> Any:
         if not isinstance(row.body, str) or zlib.crc32(row.body.encode()) != row.checksum:
-            raise StoreError(
-                f"{self._database} is corrupt: data of session {row.session!r} fails its checksum"
-            )
+            raise StoreError(f"{self._database} is corrupt: data of session {row.session!r} fails its checksum")
         return json.loads(row.body)
 
 

@@ -40,8 +40,7 @@ class Tool:
         parameters = tuple(
             parameter
             for name, parameter in signature.parameters.items()
-            if name != IDEMPOTENCY_KEY
-            and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+            if name != IDEMPOTENCY_KEY and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         )
         try:
             model, schema = _arguments(parameters)
@@ -50,9 +49,7 @@ class Tool:
         spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
         takes_key = takes_key or IDEMPOTENCY_KEY in signature.parameters
         # What needs approval changes something, even if nobody said so.
-        return Tool(
-            function, spec, model, declared_result(signature), takes_key, writes or dangerous, dangerous
-        )
+        return Tool(function, spec, model, declared_result(signature), takes_key, writes or dangerous, dangerous)
 
 
 @lru_cache(maxsize=1024)

@@ -55,7 +55,12 @@ class Agent:
 
     async def run(self, task: str, *, session: str | None = None) -> str:
         """Take one user turn and return the model's answer, or raise `Stopped`."""
-        return await self._supervise(session or uuid.uuid4().hex, task)
+        name = session or uuid.uuid4().hex
+        answer = await self._supervise(name, task)
+        # Nobody can come back to a session that has no name.
+        if not session and (keeper := self.guards.checkpoint or self.guards.sessions):
+            await off_loop_if(keeper.store.remote, lambda: keeper.store.forget(name))
+        return answer
 
     async def resume(self, session: str) -> str:
         """Go on with a turn that crashed or was cancelled. If it had finished, return its answer."""

@@ -23,9 +23,7 @@ _UNAVAILABLE = "Sorry, I cannot answer right now. Please try again later."
 
 
 class ModelCalls:
-    def __init__(
-        self, model: Model, summary_model: Model, window: int, guards: Guards, transcript: Transcript
-    ) -> None:
+    def __init__(self, model: Model, summary_model: Model, window: int, guards: Guards, transcript: Transcript) -> None:
         self.window = window
         """Lowered when the provider rejects a request that should have fitted."""
         self._model = model
@@ -62,6 +60,7 @@ class ModelCalls:
                 )
             ):
                 transcript.cut(cut)
+                await transcript.save(self._guards.checkpoint)
             try:
                 return await self._ask(self._model, Request(system, transcript.messages, tools))
             except Stopped:
@@ -101,9 +100,7 @@ class ModelCalls:
             span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
             if span.is_recording() and telemetry.captures_content():
                 said = Message("assistant", reply.text, reply.calls)
-                span.set_attribute(
-                    "gen_ai.input.messages", json.dumps([_traced(m) for m in request.messages])
-                )
+                span.set_attribute("gen_ai.input.messages", json.dumps([_traced(m) for m in request.messages]))
                 output = {**_traced(said), "finish_reason": reply.finish}
                 span.set_attribute("gen_ai.output.messages", json.dumps([output]))
         budget = self._guards.budget

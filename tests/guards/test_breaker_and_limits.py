@@ -65,16 +65,12 @@ class _Parked:
 
 
 @quick
-@given(
-    st.lists(st.sampled_from(["start", "start", "fail", "fail", "succeed", "cancel", "wait"]), min_size=15)
-)
+@given(st.lists(st.sampled_from(["start", "start", "fail", "fail", "succeed", "cancel", "wait"]), min_size=15))
 def test_an_open_breaker_admits_one_probe_after_each_cooldown(clock, moves):
     async def fetch():
         await _Parked()
 
-    guarded = g.Breaker(threshold=2, min_failing_seconds=0, cooldown_seconds=10, probe_seconds=1e6).wrap(
-        fetch
-    )
+    guarded = g.Breaker(threshold=2, min_failing_seconds=0, cooldown_seconds=10, probe_seconds=1e6).wrap(fetch)
     in_flight, failures, opened_at, probe, now = [], 0, None, None, 0
     for move in moves:
         if move == "wait":

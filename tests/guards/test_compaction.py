@@ -28,14 +28,10 @@ def broken(prompt):
 
 results = st.builds(lambda unit, n: unit * n, st.sampled_from(["lamp ", "灯", "ไฟ"]), st.integers(0, 450))
 steps = st.lists(st.one_of(st.none(), st.lists(results, min_size=1, max_size=4)), min_size=5, max_size=25)
-summarisers = st.sampled_from(
-    [None, broken, lambda prompt: "", lambda prompt: "Fine.", lambda prompt: prompt * 2]
-)
+summarisers = st.sampled_from([None, broken, lambda prompt: "", lambda prompt: "Fine.", lambda prompt: prompt * 2])
 
 
-@settings(
-    max_examples=80, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
+@settings(max_examples=80, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(steps, summarisers, st.integers(0, 400))
 def test_pins_are_kept_pairs_are_whole_and_it_fits(steps, summarise, fixed):
     messages, said = history(), [RULE]
@@ -50,9 +46,7 @@ def test_pins_are_kept_pairs_are_whole_and_it_fits(steps, summarise, fixed):
         latest = exchange(index, *step) if step else [g.Message("user", said[-1])]
         messages += latest
         compaction = g.Compaction()
-        if cut := compaction.shorten_sync(
-            messages, window=WINDOW, summarise=summarise and watched, fixed_tokens=fixed
-        ):
+        if cut := compaction.shorten_sync(messages, window=WINDOW, summarise=summarise and watched, fixed_tokens=fixed):
             assert total_tokens(cut.apply(messages)) < total_tokens(messages)
             messages = cut.apply(messages)
         assert fixed + total_tokens(messages) <= WINDOW

@@ -78,6 +78,7 @@ LOOKUP = g.Exchange("lookup", '{"id": "ORD-48213"}', '{"status": "shipped", "tot
         "It was not cancelled; it has shipped and will be delivered soon.",
         "You paid $1,240.50, or $1,249.50 with postage.",
         "I refunded 2 orders.",
+        "The search returned an ISO-8601 date.",
         "I could not finish: lookup keeps failing.",
     ],
 )

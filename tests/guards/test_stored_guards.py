@@ -98,6 +98,15 @@ def test_a_write_with_no_key_is_sent_again_only_if_it_never_left(store, clock, e
     assert len(sent) == sends
 
 
+def test_a_refused_repeat_does_not_hide_that_the_first_try_may_have_worked(store, clock):
+    def refund(idempotency_key):
+        raise TimeoutError
+
+    breaker = g.Breaker(threshold=1, min_failing_seconds=0)
+    with pytest.raises(g.CallFailed, match="outcome is unknown"):
+        g.protect(refund, g.Retry(), g.EffectJournal(store, session="s"), breaker)()
+
+
 def test_approval_is_bound_to_its_arguments_and_survives_a_restart(location, store):
     asked = []
 

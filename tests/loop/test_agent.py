@@ -189,9 +189,7 @@ def test_a_supervisor_hands_over_by_contract_and_workers_only_hand_back():
     )
     model = Scripted(calls("transfer_to_orders", order="one"), calls("transfer_to_orders", order=1), "Done.")
     Agent(model, instructions="Be kind.", tools=[lookup], team=team).run_sync("Go.")
-    assert [request.system for request in model.requests] == ["Be kind.\n\nRoute."] * 2 + [
-        "Be kind.\n\nLook it up."
-    ]
+    assert [request.system for request in model.requests] == ["Be kind.\n\nRoute."] * 2 + ["Be kind.\n\nLook it up."]
     assert [tool.name for tool in model.requests[-1].tools] == ["lookup", "transfer_to_desk"]
 
 
