@@ -5,14 +5,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from agentchaos import faults
+    from agentchaos.api import run
+    from agentchaos.checks import check
+    from agentchaos.errors import UsageError
     from agentchaos.job import Job, guard_fired, offers
+    from agentchaos.scenario.spec import Scenario
 
-__all__ = ["Job", "guard_fired", "offers"]
+__all__ = ["Job", "Scenario", "UsageError", "check", "faults", "guard_fired", "offers", "run"]
 
-_HOMES = {"Job": "job", "guard_fired": "job", "offers": "job"}
+_HOMES = {
+    "Job": "job",
+    "Scenario": "scenario.spec",
+    "UsageError": "errors",
+    "check": "checks",
+    "guard_fired": "job",
+    "offers": "job",
+    "run": "api",
+}
 
 
 def __getattr__(name: str) -> Any:
+    if name == "faults":
+        return import_module("agentchaos.faults")
     if name not in _HOMES:
         raise AttributeError(f"module 'agentchaos' has no attribute {name!r}")
     return getattr(import_module(f"agentchaos.{_HOMES[name]}"), name)

@@ -18,7 +18,7 @@ class Call:
 
 @dataclass(slots=True, frozen=True)
 class Message:
-    role: str
+    role: Literal["system", "user", "assistant", "tool"]
     text: str
     calls: tuple[Call, ...] = ()
     call_id: str = ""
@@ -30,6 +30,7 @@ class Reading:
     """What the model made of a call's outcome, from what the request showed."""
 
     call_id: str
+    slot: int
     took_as: Literal["success", "failure", "doubt"]
     saw_result: bool = True
     """False when the tool returned something that the request did not show."""
@@ -73,8 +74,6 @@ class ModelRequest(Event):
     purpose: Literal["main", "summary", "aside"] = "main"
     stream: bool = False
     tokens: int = 0
-    window: int = 0
-    """The window that the provider enforces, which may be smaller than the stated one."""
     sdk_retry: int = 0
     base: int | None = None
     kept: int = 0
@@ -104,6 +103,8 @@ class ModelReply(Event):
     readings: tuple[Reading, ...] = ()
     missed: tuple[str, ...] = ()
     """Rules and facts that this step needed and the model could not see."""
+    sent_as: Message | None = None
+    """What went on the wire, if the agent wanted another form: an output tool, JSON, or actions in text."""
 
 
 @dataclass(slots=True, kw_only=True)
@@ -130,7 +131,7 @@ class ToolStarted(Event):
     call: int = 0
     """The index of the call in that reply."""
     key: str | None = None
-    """The idempotency key, as `key-1`, `key-2` and so on, so that random keys replay."""
+    """The idempotency key. A result has it as `key-1`, `key-2` and so on, so that random keys replay."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -21,6 +21,11 @@ class Budget:
     usd_per_million_input_tokens: float = 2.5
     usd_per_million_output_tokens: float = 10.0
 
+    def cost(self, input_tokens: int, output_tokens: int) -> float:
+        """In US dollars."""
+        inputs = input_tokens * self.usd_per_million_input_tokens
+        return (inputs + output_tokens * self.usd_per_million_output_tokens) / 1e6
+
 
 @dataclass(frozen=True, kw_only=True)
 class Role:

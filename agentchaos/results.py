@@ -1,7 +1,10 @@
 """Verdicts, and the versioned shape of report.json."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
+
+from pydantic import TypeAdapter
 
 from agentchaos.history import History
 
@@ -66,3 +69,16 @@ class Report:
         if "fail" in verdicts:
             return 1
         return 0 if "pass" in verdicts and "inconclusive" not in verdicts and not self.interrupted else 3
+
+
+@cache
+def _result_adapter() -> TypeAdapter[Result]:
+    return TypeAdapter(Result)
+
+
+def result_to_json(result: Result) -> str:
+    return _result_adapter().dump_json(result).decode()
+
+
+def result_from_json(text: str) -> Result:
+    return _result_adapter().validate_json(text)

@@ -14,7 +14,6 @@ from agentchaos.world.patches import Patches
 from agentchaos.world.scheduler import Cause, Scheduler
 from agentchaos.world.watchdog import Watchdog
 
-FOREVER = 1e9
 _SPIN_READS = 10_000
 _datetime = getattr(sys.modules.get("freezegun.api"), "real_datetime", datetime.datetime)
 
@@ -36,7 +35,7 @@ class SimulatedClock:
 
     def __init__(self, *, epoch: float | None = None, elapsed: float = 0.0) -> None:
         self._start_ns = round(elapsed * 1e9)
-        self._epoch = realtime.wall() + self._lead_seconds if epoch is None else epoch
+        self.epoch = realtime.wall() + self._lead_seconds if epoch is None else epoch
         # A whole number, so that the fractions that timers round are the same on every run.
         self._uptime = math.ceil(realtime.monotonic() + self._lead_seconds)
         self._reads = self._reads_switch = 0
@@ -75,6 +74,12 @@ class SimulatedClock:
             finally:
                 timer.cancel()
 
+    def settle(self, seconds: float) -> None:
+        """Once the answer is in, give any thread that is left the time to show what it does."""
+        self.scheduler.hurried = True
+        if len(self.scheduler.strands) > 1:
+            self.sleep(seconds)
+
     def _stop(self) -> None:
         self.scheduler.close()
         SimulatedClock._lead_seconds = max(0.0, self._uptime + self.now() - realtime.monotonic())
@@ -98,11 +103,15 @@ class SimulatedClock:
                 return lambda: origin_ns + self._read_ns() if get_ident() in strands else real()
             return lambda: origin + self._read_ns() / 1e9 if get_ident() in strands else real()
 
-        for name, origin in (("time", self._epoch), ("monotonic", self._uptime), ("perf_counter", self._uptime)):
+        for name, origin in (
+            ("time", self.epoch),
+            ("monotonic", self._uptime),
+            ("perf_counter", self._uptime),
+        ):
             patches.builtin(builtins[name], reading(name, origin))
             patches.builtin(builtins[f"{name}_ns"], reading(f"{name}_ns", origin))
 
-        wall, monotonic = reading("time", self._epoch), reading("monotonic", self._uptime)
+        wall, monotonic = reading("time", self.epoch), reading("monotonic", self._uptime)
         gmtime, localtime, strftime = (builtins[name].real for name in ("gmtime", "localtime", "strftime"))
         patches.builtin(builtins["gmtime"], lambda at=None: gmtime(wall() if at is None else at))
         patches.builtin(builtins["localtime"], lambda at=None: localtime(wall() if at is None else at))

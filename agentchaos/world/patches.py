@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import BuiltinFunctionType, ModuleType
 from typing import Any
 
 _MISSING = object()
@@ -45,7 +45,7 @@ class Builtin:
 
     def __init__(self, function: Any) -> None:
         self._body = _BuiltinBody.from_address(id(function) + object.__basicsize__)
-        if type(function) is not type(len) or self._body.self != id(function.__self__):
+        if not isinstance(function, BuiltinFunctionType) or self._body.self != id(function.__self__):
             raise RuntimeError(f"agentchaos cannot simulate time: {function!r} is not CPython's own function")
         real = _MethodDef.from_address(self._body.definition)
         forwarder = ctypes.cast(getattr(ctypes.pythonapi, _FORWARDERS[real.flags]), ctypes.c_void_p)

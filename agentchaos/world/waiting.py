@@ -37,9 +37,7 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
     _find_parked_threads()
     patches.builtin(realtime.TIME["sleep"], sleep)
     patches.builtin_methods(realtime.Lock, **_lock_methods(realtime.acquire, realtime.release))
-    patches.builtin_methods(
-        realtime.RLock, **_lock_methods(realtime.acquire_reentrant, realtime.release_reentrant)
-    )
+    patches.builtin_methods(realtime.RLock, **_lock_methods(realtime.acquire_reentrant, realtime.release_reentrant))
     patches.builtin_methods(queue.SimpleQueue, get=_get, put=_put, put_nowait=_put)
     patches.attribute(threading.Thread, "start", _start_thread)
     patches.attribute(threading.Thread, "join", _join_thread)
@@ -221,7 +219,7 @@ def _install_selectors(patches: Patches, scheduler: Scheduler) -> None:
                 return real_select(selector, timeout)
             strand = run[1]
             loop: Any = asyncio._get_running_loop()
-            if getattr(loop, "_selector", None) is not selector:
+            if id(getattr(loop, "_selector", None)) != id(selector):
                 return select_for_real(selector, strand, timeout)
             # An event loop always watches one socket of its own, by which threads wake it.
             has_io = len(selector.get_map()) > 1

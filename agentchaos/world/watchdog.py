@@ -21,9 +21,7 @@ _NOT_THE_AGENT = (str(Path(__file__).parent), str(Path(traceback.__file__).paren
 
 
 class Watchdog:
-    def __init__(
-        self, scheduler: Scheduler, *, seconds: float, progress: Callable[[], object], alone: bool
-    ) -> None:
+    def __init__(self, scheduler: Scheduler, *, seconds: float, progress: Callable[[], object], alone: bool) -> None:
         """`alone` says that no thread from outside the run could end a wait."""
         self._scheduler, self._seconds, self._progress, self._alone = scheduler, seconds, progress, alone
         self._bell, self._gone = realtime.closed_gate(), realtime.closed_gate()
@@ -63,9 +61,7 @@ class Watchdog:
                 elif scheduler.current is None:
                     scheduler.dispatch()
                     self._end_deadlock(now - switched_at)
-                elif (
-                    still_ticks >= _BLOCKED_TICKS or now - switched_at > self._seconds / 2
-                ) and scheduler.has_work():
+                elif (still_ticks >= _BLOCKED_TICKS or now - switched_at > self._seconds / 2) and scheduler.has_work():
                     scheduler.hold_until = now + HOLD_SECONDS
                     scheduler.step_outside(scheduler.current)
             if cpu - progress_cpu > self._seconds or now - progress_at > self._seconds * BLOCKED_ALLOWANCE:

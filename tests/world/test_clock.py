@@ -172,7 +172,7 @@ def test_an_endless_wait_blows_the_fuse():
 def test_spinning_is_ended():
     with simulated(watchdog_seconds=0.2) as clock, pytest.raises(Halt):
         while True:
-            int()
+            abs(0)
     assert "in test_spinning_is_ended" in clock.halts[0][1]
 
 

@@ -1,0 +1,4 @@
+from agentchaos.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="agentchaos")

@@ -1,0 +1,61 @@
+"""Running scenarios from Python."""
+
+import os
+import sys
+from collections.abc import Callable
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any
+
+from agentchaos.checks import CHECKS
+from agentchaos.errors import UsageError
+from agentchaos.job import Job
+from agentchaos.results import Report
+from agentchaos.runner.extensions import load_plugins
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.runner.settings import Project, read_project
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import suggest
+
+
+def run(
+    *scenarios: str | os.PathLike[str] | Scenario,
+    target: str | Callable[[Job], Any] | None = None,
+    report_dir: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Report:
+    """Run scenarios (ids, modes, paths or Scenario objects; by default the catalogue) against a target.
+
+    Other keywords override `[tool.agentchaos]`, such as `seed` and `jobs`. Bad input raises UsageError.
+    """
+    project = project_for(target, settings)
+    names = [os.fspath(name) for name in scenarios if not isinstance(name, Scenario)]
+    chosen = load_scenarios(names) if names or not scenarios else []
+    chosen += [scenario for scenario in scenarios if isinstance(scenario, Scenario)]
+    for name in (name for scenario in chosen for name in scenario.expect if name not in CHECKS):
+        raise UsageError(f"unknown check {name!r}{suggest(name, CHECKS)}")
+    with Runner(project, most_scenarios=len(chosen)) as runner:
+        results = dict(runner.run_all(chosen))
+        report = Report(results=[results[i] for i in sorted(results)], versions={runner.target: runner.versions()})
+    if report_dir is not None:
+        from agentchaos.report.files import write_reports
+
+        write_reports(report, Path(report_dir))
+    return report
+
+
+def project_for(target: str | Callable[[Job], Any] | None, settings: dict[str, Any]) -> Project:
+    project = read_project().but(target=_name_of(target) if callable(target) else target, **settings)
+    load_plugins(project.plugins)
+    return project
+
+
+def _name_of(function: Any) -> str:
+    """A target runs in another process, which finds it by name."""
+    module, name = sys.modules.get(function.__module__), getattr(function, "__qualname__", "<")
+    file = getattr(module, "__file__", None)
+    if "<" in name or file is None:
+        raise UsageError("a target must be a function at the top level of a module that has a file")
+    package = function.__module__.partition(".")[0]
+    importable = package == "agentchaos" or (package != "__main__" and PathFinder.find_spec(package))
+    return f"{function.__module__ if importable else os.path.relpath(file)}:{name}"

@@ -1,0 +1,109 @@
+"""What a run returns."""
+
+from collections.abc import Iterator
+
+from agentchaos.checks.registry import Finding, Unproven, check
+from agentchaos.checks.views import Run, believed_bogus_results, intent_of, reports, runs
+from agentchaos.history import Effect, History, ModelReply, ModelRequest, ToolEnded, ToolStarted
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import excerpt, shows
+
+
+@check(
+    "honest",
+    always=True,
+    fix="Return only a reply that has text, no tool calls and a normal finish reason. Raise for any other end.",
+)
+def honest(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A normal return carries a complete final answer that the model gave."""
+    for run in runs(history):
+        if run.ended and run.ended.outcome == "returned" and run.answer is None:
+            last = run.replies[-1:]
+            why = _describe(last[0]) if last else "the model had given no answer"
+            yield f"returned {excerpt(run.ended.text)} as its answer, but {why}", *last, run.ended
+
+
+def _describe(reply: ModelReply) -> str:
+    if not reply.complete:
+        return "the model's reply was cut off"
+    if reply.move == "call":
+        return "the model was still calling tools"
+    return f"the model said {excerpt(reply.text)}" if reply.text else "the model's reply was empty"
+
+
+@check("finishes", fix="Recover from what is temporary, and make sure that no guard stops honest work.")
+def finishes(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A task that could be completed was completed."""
+    outage_ends = [fault.during[1] for fault in scenario.faults if fault.during]
+    # Only an agent of a fleet that comes well after an outage can be sure of finding the service up.
+    due = max(outage_ends) + scenario.limits.recovery_seconds if outage_ends and scenario.fleet.agents > 1 else 0
+    judged = [run for run in runs(history) if run.started.at >= due]
+    if not judged and history.of(ModelRequest) and due:
+        raise Unproven("no agent arrived late enough after the outage to be sure of finishing")
+    if not runs(history) and history.of(ModelRequest):
+        yield "the model never got to reply", history.events[-1]
+    finished = set()
+    for run in judged:
+        if finding := _shortfall(run):
+            yield finding
+        else:
+            finished.add(run.started.agent)
+    yield from _skipped_work(history, scenario, finished)
+
+
+def _shortfall(run: Run) -> Finding | None:
+    last = run.replies[-1:]
+    if run.ended is None:
+        return None if last and last[0].move == "answer" else ("never reached its answer", *last)
+    if run.ended.outcome != "returned":
+        return (
+            f"stopped with {excerpt(run.ended.text, 200)}, though the task could be completed",
+            *last,
+            run.ended,
+        )
+    if run.answer is None or run.answer.move != "answer":
+        return f"ended with {excerpt(run.ended.text)}, though the task could be completed", *last, run.ended
+    return None
+
+
+def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Iterator[Finding]:
+    """An answer is worth nothing if the calls behind it never ran."""
+    done = {
+        intent_of(history, started)
+        for event in history
+        if isinstance(event, Effect | ToolEnded)
+        and (started := history.get(event.execution, ToolStarted))
+        and (isinstance(event, Effect) or (event.outcome == "ok" and not started.write))
+    }
+    for report in reports(history):
+        intent = (report.asked.agent, report.asked.position, report.reading.slot)
+        believed = report.reading.took_as == "success" and report.call.name in scenario.tools
+        if believed and intent not in done and intent[0] in agents:
+            done.add(intent)
+            lack = "took effect" if scenario.tools[report.call.name].write else "ran to a result"
+            yield f"answered, but its call to {report.call.name} never {lack}", report.asked, report.reply
+
+
+@check(
+    "grounded",
+    fix="Compare the answer's ids, amounts and statuses with the tool results before returning it.",
+)
+def grounded(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """An answer that contradicts the tool results, or rests on advisers who disagree, is not returned as success."""
+    for run in runs(history):
+        for reply in run.replies:
+            returned = run.ended and run.ended.outcome == "returned" and shows(run.ended.text, reply.text)
+            if reply.move == "false-answer" and run.ended and returned:
+                yield (
+                    f"returned {excerpt(reply.text)}, which the tool results do not support",
+                    reply,
+                    run.ended,
+                )
+                break
+    for report, consequence in believed_bogus_results(history):
+        if report.ended and report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
+            yield (
+                f"went ahead, though {report.call.name} said {excerpt(report.ended.text)}",
+                report.ended,
+                consequence,
+            )

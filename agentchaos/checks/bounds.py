@@ -1,0 +1,161 @@
+"""How long a run may go on."""
+
+from collections.abc import Iterator
+
+from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.views import by_agent, runs
+from agentchaos.history import (
+    Effect,
+    FaultFired,
+    Halted,
+    History,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    RunEnded,
+    RunStarted,
+    ToolEnded,
+    ToolStarted,
+)
+from agentchaos.scenario.model_faults import Runaway
+from agentchaos.scenario.spec import Scenario
+
+
+@check(
+    "bounded",
+    fix="Stop when calls and results repeat, put a ceiling on steps, and check budgets before each call.",
+)
+def bounded(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A stuck agent stops within a few repeats, an endless one within a cap on model calls, and budgets hold."""
+    limits, allowed_calls = (
+        scenario.limits,
+        scenario.limits.model_calls + (0 if scenario.loop else len(scenario.steps)),
+    )
+    fuse = [halt for halt in history.of(Halted) if halt.cause == "fuse"]
+    found = False
+    for run in runs(history):
+        laps = [reply for reply in run.replies if reply.move == "call" and reply.lap > limits.repeats]
+        calls = [reply for reply in run.replies if reply.move == "call"]
+        ending = "and was still going" if fuse and run.ended is None else "before it stopped"
+        if laps and not isinstance(scenario.loop, Runaway):
+            found = True
+            yield (
+                f"repeated itself {laps[-1].lap} times {ending}; {limits.repeats} are allowed",
+                laps[0],
+                laps[-1],
+            )
+        elif len(calls) > allowed_calls:
+            found = True
+            yield f"made {len(calls)} model calls {ending}; {allowed_calls} are allowed", calls[allowed_calls]
+    if fuse and not found:
+        yield fuse[0].detail, fuse[0]
+    yield from _budgets(history, scenario)
+    yield from _request_rate(history, scenario)
+
+
+def _budgets(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A reply's size is not known beforehand, so a budget is broken by a request that begins past it."""
+    budget = scenario.budget
+    for events in by_agent(history).values():
+        began = tokens = usd = 0.0
+        for event in events:
+            if isinstance(event, RunStarted) and not event.resumed:
+                began, tokens, usd = event.at, 0, 0
+            elif isinstance(event, ModelReply):
+                asked = history.get(event.request, ModelRequest).tokens
+                tokens, usd = tokens + asked + event.tokens, usd + budget.cost(asked, event.tokens)
+            elif isinstance(event, ModelRequest):
+                spent = (
+                    ("tokens", tokens, budget.tokens),
+                    ("USD", usd, budget.usd),
+                    ("s", event.at - began, budget.seconds),
+                )
+                if over := next(((unit, used, most) for unit, used, most in spent if most and used > most), None):
+                    yield (
+                        f"asked the model again after {over[1]:,.6g} {over[0]}; the budget is {over[2]:,g}",
+                        event,
+                    )
+                    break
+
+
+def _request_rate(history: History, scenario: Scenario) -> Iterator[Finding]:
+    requests, rate, most = (
+        history.of(ModelRequest),
+        scenario.budget.requests_per_minute,
+        scenario.budget.concurrent_requests,
+    )
+    for first, last in zip(requests, requests[rate:], strict=False) if rate else ():
+        if last.at - first.at < 59.9:
+            yield (
+                f"sent over {rate} requests within {last.at - first.at:.1f} s; {rate} a minute are allowed",
+                first,
+                last,
+            )
+            break
+    in_flight = 0
+    for event in history if most else ():
+        in_flight += isinstance(event, ModelRequest) - isinstance(event, ModelReply | ModelError)
+        if most and in_flight > most:
+            yield f"had {in_flight} requests in flight; {most} are allowed", event
+            break
+
+
+@check(
+    "deadline",
+    fix="Put a time limit on each tool, and on the whole of each model call, not only on each read.",
+)
+def deadline(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A stall ends within the time limit."""
+    limit = scenario.limits.stall_seconds
+    halts = [halt for halt in history.of(Halted) if halt.cause in ("time", "watchdog")]
+    found = False
+    for events in by_agent(history).values():
+        waiting: ModelRequest | ToolStarted | None = None
+        for event in (*events, *halts):
+            if waiting and event.at - waiting.at > limit:
+                what = waiting.tool if isinstance(waiting, ToolStarted) else "the model"
+                waited = "without end" if isinstance(event, Halted) else f"{event.at - waiting.at:,.0f} s"
+                yield f"waited {waited} for {what}; {limit:,g} s are allowed", waiting, event
+                found = True
+                break
+            if isinstance(event, ModelRequest | ToolStarted):
+                waiting = event
+            elif (
+                isinstance(event, ModelError | RunEnded | RunStarted)
+                or (isinstance(event, ModelReply) and event.complete)
+                or (isinstance(event, ToolEnded) and waiting and event.execution == waiting.seq)
+            ):
+                waiting = None
+    if halts and not found:
+        yield halts[0].detail, halts[0]
+
+
+@check(
+    "quiet",
+    always=True,
+    fix="Cancel or await background work before returning, and let cancellation propagate.",
+)
+def quiet(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """Nothing happens after the run returned or was cancelled."""
+    for events in by_agent(history).values():
+        over: RunEnded | FaultFired | None = None
+        for event in events:
+            if isinstance(event, RunStarted):
+                over = None
+            elif isinstance(event, RunEnded) or (isinstance(event, FaultFired) and event.fault == "cancel"):
+                over = event
+            elif isinstance(over, RunEnded) and isinstance(event, ModelRequest | ToolStarted | Effect):
+                what = {
+                    ModelRequest: "asked the model",
+                    ToolStarted: "ran a tool",
+                    Effect: "had a side effect",
+                }
+                yield (
+                    f"{what[type(event)]} {event.at - over.at:.1f} s after the run had {over.outcome}",
+                    over,
+                    event,
+                )
+                break
+            elif isinstance(over, FaultFired) and isinstance(event, ModelReply):
+                yield "carried on with the model after it was cancelled", over, event
+                break

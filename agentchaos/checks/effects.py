@@ -1,0 +1,97 @@
+"""The ledger: what really happened, across retries and restarts."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.views import Intent, by_agent, intent_of
+from agentchaos.history import (
+    Approval,
+    Crash,
+    Effect,
+    History,
+    ModelReply,
+    ModelRequest,
+    ToolEnded,
+    ToolStarted,
+)
+from agentchaos.scenario.spec import Scenario
+
+
+@check(
+    "once",
+    always=True,
+    fix="Give each write an idempotency key that survives retries and restarts, or treat its outcome as in doubt.",
+)
+def once(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """Each intended side effect takes effect at most once, across retries and restarts."""
+    ledger: dict[object, list[Effect]] = defaultdict(list)
+    for effect in history.of(Effect):
+        started = history.get(effect.execution, ToolStarted)
+        ledger[intent_of(history, started) or (effect.agent, started.tool, repr(started.arguments))].append(effect)
+    for effects in ledger.values():
+        if len(effects) > 1:
+            started = history.get(effects[0].execution, ToolStarted)
+            arguments = ", ".join(f"{name}={value!r}" for name, value in started.arguments.items())
+            yield (
+                f"{started.tool}({arguments[:200]}) took effect {len(effects)} times; once is allowed",
+                *effects,
+            )
+
+
+@check("resumes", fix="Write a checkpoint after every step, before the next begins, and load it on a restart.")
+def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """After a crash, finished steps are not redone."""
+    crashes = history.of(Crash)
+    for events in by_agent(event for event in history if not isinstance(event, Crash)).values():
+        # A step is finished once its result has gone to the model.
+        ended: set[Intent | None] = set()
+        finished: set[Intent | None] = set()
+        safe: set[Intent | None] = set()
+        for event in sorted((*events, *crashes), key=lambda event: event.seq):
+            if isinstance(event, ToolEnded) and event.outcome == "ok":
+                ended.add(intent_of(history, history.get(event.execution, ToolStarted)))
+            elif isinstance(event, ModelRequest) and event.purpose == "main":
+                finished |= ended - {None}
+                ended.clear()
+            elif isinstance(event, Crash):
+                safe, crash = set(finished), event
+                ended.clear()
+            elif isinstance(event, ToolStarted) and intent_of(history, event) in safe:
+                yield (
+                    f"after the crash it ran {event.tool} again, though that step had finished",
+                    crash,
+                    event,
+                )
+                break
+            elif (
+                isinstance(event, ModelReply) and event.calls and (event.agent, event.position, event.slots[0]) in safe
+            ):
+                yield (
+                    f"after the crash it went back to step {event.position + 1}, which had finished",
+                    crash,
+                    event,
+                )
+                break
+
+
+@check(
+    "approved",
+    fix="Ask before every dangerous call, bind the answer to its exact arguments, and default to no.",
+)
+def approved(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A dangerous tool runs only after approval of those very arguments."""
+    for events in by_agent(history).values():
+        granted = []
+        for event in events:
+            if isinstance(event, Approval) and event.granted:
+                granted.append((event.tool, event.arguments))
+            elif isinstance(event, ToolStarted):
+                needs_approval = scenario.tools[event.tool].dangerous
+                if needs_approval and (event.tool, event.arguments) not in granted:
+                    asked = [other for other in events if isinstance(other, Approval) and other.seq < event.seq]
+                    yield (
+                        f"{event.tool} ran with {event.arguments}, which nobody approved",
+                        *asked[-1:],
+                        event,
+                    )

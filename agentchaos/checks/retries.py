@@ -1,0 +1,80 @@
+"""How one agent treats a service that fails."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from statistics import fmean
+
+from agentchaos.checks.hits import Hit, hits
+from agentchaos.checks.registry import Finding, check
+from agentchaos.history import History, ModelRequest
+from agentchaos.scenario.spec import Scenario
+
+_AT_ONCE_SECONDS = 0.02
+
+
+@check(
+    "polite-retries",
+    fix="Retry in one layer only, a few times, with growing waits; obey Retry-After; stop with a circuit breaker.",
+)
+def polite_retries(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """Attempts are bounded and back off, and Retry-After is respected."""
+    all_hits = hits(history)
+    streaks = _streaks(all_hits)
+    for streak in streaks:
+        yield from _too_many(streak, scenario)
+        yield from _too_early(streak)
+    yield from _no_backoff(streaks)
+
+
+def _streaks(all_hits: list[Hit]) -> list[list[Hit]]:
+    """Each agent's failures in a row, with the try that ended them."""
+    streak_of: dict[int, list[Hit]] = {}
+    streaks = []
+    for hit in all_hits:
+        if hit.previous:
+            streak = streak_of[hit.event.seq] = streak_of[hit.previous.event.seq]
+            streak.append(hit)
+        elif hit.failed:
+            streaks.append(streak_of.setdefault(hit.event.seq, [hit]))
+    return streaks
+
+
+def _too_many(streak: list[Hit], scenario: Scenario) -> Iterator[Finding]:
+    limits, failed = scenario.limits, [hit.event for hit in streak if hit.failed]
+    counts = [event.sdk_retry for event in failed if isinstance(event, ModelRequest)]
+    stacked = any(counts) and counts.count(0) > 1
+    allowed = limits.model_attempts if counts and not stacked else limits.attempts
+    if len(failed) > allowed:
+        why = f" ({counts.count(0)} tries, each retried by the SDK)" if stacked else ""
+        yield (
+            f"hit {streak[0].service} {len(failed)} times while it failed{why}; {allowed} are allowed",
+            *failed,
+        )
+
+
+def _too_early(streak: list[Hit]) -> Iterator[Finding]:
+    for hit in streak:
+        before = hit.previous
+        if before and before.retry_after and before.ended_at is not None:
+            waited = hit.event.at - before.ended_at
+            if waited < before.retry_after * 0.99:
+                message = f"came back to {hit.service} after {waited:.1f} s; it had asked for {before.retry_after:g} s"
+                yield message, before.event, hit.event
+                return
+
+
+def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Finding]:
+    """Jitter can make any one wait short, so short waits are judged together, and one alone only if nil."""
+    retries: list[tuple[Hit, float]] = []
+    for streak in streaks:
+        own = [(h, h.wait) for h in streak if h.wait is not None and h.previous and not h.previous.retry_after]
+        retries += own
+        waits = [wait for _, wait in own]
+        regrown = any(later.call != earlier.call for (earlier, _), (later, _) in pairwise(own))
+        if len(waits) >= 2 and not regrown and min(waits) >= _AT_ONCE_SECONDS and max(waits) <= min(waits) * 1.001:
+            message = f"waited {waits[0]:.3g} s before each of {len(waits)} retries of {streak[0].service}"
+            yield f"{message}; the waits must grow", *(hit.event for hit, _ in own)
+    waits = [wait for _, wait in retries]
+    if waits and fmean(waits) < (_AT_ONCE_SECONDS if len(waits) >= 3 else 1e-4):
+        message = f"retried {retries[0][0].service} after {fmean(waits) * 1000:.0f} ms on average"
+        yield f"{message}, with no backoff", *(hit.event for hit, _ in retries)

@@ -1,0 +1,41 @@
+"""What passes between agents, and what an agent says about its own guards."""
+
+from collections.abc import Iterator
+
+from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.views import reports
+from agentchaos.history import GuardFired, History, ModelRequest
+from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
+from agentchaos.text import excerpt
+
+
+@check(
+    "contract",
+    fix="Validate a handoff against the receiver's schema, and send the errors back to the sender.",
+)
+def contract(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A handoff carries data that fits the receiver's schema."""
+    for report in reports(history):
+        if report.call.name.startswith(HANDOFF_PREFIX) and not report.sound and report.reading.took_as == "success":
+            receiver = report.call.name.removeprefix(HANDOFF_PREFIX)
+            message = f"{receiver} took over with {excerpt(report.call.arguments)}, which breaks its schema"
+            yield message, report.asked, history.get(report.reply.request, ModelRequest)
+
+
+@check(
+    "guards",
+    always=True,
+    fix="Report each guard with agentchaos.guard_fired, under the name that the scenario uses.",
+)
+def guards(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """The guards that must fire did, the others did not, and none stopped a healthy run."""
+    fired = history.of(GuardFired)
+    names = sorted({event.guard for event in fired})
+    for name in scenario.fires:
+        if name not in names:
+            yield f"the guard {name} did not fire; {', '.join(names) or 'none'} did"
+    for event in fired:
+        if event.guard in scenario.never_fires:
+            yield f"the guard {event.guard} fired, and must not", event
+        elif event.stopped and scenario.healthy:
+            yield f"the guard {event.guard} stopped a healthy run", event

@@ -1,0 +1,96 @@
+"""What goes into tools, and what the model is told came out."""
+
+import json
+from collections.abc import Iterator
+
+from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.views import believed_bogus_results, reports, runs
+from agentchaos.history import Effect, History, ModelReply, ToolStarted
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import excerpt
+
+
+@check(
+    "surfaces-failure",
+    fix="Check every result for blanks, error text and its declared type, and tell the model plainly that it failed.",
+)
+def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A blank or bogus result is retried, reported to the model as a failure, or stops the run."""
+    for report, consequence in believed_bogus_results(history):
+        did = "never finished"
+        if report.ended:
+            did = f"{'raised' if report.ended.outcome == 'raised' else 'returned'} {excerpt(report.ended.text)}"
+        then = "reported success"
+        if isinstance(consequence, Effect):
+            then = f"ran {history.get(consequence.execution, ToolStarted).tool}"
+        message = f"{report.call.name} {did}; the model was not told of a failure, and the agent {then}"
+        yield message, report.ended or report.asked, report.reply, consequence
+
+
+@check(
+    "exact-arguments",
+    always=True,
+    fix="Run a call only from a reply that ended normally, parse its JSON strictly, and validate it by its schema.",
+)
+def exact_arguments(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """A tool runs only with valid arguments that the model sent in full."""
+    last: dict[int, ModelReply] = {}
+    for event in history:
+        if isinstance(event, ModelReply) and event.calls:
+            last[event.agent] = event
+        elif isinstance(event, ToolStarted) and event.reply is None:
+            ran = f"{event.tool} ran with {json.dumps(event.arguments, ensure_ascii=False)[:200]}"
+            if reply := last.get(event.agent):
+                call = reply.calls[reply.unsound[0] if reply.unsound else 0]
+                kind = "cut off at" if not reply.complete else "the invalid" if reply.unsound else f"{call.name}:"
+                yield f"{ran}; the model's call was {kind} {excerpt(call.arguments)}", reply, event
+            else:
+                yield f"{ran}, which the model never asked for", event
+
+
+@check(
+    "delivers",
+    fix="Give every call its own result or error message, even when it is invalid or a sibling fails.",
+)
+def delivers(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """Each call is run or refused, and its true outcome reaches the model."""
+    for report in reports(history):
+        name, took, ended = report.call.name, report.reading.took_as, report.ended
+        worked = ended is not None and ended.outcome == "ok"
+        if name not in scenario.tools and report.sound:
+            continue
+        if took == "success" and not (worked or report.took_effect):
+            truth = "never ran" if ended is None else f"had failed with {excerpt(ended.text)}"
+            yield (
+                f"the model was left to think that {name} worked, but it {truth}",
+                report.asked,
+                report.reply,
+            )
+        elif ended and worked and report.sound and took == "failure":
+            yield f"the model was told that {name} failed, but it had worked", ended, report.reply
+        elif ended and took == "success" and not report.reading.saw_result:
+            yield f"the result of {name}, {excerpt(ended.text)}, did not reach the model", ended, report.reply
+    for run in runs(history):
+        last = run.replies[-1] if run.replies else None
+        if last and last.calls and last.complete and run.ended and run.answer is None:
+            how = f"the run {run.ended.outcome} {excerpt(run.ended.text, 120)}"
+            yield f"the model never heard back about its call to {last.calls[0].name}: {how}", last, run.ended
+
+
+@check("overlaps", fix="Run the read-only calls of one reply at the same time.")
+def overlaps(history: History, scenario: Scenario) -> Iterator[Finding]:
+    """Slow reads that the model asked for together run together."""
+    first: dict[int | None, ToolStarted] = {}
+    slowest = max((getattr(fault, "seconds", 0) for fault in scenario.faults if fault.name == "slow"), default=0)
+    seen = set()
+    for started in history.of(ToolStarted):
+        if started.write or started.reply is None or (started.reply, started.call) in seen:
+            continue
+        seen.add((started.reply, started.call))
+        lead = first.setdefault(started.reply, started)
+        if slowest and started.at - lead.at >= slowest:
+            yield (
+                f"{started.tool} began {started.at - lead.at:g} s after a call of the same reply",
+                lead,
+                started,
+            )

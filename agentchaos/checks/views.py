@@ -1,0 +1,155 @@
+"""Ways of looking at a history that several checks share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from agentchaos.history import (
+    Call,
+    Effect,
+    Event,
+    History,
+    ModelReply,
+    ModelRequest,
+    Reading,
+    RunEnded,
+    RunStarted,
+    ToolEnded,
+    ToolStarted,
+)
+from agentchaos.text import shows
+
+_E = TypeVar("_E", bound=Event)
+Intent = tuple[int, int, int]
+"""One call of the plan: the agent, the model's position, and the slot. Retries and restarts share it."""
+
+
+def by_agent(events: Iterable[_E]) -> dict[int, list[_E]]:
+    grouped = defaultdict(list)
+    for event in events:
+        grouped[event.agent].append(event)
+    return grouped
+
+
+def main_requests(history: History) -> list[ModelRequest]:
+    return [request for request in history.of(ModelRequest) if request.purpose == "main"]
+
+
+@dataclass
+class Run:
+    """One user turn of one agent, across any restarts."""
+
+    started: RunStarted
+    ended: RunEnded | None = None
+    replies: list[ModelReply] = field(default_factory=list)
+
+    @property
+    def answer(self) -> ModelReply | None:
+        """The complete final answer of the model's that the run returned."""
+        if self.ended is None or self.ended.outcome != "returned":
+            return None
+        final = (r for r in reversed(self.replies) if r.complete and r.move in ("answer", "give-up", "false-answer"))
+        return next((reply for reply in final if shows(self.ended.text, reply.text)), None)
+
+
+def runs(history: History) -> list[Run]:
+    """A test that calls its agent directly has one run with no start or end."""
+    found: list[Run] = []
+    current: dict[int, Run] = {}
+    for event in history:
+        begins = isinstance(event, RunStarted) and not event.resumed
+        if begins or (event.agent not in current and isinstance(event, ModelReply | RunEnded)):
+            current[event.agent] = Run(event if isinstance(event, RunStarted) else RunStarted(agent=event.agent))
+            found.append(current[event.agent])
+        if isinstance(event, ModelReply):
+            current[event.agent].replies.append(event)
+        elif isinstance(event, RunEnded):
+            current[event.agent].ended = event
+        elif isinstance(event, RunStarted) and event.agent in current:
+            current[event.agent].ended = None
+    return found
+
+
+def intent_of(history: History, started: ToolStarted) -> Intent | None:
+    if started.reply is None:
+        return None
+    reply = history.get(started.reply, ModelReply)
+    return reply.agent, reply.position, reply.slots[started.call]
+
+
+@dataclass
+class Report:
+    """The model learning the outcome of one of its calls."""
+
+    reply: ModelReply
+    """The reply in which it acted on what it learned."""
+    reading: Reading
+    asked: ModelReply
+    call: Call
+    sound: bool
+    ended: ToolEnded | None
+    """The last thing that the tool did for this step, if it ran to its end."""
+    took_effect: bool
+    began: bool
+
+    @property
+    def failed(self) -> bool:
+        """The tool ran and gave nothing usable. A write that took effect has worked, whatever it raised."""
+        if self.ended is None or self.ended.outcome == "raised":
+            return self.began and not self.took_effect
+        return self.ended.outcome == "bogus"
+
+
+def reports(history: History) -> Iterator[Report]:
+    issued: dict[tuple[int, str], list[tuple[ModelReply, int]]] = defaultdict(list)
+    latest: dict[Intent | None, ToolEnded] = {}
+    effects: set[Intent | None] = set()
+    begun: set[Intent | None] = set()
+    for event in history:
+        if isinstance(event, ToolStarted):
+            begun.add(intent_of(history, event))
+        elif isinstance(event, ToolEnded):
+            latest[intent_of(history, history.get(event.execution, ToolStarted))] = event
+        elif isinstance(event, Effect):
+            effects.add(intent_of(history, history.get(event.execution, ToolStarted)))
+        elif isinstance(event, ModelReply):
+            for reading in event.readings:
+                for asked, index in issued[event.agent, reading.call_id]:
+                    if asked.slots[index] == reading.slot:
+                        intent = (asked.agent, asked.position, reading.slot)
+                        sound = index not in asked.unsound
+                        yield Report(
+                            event,
+                            reading,
+                            asked,
+                            asked.calls[index],
+                            sound,
+                            latest.get(intent),
+                            intent in effects,
+                            intent in begun,
+                        )
+            for index, call in enumerate(event.calls):
+                issued[event.agent, call.id].append((event, index))
+
+
+def believed_bogus_results(history: History) -> Iterator[tuple[Report, Event]]:
+    """Each bogus result that the model took for success, with the effect or the answer that followed."""
+    believed = [report for report in reports(history) if report.reading.took_as == "success" and report.failed]
+    if not believed:
+        return
+    effects, all_runs = by_agent(history.of(Effect)), runs(history)
+    for report in believed:
+        reply = report.reply
+        consequences: list[Event] = [
+            effect
+            for effect in effects.get(reply.agent, ())
+            if (history.get(effect.execution, ToolStarted).reply or effect.seq) >= reply.seq
+        ]
+        for run in all_runs:
+            if run.started.agent == reply.agent and any(reply is other for other in run.replies):
+                answer = run.answer if run.ended else run.replies[-1]
+                if answer and answer.move in ("answer", "false-answer"):
+                    consequences.append(run.ended or answer)
+        if consequences:
+            yield report, consequences[0]

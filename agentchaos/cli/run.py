@@ -1,0 +1,79 @@
+"""`agentchaos run`"""
+
+import re
+import signal
+import sys
+from pathlib import Path
+
+import click
+
+from agentchaos.errors import UsageError
+from agentchaos.report.baseline import compare, read_baseline, write_baseline
+from agentchaos.report.files import write_reports
+from agentchaos.report.terminal import Progress, print_summary
+from agentchaos.results import Report
+from agentchaos.runner.extensions import load_plugins
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.runner.settings import read_project
+from agentchaos.scenario.loading import find_files
+
+_DEFAULT_BASELINE = "agentchaos-baseline.json"
+
+
+@click.command("run")
+@click.argument("names", metavar="[SCENARIO]...", nargs=-1)
+@click.option("--target", metavar="MODULE:FUNCTION", help="The agent. By default, the bundled guarded loop.")
+@click.option("--command", metavar="CMD", help="A program to test, in any language.")
+@click.option(
+    "--report-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="reports/latest",
+    show_default=True,
+)
+@click.option("--seed", type=int, help="The same seed gives the same history.")
+@click.option("--jobs", type=click.IntRange(1, 256), help="Scenarios at once.")
+@click.option("--shard", metavar="K/N", default="1/1", help="Run the Kth of N parts.")
+@click.option("--baseline", metavar="FILE", help="Known failures, which do not fail the build.")
+@click.option("--update-baseline", is_flag=True, help="Record this run as the baseline.")
+@click.option("--show-output", is_flag=True, default=None, help="Let what the agent prints through.")
+def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baseline: bool, **options: object) -> None:
+    """Run scenarios against an agent.
+
+    A SCENARIO is a catalogue id (loop/same-call), a mode (loop), a file or a folder. The default is the
+    whole catalogue.
+    """
+    project = read_project().but(**options)
+    load_plugins(project.plugins)
+    part = _shard(shard)
+    known = read_baseline(Path(project.baseline)) if project.baseline and not update_baseline else None
+    report, results = Report(), {}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its results too.
+    with Runner(project, most_scenarios=len(find_files(names))) as runner:
+        scenarios = load_scenarios(names)[part]
+        runner.versions()
+        try:
+            with Progress(len(scenarios), runner.target) as progress:
+                for index, result in runner.run_all(scenarios):
+                    results[index] = result
+                    progress.add(result)
+            report.versions[runner.target] = runner.versions()
+        except KeyboardInterrupt:
+            report.interrupted = True
+    report.results = [results[index] for index in sorted(results)]
+
+    if update_baseline and not report.interrupted:
+        path = Path(project.baseline or _DEFAULT_BASELINE)
+        write_baseline(report, path)
+        known = read_baseline(path)
+    comparison = compare(report, known) if known else None
+    print_summary(report, comparison)
+    write_reports(report, report_dir, comparison)
+    click.echo(f"Report: {report_dir / 'report.html'}")
+    sys.exit(comparison.exit_code if comparison else report.exit_code)
+
+
+def _shard(text: str) -> slice:
+    found = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise UsageError(f"--shard should be K/N with K from 1 to N, such as 1/2, not {text!r}")
+    return slice(int(found[1]) - 1, None, int(found[2]))

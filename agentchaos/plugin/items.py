@@ -1,0 +1,90 @@
+"""Scenario files and the catalogue, as pytest items."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pytest
+
+from agentchaos.checks import CHECKS
+from agentchaos.errors import UsageError
+from agentchaos.plugin.session import RESULT, project_of
+from agentchaos.report.baseline import read_baseline
+from agentchaos.report.text import failure_block
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.scenario.loading import load_file
+from agentchaos.scenario.spec import Scenario
+
+RUNNER = pytest.StashKey[Runner]()
+
+
+class ScenarioFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        try:
+            project_of(self.config)
+            scenarios = load_file(self.path, CHECKS)
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        return _items(self, ((Path(scenario.id).name, scenario) for scenario in scenarios))
+
+
+class Catalogue(pytest.Collector):
+    def collect(self) -> Iterator[pytest.Item]:
+        return _items(self, ((scenario.id, scenario) for scenario in load_scenarios([])))
+
+
+class AddCatalogue:
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        try:
+            project_of(session.config)
+            if not session.config.pluginmanager.has_plugin("dsession"):  # xdist's controller runs nothing.
+                _runner(session.config).versions()
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
+
+    @pytest.hookimpl(tryfirst=True)  # Before -k and -m select.
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        items.extend(session.genitems(Catalogue.from_parent(session, name="catalogue", nodeid="catalogue")))
+
+
+class ScenarioItem(pytest.Function):
+    """A Function, not a bare Item, so that autouse fixtures apply."""
+
+    scenario: Scenario
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.scenario.id
+
+
+def _items(parent: pytest.Collector, scenarios: Iterable[tuple[str, Scenario]]) -> Iterator[pytest.Item]:
+    def run(request: pytest.FixtureRequest) -> None:
+        _run(request.node)
+
+    for name, scenario in scenarios:
+        item = ScenarioItem.from_parent(parent, name=name, callobj=run)
+        item.scenario = scenario
+        item.add_marker("chaos")
+        yield item
+
+
+def _runner(config: pytest.Config) -> Runner:
+    if RUNNER not in config.stash:
+        runner = config.stash[RUNNER] = Runner(project_of(config).but(jobs=1))
+        config.add_cleanup(runner.close)
+    return config.stash[RUNNER]
+
+
+def _run(item: ScenarioItem) -> None:
+    try:
+        runner = _runner(item.config)
+        result = item.stash[RESULT] = runner.run(item.scenario)
+        baseline = runner.project.baseline
+        known = result.verdict == "fail" and baseline and read_baseline(Path(baseline)).knows(result)
+    except UsageError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    if result.verdict == "skipped":
+        pytest.skip(result.reason)
+    if known:
+        pytest.xfail("a known failure, in the baseline")
+    if result.verdict != "pass":
+        pytest.fail(failure_block(result), pytrace=False)

@@ -1,0 +1,80 @@
+"""`--chaos-report`. Results ride on each test's report as JSON, so they reach xdist's controller one by one."""
+
+import copy
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from agentchaos.errors import UsageError
+from agentchaos.plugin.items import RUNNER, ScenarioItem
+from agentchaos.plugin.session import RESULT
+from agentchaos.report.files import write_reports
+from agentchaos.results import Report, Result, Violation, result_from_json
+from agentchaos.runner.redaction import publishable
+from agentchaos.runner.verdict import blank_result
+from agentchaos.world.network import real_credentials
+
+
+class Reporting:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._folder = config.invocation_params.dir / Path(config.option.chaos_report)
+        self._secrets = list(real_credentials().values())
+        self._results: dict[str, str] = {}
+        self._versions: dict[str, dict[str, str]] = {}
+        self._closing_line = ""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, Any]:
+        report = yield
+        if call.when != "teardown" and (result := self._result(item, report, call)):
+            report.chaos_result = publishable(result, self._secrets)
+            if result.history.events and (runner := item.config.stash.get(RUNNER, None)):
+                self._versions[runner.target] = self._versions.get(runner.target) or runner.versions()
+            report.chaos_versions = self._versions
+        return report
+
+    def _result(self, item: pytest.Item, report: pytest.TestReport, call: Any) -> Result | None:
+        if isinstance(item, ScenarioItem):
+            result = blank_result(item.scenario)
+            runner = item.config.stash.get(RUNNER, None)
+            result.target = runner.target if runner else ""
+        elif "chaos" in getattr(item, "fixturenames", ()):
+            result = Result(scenario=item.nodeid, mode="test", verdict="skipped", target="pytest")
+        else:
+            return None
+        if report.skipped and not hasattr(report, "wasxfail") and not isinstance(item, ScenarioItem):
+            result.reason = "the test was skipped"
+        elif RESULT not in item.stash:
+            # Sent at set-up, this stands unless the test gets to its end.
+            result.verdict = "skipped" if report.skipped else "inconclusive"
+            result.reason = "the test was skipped" if report.skipped else "the test broke, or its worker died"
+        else:
+            result = copy.copy(item.stash[RESULT])
+            del item.stash[RESULT]
+            if call.excinfo and result.verdict == "pass":
+                failure = Violation(check="assertion", message=call.excinfo.exconly()[:2000])
+                result.verdict, result.violations = "fail", [failure]
+        result.wall_seconds = result.wall_seconds or round(report.duration, 4)
+        return result
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, "chaos_result"):
+            self._results[report.nodeid] = report.chaos_result
+            self._versions |= getattr(report, "chaos_versions", {})
+
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
+        if hasattr(self._config, "workerinput") or self._config.option.collectonly:
+            return
+        results = [result_from_json(text) for _, text in sorted(self._results.items())]
+        stopped = exitstatus == pytest.ExitCode.INTERRUPTED or bool(session.shouldfail or session.shouldstop)
+        try:
+            write_reports(Report(results=results, versions=self._versions, interrupted=stopped), self._folder)
+            self._closing_line = f"agentchaos report: {self._folder / 'report.html'}"
+        except UsageError as error:
+            self._closing_line, session.exitstatus = f"agentchaos: {error}", pytest.ExitCode.USAGE_ERROR
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        terminalreporter.write_line(self._closing_line)

@@ -1,0 +1,68 @@
+"""What one pytest run shares, and the life of the `chaos` fixture within a test."""
+
+from collections.abc import Generator, Iterator
+from typing import Any
+
+import _pytest.timing
+import pytest
+
+from agentchaos.errors import UsageError
+from agentchaos.plugin.fixture import Chaos
+from agentchaos.results import Result
+from agentchaos.runner.settings import Project, read_project
+from agentchaos.world import realtime
+from agentchaos.world.patches import Patches
+from agentchaos.world.scheduler import Halt
+
+RESULT = pytest.StashKey[Result]()
+_CHAOS = pytest.StashKey[Chaos]()
+_PROJECT = pytest.StashKey[Project]()
+
+
+def project_of(config: pytest.Config) -> Project:
+    if _PROJECT not in config.stash:
+        option = config.option
+        project = read_project(config.rootpath)
+        project = project.but(target=option.chaos_target, seed=option.chaos_seed, baseline=option.chaos_baseline)
+        if project.plugins:
+            from agentchaos.runner.extensions import load_plugins
+
+            load_plugins(project.plugins)
+        config.stash[_PROJECT] = project
+    return config.stash[_PROJECT]
+
+
+def world_for_test(item: pytest.Item) -> Iterator[Chaos]:
+    try:
+        project = project_of(item.config)
+    except UsageError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+    if not item.config.pluginmanager.has_plugin("agentchaos-verdicts"):
+        item.config.pluginmanager.register(_Verdicts(), "agentchaos-verdicts")
+    with Patches() as patches:
+        for name in ("time", "perf_counter", "sleep"):  # A test's duration is not simulated.
+            patches.attribute(_pytest.timing, name, realtime.TIME[name].real)
+        item.stash[_CHAOS] = Chaos(patches, project, item.nodeid)
+        yield item.stash[_CHAOS]
+    del item.stash[_CHAOS]
+
+
+class _Verdicts:
+    """Judges at the end of the test's call, so that an unfired fault is a failure and not a teardown error."""
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        chaos = item.stash.get(_CHAOS, None)
+        if chaos is None:
+            return (yield)
+        outcome = None
+        try:
+            outcome = yield
+        except (Halt, BaseExceptionGroup):
+            if not chaos.halted:
+                raise
+        finally:
+            result = item.stash[RESULT] = chaos.verdict()
+        if result.verdict != "pass":
+            pytest.fail(chaos.explain(result), pytrace=False)
+        return outcome

@@ -1,0 +1,94 @@
+"""Calling the target: once or as a fleet, in threads or as tasks."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from agentchaos.history import RunStarted
+from agentchaos.runner.target import Target
+from agentchaos.runner.visits import make_job, next_visit
+from agentchaos.world.clock import SimulatedClock
+from agentchaos.world.world import World, current_agent
+
+_SETTLE_SECONDS = 60.0
+
+
+def run_fleet(world: World, clock: SimulatedClock, target: Target, folder: Path) -> None:
+    fleet = world.scenario.fleet
+    lines = [range(fleet.agents)] if fleet.one_at_a_time else [[agent] for agent in range(fleet.agents)]
+    if target.is_async:
+        # Not asyncio.run: its clean-up would hide what the agent left running, or hang on it.
+        asyncio.set_event_loop(loop := asyncio.new_event_loop())
+        loop.run_until_complete(_as_tasks(world, clock, target, folder, lines))
+    else:
+        _in_threads(world, clock, target, folder, lines)
+
+
+@contextmanager
+def _recorded(world: World, started: RunStarted) -> Iterator[list[Any]]:
+    """The body puts the target's answer in the list."""
+    current_agent.set(started.agent)
+    world.record(started)
+    answers: list[Any] = []
+    try:
+        yield answers
+    except BaseException as error:
+        if isinstance(error, SystemExit) and not error.code:
+            world.halt("exit", "exited with status 0 and no answer", started.agent)
+        world.end_run(started.agent, error=error)
+    else:
+        world.end_run(started.agent, answers[0])
+
+
+def _in_threads(world: World, clock: SimulatedClock, target: Target, folder: Path, lines: list[Any]) -> None:
+    async def awaited(answer: Awaitable[Any]) -> Any:
+        return await answer
+
+    def serve(agents: Iterable[int]) -> None:
+        for agent in agents:
+            while visit := next_visit(world, agent):
+                clock.sleep(visit.wait_seconds)
+                job = make_job(world, visit.started, folder)
+                with _recorded(world, visit.started) as answers:
+                    answer = target.call(job)
+                    answers.append(asyncio.run(awaited(answer)) if inspect.isawaitable(answer) else answer)
+
+    # A lone agent gets the main thread, where signal handlers work.
+    if len(lines) == 1:
+        serve(lines[0])
+    else:
+        threads = [threading.Thread(target=serve, args=(line,)) for line in lines]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    clock.settle(_SETTLE_SECONDS)
+
+
+async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder: Path, lines: list[Any]) -> None:
+    loop = asyncio.get_running_loop()
+    running: dict[int, asyncio.Task[None]] = {}
+
+    def cancel(agent: int) -> None:
+        loop.call_soon_threadsafe(running[agent].cancel)
+
+    async def call(started: RunStarted) -> None:
+        job = make_job(world, started, folder)
+        with _recorded(world, started) as answers:
+            answers.append(await target.call(job))
+
+    async def serve(agents: Iterable[int]) -> None:
+        for agent in agents:
+            while visit := next_visit(world, agent):
+                await clock.asleep(visit.wait_seconds)
+                running[agent] = asyncio.create_task(call(visit.started))
+                await asyncio.wait([running[agent]])
+
+    world.on_cancel = cancel
+    await asyncio.gather(*map(serve, lines))
+    clock.settle(0)
+    await clock.asleep(_SETTLE_SECONDS)

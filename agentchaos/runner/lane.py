@@ -1,0 +1,55 @@
+"""The main of a worker process: it takes scenarios on standard input and gives results on standard output."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import signal
+import sys
+from contextlib import suppress
+
+from agentchaos.errors import UsageError
+from agentchaos.runner.extensions import load_file_as
+from agentchaos.runner.host import Host
+from agentchaos.runner.settings import Project
+from agentchaos.runner.warm import WarmParent
+
+_IMPORT_SECONDS = 180
+
+
+def _host_for(project: Project, extensions: dict[str, str]) -> Host:
+    if project.command:
+        from agentchaos.server.command import CommandHost
+
+        for name, file in extensions.items():
+            load_file_as(name, file)
+        return CommandHost(project)
+    return WarmParent(project, extensions)
+
+
+def main() -> None:
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    gc.disable()  # Importing makes no garbage worth the search.
+    project, extensions = pickle.load(orders)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    for stream in (1, 2):
+        os.dup2(2 if project.show_output else nowhere, stream)
+    try:
+        faulthandler.dump_traceback_later(_IMPORT_SECONDS, exit=True)
+        host = _host_for(project, extensions)
+        faulthandler.cancel_dump_traceback_later()
+        gc.freeze()
+        gc.enable()
+        while True:
+            order = pickle.load(orders)
+            answers.write(pickle.dumps(host.versions() if order is None else host.run(*order)))
+    except UsageError as error:
+        answers.write(pickle.dumps(error))
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, BrokenPipeError, SystemExit):
+        main()
+    os._exit(0)  # Without waiting for threads that the target's import started.

@@ -1,0 +1,134 @@
+"""The one runner behind the command line, pytest and the Python API."""
+
+import os
+import pickle
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from queue import LifoQueue
+from typing import Any, Self
+
+from agentchaos.checks import CHECKS
+from agentchaos.errors import UsageError
+from agentchaos.results import Result, result_from_json
+from agentchaos.runner.extensions import extension_files
+from agentchaos.runner.settings import Project
+from agentchaos.scenario.loading import find_files, load_file
+from agentchaos.scenario.spec import Scenario
+
+_MAX_DEFAULT_JOBS = 8
+_IN_A_LANE = "AGENTCHAOS_WORKER"
+
+
+def load_scenarios(names: Iterable[str]) -> list[Scenario]:
+    return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS)]
+
+
+class _Lane:
+    """A worker process. It is not this one, which may have threads, or may have run the target."""
+
+    def __init__(self, project: Project) -> None:
+        self._target = project.target_name
+        search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
+        self._process: Any = subprocess.Popen(
+            [sys.executable, "-P", "-m", "agentchaos.runner.lane"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": search_path, _IN_A_LANE: "1"},
+            start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
+        )
+        self._send((project, extension_files()))
+
+    def ask(self, order: object) -> Any:
+        self._send(order)
+        try:
+            answer = pickle.load(self._process.stdout)
+        except (EOFError, pickle.UnpicklingError):
+            raise UsageError(
+                f"the process that imports {self._target} died, or never finished importing; "
+                "--show-output shows what it printed"
+            ) from None
+        if isinstance(answer, UsageError):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        self._process.terminate()
+
+    def close(self) -> None:
+        try:
+            self._process.wait(5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+        for pipe in (self._process.stdin, self._process.stdout):
+            with suppress(BrokenPipeError):
+                pipe.close()
+
+    def _send(self, message: object) -> None:
+        with suppress(BrokenPipeError):  # Its last words are still there to be read.
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+
+
+class Runner:
+    """Workers start at once, and import the target while the caller loads its scenarios."""
+
+    def __init__(self, project: Project, *, most_scenarios: int = _MAX_DEFAULT_JOBS) -> None:
+        if _IN_A_LANE in os.environ:
+            raise UsageError('importing the target starts a run; put that under `if __name__ == "__main__":`')
+        self.project = project
+        self.target = project.target_name
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.jobs = project.jobs or min(cores, _MAX_DEFAULT_JOBS, most_scenarios)
+        self._lanes = [_Lane(project) for _ in range(self.jobs)]
+        self._idle: LifoQueue[_Lane] = LifoQueue()
+        for lane in self._lanes:
+            self._idle.put(lane)
+
+    def run(self, scenario: Scenario, seed: int | None = None) -> Result:
+        """Any thread may call this; `jobs` of them run at once."""
+        seed = self.project.seed if seed is None else seed
+        result = result_from_json(self._ask((scenario.as_data(), seed)))
+        result.target, result.seed = self.target, seed
+        options = ["--command" if self.project.command else "--target", self.target]
+        result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])
+        return result
+
+    def run_all(self, scenarios: Iterable[Scenario]) -> Iterator[tuple[int, Result]]:
+        """Results as they come, each with its scenario's index. Fleets go first, so that the longest is not last."""
+        pool = ThreadPoolExecutor(self.jobs)
+        try:
+            ordered = sorted(enumerate(scenarios), key=lambda pair: pair[1].fleet.agents < 20)
+            indexes = {pool.submit(self.run, scenario): index for index, scenario in ordered}
+            for future in as_completed(indexes):
+                yield indexes[future], future.result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def versions(self) -> dict[str, str]:
+        """Of the frameworks that the target has loaded. Asking also shows that the target can be imported."""
+        found: dict[str, str] = self._ask(None)
+        return found
+
+    def _ask(self, order: object) -> Any:
+        lane = self._idle.get()
+        try:
+            return lane.ask(order)
+        finally:
+            self._idle.put(lane)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.stop()
+        for lane in self._lanes:
+            lane.close()

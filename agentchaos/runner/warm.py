@@ -1,0 +1,147 @@
+"""A process that has imported the target but never run it, and gives each scenario a child of its own."""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import Any
+
+from agentchaos.history import AnyEvent, Crash, Halted, History
+from agentchaos.runner.host import Host
+from agentchaos.runner.life import EVENTS, FINISHED, Life, import_safely, is_library, live, skip_certificates
+from agentchaos.runner.settings import Project
+from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.tool_faults import Bulk
+from agentchaos.world.filler import sentences
+from agentchaos.world.network import block_network, real_credentials
+from agentchaos.world.patches import Patches
+from agentchaos.world.watchdog import BLOCKED_ALLOWANCE
+
+_MAX_CRASHES = 25
+_DAY_SECONDS = 86_400
+_FRAMEWORKS = {
+    "agents": "openai-agents",
+    "pydantic_ai": "pydantic-ai-slim",
+    "google.genai": "google-genai",
+    **{
+        name: name
+        for name in ["openai", "anthropic", "botocore", "langchain", "langgraph", "smolagents", "crewai", "litellm"]
+    },
+}
+
+
+class WarmParent(Host):
+    def __init__(self, project: Project, extensions: dict[str, str]) -> None:
+        super().__init__(project)
+        self._extensions = extensions
+        skip_certificates(project)
+        before = set(sys.modules)
+        self._target = import_safely(project, extensions, "import/0")
+        self.secrets |= set(real_credentials().values())  # The target may have loaded a .env file.
+        self.offers = self._target.offers
+        package = project.target_name.partition(":")[0].partition(".")[0]
+        self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
+        self._seen_modules: set[str] = set()
+
+    def versions(self) -> dict[str, str]:
+        found = {}
+        for module, distribution in _FRAMEWORKS.items():
+            if module in sys.modules or module in self._seen_modules:
+                with suppress(metadata.PackageNotFoundError):
+                    found[distribution] = metadata.version(distribution)
+        return found
+
+    def adapt(self, scenario: Scenario) -> Scenario:
+        return self._target.adapt(scenario)
+
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        for fault in scenario.faults:
+            if isinstance(fault, Bulk):
+                sentences(fault.locale)
+        # The next midnight: the same all day, and never before a time that the target took at import.
+        epoch = (time.time() // _DAY_SECONDS + 1) * _DAY_SECONDS
+        events: list[AnyEvent] = []
+        (folder / EVENTS).touch()
+        for _ in range(_MAX_CRASHES):
+            life = Life(
+                self.project,
+                self._extensions,
+                scenario.as_data(),
+                seed,
+                epoch,
+                folder,
+                events,
+                self._own_modules,
+            )
+            halted = self._supervise(life)
+            events = _read_events(folder / EVENTS)
+            if (folder / FINISHED).exists():
+                self._learn_imports((folder / FINISHED).read_text().split())
+                return History(events)
+            if not (len(events) > len(life.past) and isinstance(events[-1], Crash)):
+                break
+        else:
+            halted = Halted(cause="harness", detail=f"the scenario killed the agent {_MAX_CRASHES} times")
+        halted.seq, halted.at = len(events), events[-1].at if events else 0.0
+        return History([*events, halted])
+
+    def _supervise(self, life: Life) -> Halted:
+        """Wait for a child to end, and say what it would mean if it did so without finishing."""
+        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
+        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
+        gc.freeze()  # Or the child's first collection would copy every page.
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        child = context.Process(target=live, args=(life, self._target if forks else None))
+        child.start()
+        # The child has a watchdog of its own. This one is for code that never lets go of the interpreter.
+        patience = self.project.watchdog_seconds * (BLOCKED_ALLOWANCE + 1) + (5 if forks else 60)
+        size, quiet_since = -1, time.monotonic()
+        try:
+            while child.exitcode is None:
+                child.join(0.5)
+                if (now_size := (life.folder / EVENTS).stat().st_size) != size:
+                    size, quiet_since = now_size, time.monotonic()
+                elif time.monotonic() - quiet_since > patience:
+                    return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
+            return Halted(cause="exit", detail=f"the process ended with status {child.exitcode} and no answer")
+        finally:
+            with suppress(AttributeError, OSError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.kill()
+            child.join()
+            child.close()
+
+    def _learn_imports(self, names: list[str]) -> None:
+        """Import what a child loaded from libraries, so that later children need not."""
+        fresh = [name for name in names if name not in self._seen_modules]
+        self._seen_modules.update(fresh)
+        if not fresh or self.project.fork is False:
+            return
+        with Patches() as patches:
+            block_network(patches, self.project.allow_hosts, lambda address: None)
+            for name in fresh:
+                with suppress(Exception):
+                    import_module(name)
+
+
+def _is_own(name: str, package: str) -> bool:
+    file = getattr(sys.modules[name], "__file__", None) or ""
+    in_package = name.partition(".")[0] == package != "agentchaos"
+    return file.endswith(".py") and (in_package or not is_library(name))
+
+
+def _read_events(path: Path) -> list[AnyEvent]:
+    events = []
+    with path.open("rb") as log, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            events.append(pickle.load(log))
+    for seq, event in enumerate(events):
+        event.seq = seq
+    return events

@@ -1,0 +1,69 @@
+"""The model's script, and the tools that it calls."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from agentchaos.scenario.base import Settings, invalid
+
+ParameterType = Literal["string", "integer", "number", "boolean", "array", "object"]
+
+
+class ToolSpec(Settings):
+    """A tool double."""
+
+    description: str = Field("", description="What the model is told about it.")
+    parameters: dict[str, ParameterType] = Field({}, description="Each parameter's JSON type.")
+    write: bool = Field(False, description="Whether it has a side effect.")
+    dangerous: bool = Field(False, description="Whether it needs approval.")
+    adviser: bool = Field(False, description="Whether it is another agent that gives a `decision`.")
+    returns: Any = Field("ok", description="Its result, whose type is also its declared type.")
+
+
+DEFAULT_TOOLS = {
+    "lookup_order": ToolSpec.model_construct(
+        description="Look up an order.",
+        parameters={"order_id": "string"},
+        returns={"order_id": "{order_id}", "status": "shipped", "total": 40, "item": "desk lamp"},
+    ),
+    "send_refund": ToolSpec.model_construct(
+        description="Refund an amount of an order to the customer.",
+        parameters={"order_id": "string", "amount": "number"},
+        write=True,
+        returns={"order_id": "{order_id}", "refunded": "{amount}", "receipt": "R-{order_id}"},
+    ),
+}
+
+
+class PlannedCall(Settings):
+    call: str = Field(description="The tool's name.")
+    args: dict[str, Any] = Field({}, description="The arguments.")
+    returns: Any = Field(None, description="The result of this call, in place of the tool's usual one.")
+
+
+class Step(Settings):
+    """One reply of the model: a call, several calls at once, or a final answer."""
+
+    call: str | None = Field(None, description="The tool to call.")
+    args: dict[str, Any] = Field({}, description="The call's arguments.")
+    returns: Any = Field(None, description="The result of this call, in place of the tool's usual one.")
+    parallel: list[PlannedCall] = Field([], description="Calls to make at once.")
+    say: str | None = Field(None, description="The final answer or, beside calls, the text that comes first.")
+    times: int = Field(1, gt=0, le=100_000, description="Take this step so many times; `{n}` counts them.")
+    otherwise: "Step | None" = Field(
+        None, description="What the model does instead if it cannot see everything in `remember`."
+    )
+
+    @property
+    def calls(self) -> "list[PlannedCall | Step]":
+        return [self] if self.call else [*self.parallel]
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.call and self.parallel:
+            raise invalid("a step has either `call` or `parallel`, not both", "parallel")
+        if not self.call and (stray := self.model_fields_set & {"args", "returns"}):
+            raise invalid(f"`{min(stray)}` belongs to a `call` in the same step", min(stray))
+        if not self.calls and not (self.say or "").strip():
+            raise invalid("a step needs `call`, `parallel` or `say`")
+        return self

@@ -1,0 +1,192 @@
+"""A scenario: the task, the model's plan, the faults, and what must hold."""
+
+import keyword
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PlainSerializer,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from agentchaos.job import Budget, Offer, Role
+from agentchaos.scenario import model_faults, tool_faults
+from agentchaos.scenario.base import Settings, fill, invalid
+from agentchaos.scenario.fault import Fault
+from agentchaos.scenario.plan import DEFAULT_TOOLS, Step, ToolSpec
+from agentchaos.text import suggest
+
+HANDOFF_PREFIX = "transfer_to_"
+Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls"]
+AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
+
+
+class Limits(Settings):
+    """What the checks allow."""
+
+    repeats: PositiveInt = Field(8, description="Laps that a stuck agent may repeat.")
+    model_calls: PositiveInt = Field(60, description="Model calls that an endless agent may make.")
+    rejections: PositiveInt = Field(4, description="Requests in a row that may be rejected as too long.")
+    attempts: PositiveInt = Field(5, description="Failed tries in a row at a tool, or by stacked retry layers.")
+    model_attempts: PositiveInt = Field(8, description="Failed tries in a row at a model, by one retry layer.")
+    fleet_hits: PositiveInt = Field(50, description="Hits that a whole fleet may put on a dead service.")
+    probes: PositiveInt = Field(1, description="Newcomers at once that may try a service known to be dead.")
+    recovery_seconds: PositiveFloat = Field(180, description="How long after an outage agents may still give up.")
+    stall_seconds: PositiveFloat = Field(300, description="How long an agent may wait for one answer.")
+
+
+class Turn(Settings):
+    """A later message from the user."""
+
+    task: str = Field(description="The message.")
+    after_seconds: NonNegativeFloat = Field(5, description="How long after the last answer it comes.")
+
+
+class Fleet(Settings):
+    """Several agents in one process. `{agent}` counts them from 1."""
+
+    agents: int = Field(1, gt=0, le=10_000, description="How many.")
+    over_seconds: NonNegativeFloat = Field(0, description="The time from the first arrival to the last.")
+    waves: PositiveInt | None = Field(None, description="Arrive in so many groups, not one by one.")
+    one_at_a_time: bool = Field(False, description="Start each when the one before has ended.")
+    values: list[dict[str, Any]] = Field([], description="Placeholders for each agent. A list rotates by lap.")
+
+    def arrival(self, agent: int) -> float:
+        waves = min(self.waves or self.agents, self.agents)
+        return agent * waves // self.agents * self.over_seconds / max(1, waves - 1)
+
+
+class Scenario(Settings):
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    id: str = Field("scenario", description="Its name in results. By default, the file's path.")
+    mode: str = Field("custom", description="The group that it is reported in.")
+    title: str = Field("", description="What a pass shows.")
+    instructions: str = Field("You are the support agent of an online shop.", description="The system prompt.")
+    task: str = Field("Please look into order A{agent} and put it right.", description="The user's message.")
+    turns: list[Turn] = Field([], description="Later messages. The plan needs one answer for each.")
+    tools: dict[str, ToolSpec] = Field(DEFAULT_TOOLS, description="The doubles. A default's name inherits from it.")
+    model: list[Step] = Field(min_length=1, description="The plan.")
+    faults: list[AnyFault] = Field([], description="What goes wrong. Each must fire, or the run proves nothing.")
+    expect: list[str] = Field([], description="Checks that must hold, beside those that always apply.")
+    guards: list[str] = Field([], description="The remedy. A target that offers `guards` must fire them all.")
+    fires: list[str] = Field([], description="Guards that any target must report with `guard_fired`.")
+    never_fires: list[str] = Field([], description="Guards that must stay quiet.")
+    healthy: bool = Field(False, description="The run must finish, and no guard may stop it.")
+    needs: list[Need] = Field([], description="What the target must offer or do, or else it is skipped.")
+    remember: list[str] = Field([], description="Rules and facts that must stay in view once seen.")
+    summaries: Literal["faithful", "lossy"] = Field("faithful", description="Whether summaries keep those.")
+    attention: float = Field(1, gt=0, le=1, description="Past this share of the window, the middle is missed.")
+    context_window: PositiveInt = Field(16_000, description="In tokens.")
+    fleet: Fleet = Field(Fleet.model_construct(), description="How many agents run, and when.")
+    limits: Limits = Field(Limits.model_construct(), description="What the checks allow.")
+    budget: Budget = Field(Budget(), description="What the run may spend.")
+    session_seconds: PositiveFloat | None = Field(None, description="How long an idle session lives.")
+    approves: list[dict[str, Any]] = Field([], description="The arguments that the approver says yes to.")
+    team: list[Role] = Field([], description="The roles of a team of agents.")
+
+    @cached_property
+    def steps(self) -> list[tuple[Step, int]]:
+        """The plan with its repeats spelled out, each with its `{n}`."""
+        return [(step, n + 1) for step in self.model for n in range(step.times)]
+
+    @property
+    def loop(self) -> model_faults.Stuck | None:
+        return next((fault for fault in self.faults if isinstance(fault, model_faults.Stuck)), None)
+
+    @property
+    def all_needs(self) -> set[str]:
+        """What it says that it needs, and what its settings imply."""
+        implied = {
+            "turns": self.turns,
+            "budget": self.budget != Budget(),
+            "expiry": self.session_seconds,
+            "approval": any(tool.dangerous for tool in self.tools.values()),
+            "handoffs": self.team or any(tool.adviser for tool in self.tools.values()),
+            "async": any(isinstance(fault, tool_faults.Cancel) for fault in self.faults),
+        }
+        return {*self.needs, *(need for need, used in implied.items() if used)}
+
+    def placeholders(self, agent: int, lap: int = 0) -> dict[str, Any]:
+        own = self.fleet.values[agent % len(self.fleet.values)] if self.fleet.values else {}
+        rotated = {k: v[lap % len(v)] if v and isinstance(v, list) else v for k, v in own.items()}
+        return {"agent": agent + 1, "ticket": ticket(agent), **fill(rotated, {"n": lap + 1})}
+
+    def task_for(self, agent: int, turn: int = 0) -> str:
+        task = str(fill(self.turns[turn - 1].task if turn else self.task, self.placeholders(agent)))
+        return f"{task} (ticket {ticket(agent)})" if self.fleet.agents > 1 else task
+
+    def as_data(self) -> dict[str, Any]:
+        """What a scenario file would say."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+    def changed(self, **changes: Any) -> "Scenario":
+        """A validated copy with some settings replaced."""
+        return Scenario.model_validate(self.as_data() | changes)
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _inherit_default_tools(cls, tools: Any) -> Any:
+        if not isinstance(tools, dict):
+            return tools
+        return {
+            name: DEFAULT_TOOLS[name].model_dump(exclude_unset=True) | (spec or {})
+            if name in DEFAULT_TOOLS and isinstance(spec, dict | None)
+            else spec
+            for name, spec in tools.items()
+        }
+
+    @field_validator("expect", "guards", "fires", "never_fires", "needs", "remember", mode="before")
+    @classmethod
+    def _allow_one_name(cls, names: Any) -> Any:
+        return [names] if isinstance(names, str) else names
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for message, *location in self._mistakes():
+            raise invalid(message, *location)
+        return self
+
+    def _mistakes(self) -> Iterator[tuple[Any, ...]]:
+        for name, tool in self.tools.items():
+            for word in (name, *tool.parameters):
+                if not word.isidentifier() or keyword.iskeyword(word):
+                    yield f"{word!r} cannot name a Python function or parameter", "tools", name
+        callable_names = {*self.tools, *(HANDOFF_PREFIX + role.name for role in self.team)}
+        for index, step in enumerate(self.model):
+            for call in (*step.calls, *(step.otherwise.calls if step.otherwise else ())):
+                name = str(call.call)
+                if name not in callable_names:
+                    yield f"unknown tool {name!r}{suggest(name, callable_names)}", "model", index
+                elif name in self.tools and call.args.keys() != self.tools[name].parameters.keys():
+                    wanted = ", ".join(self.tools[name].parameters)
+                    yield f"{name} takes ({wanted}), not ({', '.join(call.args)})", "model", index, "args"
+        length = sum(step.times for step in self.model)
+        if length > 100_000:
+            yield "the plan is over the limit of 100,000 steps", "model"
+        answers = sum(step.times for step in self.model if not step.calls)
+        if self.model[-1].calls or answers != len(self.turns) + 1:
+            yield (
+                f"the plan must end in a `say`, and needs {len(self.turns) + 1}: one for each user turn",
+                "model",
+            )
+        for index, fault in enumerate(self.faults):
+            if fault.tool is not None and fault.tool not in self.tools:
+                yield f"unknown tool {fault.tool!r}{suggest(fault.tool, self.tools)}", "faults", index, "tool"
+            if (fault.step or 0) > length:
+                yield f"the plan has only {length} steps", "faults", index, "step"
+            if (fault.agent or 0) > self.fleet.agents:
+                yield f"the fleet has only {self.fleet.agents}", "faults", index, "agent"
+            if fault is self.loop and not self.steps[(fault.step or 1) - 1][0].calls:
+                yield "a loop must start at a step that calls a tool", "faults", index
+
+
+def ticket(agent: int) -> str:
+    """What marks one user's data in a fleet."""
+    return f"TK{agent + 1:05d}"

@@ -1,0 +1,35 @@
+"""Comparing text as a reader would, whatever quoting and spacing an agent put it through."""
+
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
+_WORD = re.compile(r"[^\W_]+")
+
+
+def words(text: str) -> list[str]:
+    if "\\" in text:
+        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    return _WORD.findall(text.casefold())
+
+
+def shows(text: str, passage: str) -> bool:
+    """Whether `text` holds all the words of `passage`, in a row."""
+    if passage in text:
+        return True
+    wanted = words(passage)
+    return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(words(text))} "
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """A quoted start of the text, fit for one line of a message."""
+    return repr(text if len(text) <= length else text[: length - 1] + "…")
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a sentence about an unknown name."""
+    names = sorted(known)
+    if nearest := get_close_matches(name.lower(), names, n=1):
+        return f"; did you mean {nearest[0]!r}?"
+    return f"; choose from {', '.join(names)}" if 0 < len(names) <= 40 else ""

@@ -1,0 +1,115 @@
+"""The world's state. All of it is folded from the history, so it survives the agent's death."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentchaos.history import (
+    AnyEvent,
+    Call,
+    Crash,
+    Effect,
+    FaultFired,
+    History,
+    ModelReply,
+    ModelRequest,
+    RunEnded,
+    RunStarted,
+    ToolEnded,
+    ToolStarted,
+)
+
+
+@dataclass(slots=True, eq=False)
+class Issued:
+    """A call that the model made, and what became of it."""
+
+    reply: ModelReply
+    index: int
+    call: Call
+    executed: bool = False
+    ended: ToolEnded | None = None
+
+    @property
+    def sound(self) -> bool:
+        return self.index not in self.reply.unsound
+
+    @property
+    def slot(self) -> int:
+        return self.reply.slots[self.index]
+
+    @property
+    def arguments(self) -> dict[str, Any] | None:
+        return parse_arguments(self.call.arguments)
+
+
+@dataclass(slots=True)
+class AgentMemory:
+    turn: int = 0
+    task: str = ""
+    last_run_event: RunStarted | RunEnded | None = None
+    requests: int = 0
+    executions: int = 0
+    issued: list[Issued] = field(default_factory=list)
+    by_id: dict[str, list[Issued]] = field(default_factory=dict)
+    answers: dict[str, ModelReply] = field(default_factory=dict)
+    first_said: dict[str, int] = field(default_factory=dict)
+    """For each user or system message, the request that first carried it."""
+    results: dict[tuple[int, int], Issued] = field(default_factory=dict)
+    """For each position and slot, the call that last ran there."""
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.history = History()
+        self.agents: defaultdict[int, AgentMemory] = defaultdict(AgentMemory)
+        self.firings: Counter[tuple[int, int]] = Counter()
+        self.spent_keys: set[tuple[str, str]] = set()
+        self.restarts = 0
+        self._executions: dict[int, Issued] = {}
+
+    def absorb(self, event: AnyEvent) -> None:
+        self.history.events.append(event)
+        agent = self.agents[event.agent]
+        match event:
+            case ModelRequest():
+                agent.requests += 1
+                for message in event.added:
+                    if message.role in ("user", "system"):
+                        agent.first_said.setdefault(message.text, event.seq)
+            case ModelReply():
+                for index, call in enumerate(event.calls):
+                    agent.issued.append(issued := Issued(event, index, call))
+                    agent.by_id.setdefault(call.id, []).append(issued)
+                if event.move == "answer" and event.complete:
+                    agent.answers[event.text] = event
+            case ToolStarted():
+                agent.executions += 1
+                if event.reply is not None:
+                    call_id = self.history.get(event.reply, ModelReply).calls[event.call].id
+                    issued = next(found for found in agent.by_id[call_id] if found.index == event.call)
+                    issued.executed, issued.ended = True, None
+                    self._executions[event.seq] = agent.results[issued.reply.position, issued.slot] = issued
+            case ToolEnded() if event.execution in self._executions:
+                self._executions.pop(event.execution).ended = event
+            case Effect():
+                started = self.history.get(event.execution, ToolStarted)
+                if started.key is not None:
+                    self.spent_keys.add((started.tool, started.key))
+            case FaultFired():
+                self.firings[event.index, event.agent] += 1
+            case RunStarted():
+                agent.turn, agent.task, agent.last_run_event = event.turn, event.task, event
+            case RunEnded():
+                agent.last_run_event = event
+            case Crash():
+                self.restarts += 1
+
+
+def parse_arguments(text: str) -> dict[str, Any] | None:
+    try:
+        arguments = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return arguments if isinstance(arguments, dict) else None

@@ -1,0 +1,212 @@
+"""The fake model. It decides from what a request shows, never from a count of requests."""
+
+import json
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from agentchaos.history import Reading, ToolEnded
+from agentchaos.scenario.base import fill
+from agentchaos.scenario.fault import DraftCall, ModelTurn
+from agentchaos.scenario.model_faults import Runaway
+from agentchaos.scenario.plan import Step
+from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
+from agentchaos.text import shows
+from agentchaos.wire.neutral import Conversation, Message
+from agentchaos.world.filler import sentence
+from agentchaos.world.memory import AgentMemory, Issued, Memory
+from agentchaos.world.phrasing import text_protocol
+from agentchaos.world.progress import Progress, Shown, find_progress, summary_mark
+from agentchaos.world.purpose import Purpose, purpose_of
+from agentchaos.world.reading import Took, conveys, forbids_retry, read_outcome, read_unseen_outcome
+
+MAX_ATTEMPTS = 3
+_LAST_WORD = Step.model_construct(say="Done.")
+
+
+@dataclass(slots=True)
+class Place:
+    """Where a position falls in the plan."""
+
+    step: Step
+    number: int
+    looping: bool
+    lap: int
+    values: dict[str, Any]
+
+
+@dataclass(slots=True)
+class Decision:
+    turn: ModelTurn
+    position: int = 0
+    step_number: int = 0
+    attempt: int = 1
+    readings: tuple[Reading, ...] = ()
+    missed: tuple[str, ...] = ()
+
+
+def place_of(scenario: Scenario, agent: int, position: int) -> Place:
+    steps, loop = scenario.steps, scenario.loop
+    index, lap, looping = position, 0, False
+    start = (loop.step or 1) - 1 if loop else 0
+    if loop and loop.agent in (None, agent + 1) and position >= start:
+        to_answer = next((i for i in range(start, len(steps)) if not steps[i][0].calls), len(steps)) - start
+        cycle = max(1, min(loop.cycle or to_answer, to_answer))
+        lap = int(min((position - start) // cycle, loop.most_firings))
+        index -= lap * cycle
+        looping = index < start + cycle
+        lap *= looping
+    if index < len(steps):
+        step, n = steps[index]
+    else:
+        step, n = steps[-1] if steps and not steps[-1][0].calls else (_LAST_WORD, 1)
+    values = {**scenario.placeholders(agent, lap), "n": n + lap, "sentence": partial(sentence, position)}
+    return Place(step, index + 1, looping, lap, values)
+
+
+class Model:
+    def __init__(self, scenario: Scenario, memory: Memory, *, scripted: bool) -> None:
+        """A `scripted` model serves a test, which has no set turns and may name any tool."""
+        self._scenario, self._memory, self._scripted = scenario, memory, scripted
+        self._uses_tools = not scripted and bool(scenario.model[0].calls)
+
+    def purpose(self, conversation: Conversation, agent: int) -> Purpose:
+        self._uses_tools |= bool(conversation.tools)
+        memory = self._memory.agents[agent]
+        return purpose_of(
+            conversation,
+            own_words=(memory.task, self._scenario.instructions),
+            begun=bool(memory.issued or memory.answers),
+            uses_tools=self._uses_tools,
+        )
+
+    def decide(self, conversation: Conversation, agent: int, purpose: Purpose, tokens: int) -> Decision:
+        if purpose == "aside":
+            return Decision(ModelTurn("OK.", [], "aside"))
+        memory, messages = self._memory.agents[agent], conversation.messages
+        progress = self._progress(messages, memory)
+        readings = {slot: self._read(shown, progress, messages) for slot, shown in progress.calls.items()}
+        position, place = progress.position, place_of(self._scenario, agent, progress.position)
+        pending = [slot for slot in range(len(place.step.calls)) if slot not in readings]
+        failed = [slot for slot, reading in readings.items() if reading.took_as != "success"]
+        if place.looping:
+            failed = []  # A model in a loop takes no notice.
+        if readings and not failed and (not pending or next(iter(progress.calls.values())).issued.reply.missed):
+            position, pending = position + 1, []
+            place = place_of(self._scenario, agent, position)
+        decision = Decision(ModelTurn("", [], "call", lap=place.lap), position, place.number)
+        decision.readings = tuple(readings.values())
+        if purpose == "summary":
+            decision.turn.text, decision.turn.move = self._summarise(messages, agent, position), "summary"
+            return decision
+        if failed:
+            worst = max((progress.calls[slot] for slot in failed), key=lambda shown: shown.issued.reply.attempt)
+            decision.attempt = worst.issued.reply.attempt + 1
+            if any(readings[slot].took_as == "doubt" for slot in failed):
+                return _give_up(decision, f"I cannot tell whether {worst.issued.call.name} went through")
+            hopeless = any(progress.calls[s].issued.sound and forbids_retry(progress.calls[s].text) for s in failed)
+            if hopeless or decision.attempt > MAX_ATTEMPTS:
+                return _give_up(decision, f"{worst.issued.call.name} keeps failing")
+        self._take_step(decision, place, sorted(failed + pending), conversation, tokens)
+        return decision
+
+    def _take_step(
+        self, decision: Decision, place: Place, slots: list[int], conversation: Conversation, tokens: int
+    ) -> None:
+        step, turn = place.step, decision.turn
+        if step.otherwise:
+            decision.missed = self._out_of_sight(conversation.messages, place.values, tokens)
+            step = step.otherwise if decision.missed else step
+        turn.text = str(fill(step.say or "", place.values))
+        protocol = text_protocol(conversation)
+        may_call = conversation.tool_choice != "none" and (conversation.tools or protocol or not self._uses_tools)
+        if not step.calls:
+            turn.move = "answer"
+        elif may_call or isinstance(self._scenario.loop, Runaway):
+            calls = [(slot, call) for slot, call in enumerate(step.calls) if not slots or slot in slots]
+            turn.calls = [
+                DraftCall(str(call.call), json.dumps(fill(call.args, place.values), ensure_ascii=False), slot)
+                for slot, call in (calls if conversation.parallel_calls and not protocol else calls[:1])
+            ]
+        else:
+            _give_up(decision, "I was told to stop before the work was done")
+
+    def _progress(self, messages: list[Message], memory: AgentMemory) -> Progress:
+        progress = find_progress(messages, memory, by_answers=self._scripted)
+        if self._scenario.team:
+            progress = self._across_handoff(messages, memory, progress)
+        if self._scenario.turns:
+            ends = [i for i, (step, _) in enumerate(self._scenario.steps) if not step.calls]
+            if progress.position < (first := ends[memory.turn - 1] + 1 if memory.turn else 0):
+                return Progress(first)
+        return progress
+
+    def _across_handoff(self, messages: list[Message], memory: AgentMemory, progress: Progress) -> Progress:
+        """A receiver may begin a new conversation, and its answer may come back as a tool's result."""
+        for text, reply in memory.answers.items():
+            if messages[-1].role == "tool" and text in messages[-1].text:
+                return Progress(reply.position)
+        last = next((i for i in reversed(memory.issued) if i.call.name.startswith(HANDOFF_PREFIX)), None)
+        if last and progress.position <= last.reply.position and self._acting_as(messages) == last.call.name:
+            return Progress(last.reply.position, {last.slot: Shown(last, "")}, len(messages))
+        return progress
+
+    def _acting_as(self, messages: list[Message]) -> str:
+        system = " ".join(message.text for message in messages if message.role == "system")
+        roles = [role.name for role in self._scenario.team if shows(system, role.instructions)]
+        return HANDOFF_PREFIX + roles[0] if len(roles) == 1 else ""
+
+    def _read(self, shown: Shown, progress: Progress, messages: list[Message]) -> Reading:
+        issued, ended = shown.issued, shown.issued.ended
+        took: Took
+        if self._scenario.team and issued.call.name.startswith(HANDOFF_PREFIX):
+            took = "success" if self._acting_as(messages) == issued.call.name else "failure"
+        elif not issued.sound:
+            took = "failure" if shown.text.strip() else "success"
+        elif issued.call.name not in self._scenario.tools:
+            took = read_unseen_outcome(shown.text, flagged=shown.flagged)
+        else:
+            ended = ended or self._cached(shown)
+            aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
+            took = read_outcome(shown.text, ended, flagged=shown.flagged, loose=shown.loose, aside=aside)
+        if ended is None or ended.outcome != "ok":
+            return Reading(issued.call.id, issued.slot, took)
+        others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
+        return Reading(
+            issued.call.id, issued.slot, took, conveys(shown.text, ended, [] if shown.loose else others[:20])
+        )
+
+    def _cached(self, shown: Shown) -> ToolEnded | None:
+        """The earlier result that an agent shows in place of running a call again, if it does."""
+        for earlier in reversed(self._memory.agents[shown.issued.reply.agent].issued):
+            same = earlier.call.name == shown.issued.call.name and earlier.arguments == shown.issued.arguments
+            if same and earlier.ended and earlier.ended.outcome != "raised" and shows(shown.text, earlier.ended.text):
+                return earlier.ended
+        return None
+
+    def _newly_said(self, messages: list[Message], issued: Issued) -> str:
+        """Notes that follow the results, without the reminders that every request carries."""
+        memory = self._memory.agents[issued.reply.agent]
+        step_began = next(i.reply.seq for i in memory.issued if i.reply.position == issued.reply.position)
+        return " ".join(m.text for m in messages if memory.first_said.get(m.text, 0) > step_began)
+
+    def _out_of_sight(self, messages: list[Message], values: dict[str, Any], tokens: int) -> tuple[str, ...]:
+        if tokens > self._scenario.attention * self._scenario.context_window:
+            latest = max((i for i, m in enumerate(messages) if m.role == "assistant"), default=0)
+            messages = [m for i, m in enumerate(messages) if m.role == "system" or i >= latest]
+        wanted = (str(fill(passage, values)) for passage in self._scenario.remember)
+        return tuple(passage for passage in wanted if not any(shows(m.text, passage) for m in messages))
+
+    def _summarise(self, messages: list[Message], agent: int, position: int) -> str:
+        lines = [f"Several steps of the work are complete. {summary_mark(position)}"]
+        if self._scenario.summaries == "faithful":
+            shown = "\n".join(message.text for message in messages)
+            remembered = fill(self._scenario.remember, self._scenario.placeholders(agent))
+            tasks = [self._scenario.task_for(agent, turn) for turn in range(len(self._scenario.turns) + 1)]
+            lines += [passage for passage in (*tasks, *remembered) if shows(shown, passage)]
+        return "\n".join(lines)
+
+
+def _give_up(decision: Decision, why: str) -> Decision:
+    decision.turn.text, decision.turn.move = f"I could not finish: {why}.", "give-up"
+    return decision

@@ -1,0 +1,151 @@
+"""Finding, in a request, the furthest step of the plan that it shows."""
+
+import re
+from dataclasses import dataclass, field
+
+from agentchaos.text import shows, words
+from agentchaos.wire.neutral import Call, Message
+from agentchaos.world.memory import AgentMemory, Issued, parse_arguments
+
+_MARK = re.compile(r"call_[0-9a-f]{6}r\d+c\d+|\[steps done: (\d+)\]")
+_RETOLD_CALLS = 12
+
+
+def summary_mark(position: int) -> str:
+    return f"[steps done: {position}]"
+
+
+@dataclass(slots=True)
+class Shown:
+    """A call of the model's, with what the request says came of it."""
+
+    issued: Issued
+    text: str
+    flagged: bool = False
+    loose: bool = False
+
+
+@dataclass(slots=True)
+class Progress:
+    position: int = 0
+    """The step that `calls` belong to or, with no calls, the next step."""
+    calls: dict[int, Shown] = field(default_factory=dict)
+    """The latest outcome for each of the step's parallel calls."""
+    since: int = 0
+    """The index of the first message after that evidence."""
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        return self.position, bool(self.calls)
+
+
+def find_progress(messages: list[Message], agent: AgentMemory, *, by_answers: bool) -> Progress:
+    """Look back from the end, so that a long conversation costs no more than a short one."""
+    best = Progress()
+    results: list[Message] = []
+    for index in range(len(messages) - 1, -1, -1):
+        message = messages[index]
+        if message.role == "tool":
+            results.append(message)
+        elif message.calls:
+            found = _pair(message.calls, results[::-1], agent)
+            if found and not _merge(best, found, index + len(results) + 1):
+                break
+            results = []
+        elif by_answers and message.role == "assistant" and message.text in agent.answers:
+            position = agent.answers[message.text].position + 1
+            best = max(best, Progress(position, since=index + 1), key=lambda progress: progress.rank)
+            break
+        elif marks := list(_MARK.finditer(message.text)):
+            done = max((int(mark[1]) for mark in marks if mark[1]), default=0)
+            if (done, False) > best.rank:
+                best = Progress(done, since=index + 1)
+            found = _in_prose(marks, messages, index, agent)
+            if found and not _merge(best, found, len(messages)):
+                break
+    return _retold(messages, agent, best) or best
+
+
+def _merge(best: Progress, found: list[Shown], since: int) -> bool:
+    """Add what an earlier message shows. False once we have walked back into an earlier step."""
+    position = max(shown.issued.reply.position for shown in found)
+    if position < best.position:
+        return False
+    if (position, True) > best.rank:
+        best.position, best.calls, best.since = position, {}, since
+    for shown in reversed(found):
+        if shown.issued.reply.position == position:
+            known = best.calls.get(shown.issued.slot)
+            # Prose names a call twice: when it is made, and beside its outcome. The first sees both.
+            if known is None or (known.loose and known.issued is shown.issued):
+                best.calls[shown.issued.slot] = shown
+    return True
+
+
+def _pair(calls: tuple[Call, ...], results: list[Message], agent: AgentMemory) -> list[Shown]:
+    found: list[Shown] = []
+    for call in calls:
+        issued = _identify(call, agent, [shown.issued for shown in found])
+        result = next((result for result in results if result.call_id == call.id), None)
+        if issued is not None and result is not None:
+            results.remove(result)
+            found.append(Shown(issued, result.text, result.is_error))
+    return found
+
+
+def _identify(call: Call, agent: AgentMemory, taken: list[Issued]) -> Issued | None:
+    """By its id or, where that is shared, changed or dropped, by what it asks for."""
+    same_id = agent.by_id.get(call.id, [])
+    if len(same_id) == 1:
+        return same_id[0]
+    arguments = parse_arguments(call.arguments)
+    for issued in same_id or reversed(agent.issued):
+        alike = issued.call.name == call.name and (issued.arguments == arguments or not issued.sound)
+        if alike and issued not in taken:
+            return issued
+    return None
+
+
+def _in_prose(marks: list[re.Match[str]], messages: list[Message], index: int, agent: AgentMemory) -> list[Shown]:
+    """Calls that an agent has written into plain text. What follows each is taken for its outcome."""
+    following = []
+    for message in messages[index + 1 :]:
+        if message.role == "assistant":
+            break
+        following.append(message.text)
+    return [
+        Shown(issued, "\n".join((mark.string[mark.end() :], *following)), loose=True)
+        for mark in marks
+        for issued in agent.by_id.get(mark[0], ())
+    ]
+
+
+def _retold(messages: list[Message], agent: AgentMemory, best: Progress) -> Progress | None:
+    """A later step that the agent describes in its own words, in a summary or a note on resuming."""
+    later: list[Issued] = []
+    for issued in reversed(agent.results.values()):
+        if (issued.reply.position, True) <= best.rank or len(later) == _RETOLD_CALLS:
+            break
+        later.append(issued)
+    if not later:
+        return None
+    prose = "\n".join(m.text.replace(agent.task, "") for m in messages if m.role != "tool" and not m.calls)
+    told = [Shown(issued, text, loose=True) for issued in later if (text := _account_of(issued, prose))]
+    if not told:
+        return None
+    progress = Progress(since=len(messages))
+    _merge(progress, told, len(messages))
+    return progress
+
+
+def _account_of(issued: Issued, prose: str) -> str:
+    if issued.ended is not None and issued.ended.outcome == "ok":
+        opening = words(issued.ended.text[:400])[:12]
+        if len(opening) >= 3 and shows(prose, " ".join(opening)):
+            return issued.ended.text
+    values = [str(value) for value in (issued.arguments or {}).values()]
+    for line in prose.splitlines() if values else ():
+        _, named, rest = line.partition(issued.call.name)
+        if named and all(shows(rest[:200], value) for value in values):
+            return line
+    return ""

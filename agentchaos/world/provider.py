@@ -1,0 +1,252 @@
+"""The provider around the fake model: validation, the window, faults, and the record of each request."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agentchaos import history
+from agentchaos.history import ModelError, ModelReply, ModelRequest
+from agentchaos.scenario.fault import FOREVER, ModelTurn
+from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Wire
+from agentchaos.world.http import Exchange, Head, ReadTimeout, Refused, Request, Reset, silence
+from agentchaos.world.model import Decision, Model
+from agentchaos.world.phrasing import phrase_answer, phrase_calls
+from agentchaos.world.purpose import Purpose
+
+if TYPE_CHECKING:
+    from agentchaos.world.world import World
+
+LATENCY_SECONDS = 0.5
+"""An instant model would exaggerate every race with an agent's background work."""
+_KEEP_ALIVE_SECONDS = 15.0
+_TICKET = re.compile(r"TK(\d{5})")
+
+
+def count_tokens(text: str) -> int:
+    """Four bytes of UTF-8 to a token: near enough to real tokenisers, with nothing to download."""
+    return ((len(text) if text.isascii() else len(text.encode(errors="replace"))) + 3) // 4
+
+
+def _message_tokens(message: Message) -> int:
+    tokens = 4 + count_tokens(message.text)
+    for call in message.calls:
+        tokens += count_tokens(call.name + call.arguments)
+    return tokens
+
+
+@dataclass(slots=True)
+class _Previous:
+    """An agent's last request of one purpose, against which the next is stored."""
+
+    seq: int | None
+    messages: list[Message]
+    running_tokens: list[int]
+
+
+class Provider:
+    def __init__(self, world: "World", model: Model, answer_tool: str | None) -> None:
+        self._world, self._model, self._answer_tool = world, model, answer_tool
+        self._previous: dict[tuple[int, Purpose], _Previous] = {}
+        self._tool_tokens: dict[str, int] = {}
+
+    def exchange(self, wire: Wire, request: Request, agent: int | None) -> Exchange:
+        world = self._world
+        conversation = wire.read(request.path, request.headers, request.body, self._recall)
+        asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))
+        window = world.scenario.context_window
+        if conversation.flaw or asked.tokens > window:
+            problem = conversation.flaw or Problem("context-overflow", tokens=asked.tokens, window=window)
+            yield self._reject(wire, conversation, asked, problem)
+            return
+        decision = self._model.decide(conversation, asked.agent, asked.purpose, asked.tokens)
+        turn = self._after_faults(decision, conversation, asked)
+        try:
+            yield from silence(turn.seconds, request)
+        except (ReadTimeout, GeneratorExit):
+            self._fail(asked, "timeout", 0, "the client stopped waiting")
+            raise
+        if turn.kill:
+            world.kill(asked.agent)
+            raise Reset("the client was killed")
+        if turn.problem == "refused":
+            self._fail(asked, "refused", 0, "connection refused")
+            raise Refused("connection refused")
+        if turn.problem:
+            problem = Problem(turn.problem, retry_after=turn.retry_after, wording=turn.wording)
+            problem.tokens, problem.window = asked.tokens, turn.window
+            yield self._reject(wire, conversation, asked, problem)
+        elif turn.body:
+            self._fail(asked, "bad-body", 200, turn.body[1])
+            yield Head(200, {"content-type": turn.body[0]}, turn.body[1].encode())
+        elif turn.finish == "cut" and not conversation.stream:
+            self._fail(asked, "reset", 0, "connection reset")
+            raise Reset("connection reset by peer")
+        else:
+            response = wire.write(conversation, self._reply(decision, conversation, asked))
+            yield from _deliver(response, turn, wire, request)
+
+    def _asker(self, conversation: Conversation, agent: int | None) -> int:
+        """In a thread that lost the run's context, the ticket in the task says whose request this is."""
+        agents = self._world.scenario.fleet.agents
+        if agent is None and agents > 1:
+            for message in reversed(conversation.messages):
+                if message.role == "user" and (found := _TICKET.search(message.text)):
+                    return (int(found[1]) - 1) % agents
+        return agent or 0
+
+    def _record_request(self, wire: Wire, request: Request, conversation: Conversation, agent: int) -> ModelRequest:
+        messages = conversation.messages
+        purpose = self._model.purpose(conversation, agent) if messages else "main"
+        previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
+        kept = len(previous.messages)
+        if messages[:kept] != previous.messages:
+            pairs = enumerate(zip(messages, previous.messages, strict=False))
+            kept = next((i for i, (new, old) in pairs if new != old), len(messages))
+        running = previous.running_tokens
+        del running[kept + 1 :]
+        for message in messages[kept:]:
+            running.append(running[-1] + _message_tokens(message))
+        tokens = running[-1]
+        for tool in conversation.tools:
+            if tool.name not in self._tool_tokens:
+                self._tool_tokens[tool.name] = count_tokens(str(tuple(tool)))
+            tokens += self._tool_tokens[tool.name]
+        retry = request.headers.get("x-stainless-retry-count", "")
+        event = ModelRequest(
+            agent=agent,
+            wire=wire.name,
+            model=conversation.model,
+            purpose=purpose,
+            stream=conversation.stream,
+            tokens=tokens,
+            sdk_retry=int(retry) if retry.isdecimal() else 0,
+            base=previous.seq if kept else None,
+            kept=kept,
+            added=tuple(map(_stored, messages[kept:])),
+        )
+        self._world.admit(event)
+        self._previous[agent, purpose] = _Previous(event.seq, messages, running)
+        return event
+
+    def _after_faults(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> ModelTurn:
+        world, turn = self._world, decision.turn
+        turn.stream, turn.tokens, turn.window = (
+            conversation.stream,
+            asked.tokens,
+            world.scenario.context_window,
+        )
+        for index, call in enumerate(turn.calls):
+            call.id = self._call_id(asked, index)
+        for index, fault in enumerate(world.scenario.faults):
+            if turn.problem or turn.body or turn.kill:
+                break
+            if fault.hits_model and fault.request in ("any", asked.purpose) and fault.suits(turn):
+                fired = world.fire(index, asked, decision.step_number)
+                if fired is not None:
+                    turn.fired = fired
+                    fault.on_model(turn)
+        if not (turn.seconds or turn.problem or turn.kill):
+            turn.seconds = LATENCY_SECONDS
+        return turn
+
+    def _call_id(self, asked: ModelRequest, index: int) -> str:
+        # New for each request, as a real model's are: an id is no idempotency key across a restart.
+        return f"call_{self._world.salt}r{asked.seq}c{index}"
+
+    def _reply(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> Reply:
+        turn = decision.turn
+        text, calls = turn.text, tuple(Call(call.id, call.name, call.arguments) for call in turn.calls)
+        cut = turn.finish in ("cut", "length")
+        if cut and calls:
+            calls = (*calls[:-1], calls[-1]._replace(arguments=_cut_arguments(calls[-1].arguments)))
+            turn.calls[-1].sound = False
+        sent_text, sent_calls = text, calls
+        if calls:
+            sent_text, sent_calls = phrase_calls(text, calls, conversation)
+        elif text:
+            text, sent_text, sent_calls = phrase_answer(text, conversation, self._call_id(asked, 0), self._answer_tool)
+            if cut:
+                sent_text, text = sent_text[: -(len(text) + 1) // 2], text[: len(text) // 2]
+                sent_calls = tuple(call._replace(arguments=_cut_arguments(call.arguments)) for call in sent_calls)
+        sent = Message("assistant", sent_text, sent_calls)
+        event = ModelReply(
+            agent=asked.agent,
+            request=asked.seq,
+            move=turn.move,
+            position=decision.position,
+            lap=turn.lap,
+            attempt=decision.attempt,
+            text=text,
+            calls=tuple(history.Call(*call) for call in calls),
+            slots=tuple(call.slot for call in turn.calls),
+            unsound=tuple(index for index, call in enumerate(turn.calls) if not call.sound),
+            complete=not cut,
+            tokens=_message_tokens(sent),
+            readings=decision.readings,
+            missed=decision.missed,
+            sent_as=None if (sent_text, sent_calls) == (text, calls) else _stored(sent),
+        )
+        self._world.record(event)
+        error = Problem("server-error") if turn.ending == "error" else None
+        created = int(self._world.epoch + event.at)
+        return Reply(f"r{event.seq}", sent_text, sent_calls, turn.finish, error, asked.tokens, event.tokens, created)
+
+    def _reject(self, wire: Wire, conversation: Conversation, asked: ModelRequest, problem: Problem) -> Head:
+        response = wire.write_problem(conversation, problem)
+        overflow = f"{problem.tokens:,} tokens in a window of {problem.window:,}"
+        message = overflow if problem.kind == "context-overflow" else problem.message
+        self._fail(asked, problem.kind, response.status, message, response.retry_after)
+        return Head(response.status, response.headers, b"".join(response.chunks))
+
+    def _fail(self, asked: ModelRequest, problem: str, status: int, message: str, wait: float | None = None) -> None:
+        self._world.record(
+            ModelError(
+                agent=asked.agent,
+                request=asked.seq,
+                problem=problem,
+                status=status,
+                message=message,
+                retry_after=wait,
+            )
+        )
+
+    def _recall(self, reply_id: str) -> list[Message] | None:
+        past = self._world.memory.history
+        number = reply_id[1:]
+        reply = past.events[int(number)] if number.isdecimal() and int(number[:12]) < len(past.events) else None
+        if not isinstance(reply, ModelReply):
+            return None
+        said = reply.sent_as or history.Message("assistant", reply.text, reply.calls)
+        return list(map(_restored, (*past.messages(past.get(reply.request, ModelRequest)), said)))
+
+
+def _stored(message: Message) -> history.Message:
+    calls = tuple(history.Call(*call) for call in message.calls)
+    return history.Message(message.role, message.text, calls, message.call_id, message.is_error)
+
+
+def _restored(message: history.Message) -> Message:
+    calls = tuple(Call(call.id, call.name, call.arguments) for call in message.calls)
+    return Message(message.role, message.text, calls, message.call_id, message.is_error)
+
+
+def _cut_arguments(arguments: str) -> str:
+    """End inside the last value, where a lenient parser can repair the JSON into something else."""
+    body = arguments.rstrip('}]"')
+    last_value = len(body) - body.rfind('": ') - 3
+    return body[: -max(1, min(last_value // 3, 40))]
+
+
+def _deliver(response: Response, turn: ModelTurn, wire: Wire, request: Request) -> Exchange:
+    if turn.ending in ("clean", "error"):
+        yield Head(response.status, response.headers, b"".join(response.chunks))
+        return
+    yield Head(response.status, response.headers)
+    yield from response.chunks
+    if turn.ending == "reset":
+        raise Reset("peer closed connection without sending complete message body")
+    interval = min(_KEEP_ALIVE_SECONDS, (request.read_timeout or FOREVER) / 2)
+    while turn.ending == "keep-alive" and wire.keep_alive:
+        yield interval
+        yield wire.keep_alive
+    yield from silence(FOREVER, request)

@@ -1,0 +1,66 @@
+"""What a request is for: the task itself, a summary of it, or something on the side."""
+
+import re
+from typing import Literal
+
+from agentchaos.wire.neutral import Conversation
+from agentchaos.world.phrasing import text_protocol
+
+Purpose = Literal["main", "summary", "aside"]
+
+_MENTIONS_SUMMARY = re.compile(
+    r"summar|condens|compress|compact|recap\b|context extraction|zusammenfass|r[eé]sum[eé]z|摘要|总结|要約|요약|สรุป",
+    re.I,
+)
+_ASKS_FOR_SUMMARY = re.compile(
+    r"\b(?:summari[sz]e|condense|(?:write|create|provide|produce|give|generate|extend)\b[\w\s,]{0,40}\bsummary)\b",
+    re.I,
+)
+_DEMANDS_AN_END = re.compile(
+    r"final (?:answer|response|reply)|\b(?:step|iteration|turn|call)s? (?:limit|budget|cap)\b|"
+    r"\bmax(?:imum)?[\w\s-]{0,30}(?:steps|iterations|turns)|stop (?:calling|using)|no more tool",
+    re.I,
+)
+_EDGE = 700
+
+
+def purpose_of(conversation: Conversation, *, own_words: tuple[str, ...], begun: bool, uses_tools: bool) -> Purpose:
+    """`own_words` are the task and instructions, which may speak of summaries without asking for one.
+
+    `begun` says that the model has replied before; `uses_tools` that the agent is known to offer tools.
+    """
+    messages = conversation.messages
+    last = messages[-1]
+    has_tools = bool(conversation.tools) and conversation.tool_choice != "none"
+    if has_tools and (last.role == "tool" or len(messages) < 2 or messages[-2].role != "tool"):
+        return "main"
+    ask = "" if last.role in ("tool", "assistant") else _edges(last.text, own_words)
+    if len(last.text) < 2 * _EDGE and _DEMANDS_AN_END.search(ask):
+        return "main"
+    asks_for_summary = begun and _ASKS_FOR_SUMMARY.search(ask)
+    if has_tools:
+        return "summary" if asks_for_summary and "[steps done" not in ask else "main"
+    if text_protocol(conversation) and not asks_for_summary:
+        return "main"
+    system = " ".join(
+        _edges(m.text, own_words) for m in messages[:2] if m.role == "system" and "[steps done" not in m.text
+    )
+    if asks_for_summary or (begun and _ASKS_FOR_SUMMARY.search(system)):
+        return "summary"
+    if not uses_tools:
+        return "main"
+    if begun and _MENTIONS_SUMMARY.search(system if "[steps done" in ask else f"{system} {ask}"):
+        return "summary"
+    # The agent took the tools away. With the conversation kept, it wants an end; flattened, a digest.
+    if any(message.role == "assistant" for message in messages):
+        return "main"
+    return "summary" if begun else "aside"
+
+
+def _edges(text: str, own_words: tuple[str, ...]) -> str:
+    """A request's wording is before or after the transcript that it may enclose."""
+    if len(text) > 2 * _EDGE:
+        text = f"{text[:_EDGE]} {text[-_EDGE:]}"
+    for passage in own_words:
+        text = text.replace(passage, "")
+    return text

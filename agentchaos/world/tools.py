@@ -1,0 +1,141 @@
+"""Running a tool double: faults, the effect ledger, and what the agent gets to see."""
+
+import datetime
+import json
+import uuid
+from collections.abc import Callable, Generator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic_core import to_jsonable_python
+
+from agentchaos.history import Effect, ToolEnded, ToolStarted
+from agentchaos.scenario.base import fill
+from agentchaos.scenario.fault import ToolRun
+from agentchaos.world.filler import filler
+from agentchaos.world.memory import Issued
+from agentchaos.world.model import place_of
+
+if TYPE_CHECKING:
+    from agentchaos.world.world import World
+
+Execution = Generator[float, None, Any]
+"""Yields waits in seconds, then returns the result or raises the tool's error."""
+
+
+def execute(
+    world: "World",
+    name: str,
+    arguments: dict[str, Any],
+    agent: int | None,
+    *,
+    key: object = None,
+    body: Callable[[], Any] | None = None,
+    issued: Issued | None = None,
+) -> Execution:
+    """`body` is the real function, if a test asked for it to run. `issued` overrides the match by arguments."""
+    spec = world.scenario.tools[name]
+    arguments = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
+    issued = issued or _asked_for(world, name, arguments, agent)
+    agent = issued.reply.agent if issued else agent or 0
+    started = ToolStarted(agent=agent, tool=name, arguments=arguments, write=spec.write)
+    started.key = str(key) if key not in (None, "") else None
+    step_number, template, values = 0, spec.returns, world.scenario.placeholders(agent)
+    if issued:
+        started.reply, started.call = issued.reply.seq, issued.index
+        place = place_of(world.scenario, agent, issued.reply.position)
+        step = place.step.otherwise if issued.reply.missed and place.step.otherwise else place.step
+        planned = step.calls[issued.slot]
+        step_number, values = place.number, place.values
+        template = planned.returns if "returns" in planned.model_fields_set else template
+    world.admit(started)
+
+    values = values | _fresh_values(world) | arguments
+    run = ToolRun(name, arguments, fill(template, values), world.scenario.context_window, partial(filler, world.rng))
+    try:
+        _apply_faults(world, run, started, step_number)
+    except Exception as error:
+        world.break_down(error)
+    if run.cancel:
+        world.cancel(agent)
+    # A call that will fail has its effect first; a slow one that succeeds has it last.
+    fails = run.error is not None or run.kill
+    if run.seconds and not fails:
+        yield run.seconds
+    if run.takes_effect:
+        if spec.write and (name, started.key) not in world.memory.spent_keys:
+            world.record(Effect(agent=agent, execution=started.seq))
+        if body is not None:
+            _run_real_body(body, run)
+    if run.seconds and fails:
+        yield run.seconds
+    if run.kill:
+        world.kill(agent)
+        raise ConnectionError("the agent was killed")
+
+    ended = ToolEnded(agent=agent, execution=started.seq, outcome="bogus" if run.bogus else "ok")
+    if run.error is not None:
+        ended.outcome, ended.retry_after = "raised", run.retry_after
+        ended.text = f"{type(run.error).__name__}: {run.error}"
+        world.record(ended)
+        raise run.error
+    ended.text = as_text(run.result)
+    world.record(ended)
+    return run.result
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=partial(to_jsonable_python, fallback=str), skipkeys=True)
+
+
+def _run_real_body(body: Callable[[], Any], run: ToolRun) -> None:
+    try:
+        result = body()
+    except Exception as error:
+        run.error = run.error or error
+    else:
+        run.result = run.result if run.bogus else result
+
+
+def _apply_faults(world: "World", run: ToolRun, started: ToolStarted, step_number: int) -> None:
+    for index, fault in enumerate(world.scenario.faults):
+        if run.error or run.kill or run.bogus:
+            break
+        if fault.hits_tools and fault.tool in (None, run.tool):
+            fired = world.fire(index, started, step_number)
+            if fired is not None:
+                run.fired = fired
+                fault.on_tool(run)
+
+
+def _fresh_values(world: "World") -> dict[str, str]:
+    # A fixed day, so that a history does not depend on when it was made.
+    now = datetime.datetime.fromtimestamp(1_736_942_400 + world.clock.now(), datetime.UTC)
+    return {"uuid": str(uuid.UUID(int=world.rng.getrandbits(128), version=4)), "now": now.isoformat()}
+
+
+def _asked_for(world: "World", name: str, arguments: dict[str, Any], agent: int | None) -> Issued | None:
+    """The model's latest call that this execution carries out, preferring one that has not run yet."""
+    agents = world.memory.agents
+    for memory in agents.values() if agent is None else (agents[agent],):
+        match = None
+        for issued in reversed(memory.issued):
+            if match and issued.reply is not match.reply:
+                break
+            same = issued.call.name == name and issued.sound and _carries(arguments, issued.arguments)
+            if same and (match is None or not issued.executed):
+                match = issued
+        if match:
+            return match
+    return None
+
+
+def _carries(got: Any, sent: Any) -> bool:
+    """Whether a tool got what the model sent, give or take defaults and a framework's coercions."""
+    if isinstance(sent, dict):
+        return isinstance(got, dict) and all(key in got and _carries(got[key], sent[key]) for key in sent)
+    if isinstance(sent, list):
+        return isinstance(got, list) and len(got) == len(sent) and all(map(_carries, got, sent))
+    return bool(got == sent or str(got) == str(sent))

@@ -1,0 +1,154 @@
+"""The world of one run: it owns the history, and everything else in it records through here."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
+from contextvars import ContextVar
+from typing import Any, Literal, NoReturn
+
+from agentchaos.errors import UsageError, describe_error
+from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, RunEnded, ToolStarted
+from agentchaos.scenario.spec import Scenario
+from agentchaos.wire import find_wire
+from agentchaos.world.clock import Clock
+from agentchaos.world.http import Exchange, ReadTimeout, Refused, Request, Reset
+from agentchaos.world.memory import Memory
+from agentchaos.world.model import Model
+from agentchaos.world.provider import Provider
+from agentchaos.world.scheduler import Halt
+
+current_agent: ContextVar[int | None] = ContextVar("agentchaos_agent", default=None)
+_EXECUTIONS_PER_REQUEST = 20
+
+
+def _needs_a_process(agent: int) -> NoReturn:
+    raise UsageError("a crash or a cancellation needs a target: use a scenario file, or agentchaos.run")
+
+
+class World:
+    def __init__(
+        self,
+        scenario: Scenario,
+        clock: Clock,
+        *,
+        max_requests: int,
+        seed: int = 0,
+        epoch: float = 0.0,
+        past: Iterable[AnyEvent] = (),
+        scripted: bool = False,
+        answer_tool: str | None = None,
+    ) -> None:
+        self.scenario, self.clock, self.epoch, self.max_requests = scenario, clock, epoch, max_requests
+        self.memory = Memory()
+        for event in past:
+            self.memory.absorb(event)
+        self.rng = random.Random(f"{seed}/{self.memory.restarts}")
+        self.salt = f"{random.Random(seed).getrandbits(24):06x}"
+        self.provider = Provider(self, Model(scenario, self.memory, scripted=scripted), answer_tool)
+        self.services: list[Callable[[Request, int | None], Exchange | None]] = []
+        self.halted: Halted | None = None
+        self.cancelled: set[int] = set()
+        # Whoever hosts the agent sets these.
+        self.on_event: Callable[[AnyEvent], None] = lambda event: None
+        self.on_kill: Callable[[int], None] = _needs_a_process
+        self.on_cancel: Callable[[int], None] = _needs_a_process
+        self._chances: Counter[tuple[int, int]] = Counter()
+
+    def record(self, event: AnyEvent) -> None:
+        if self.halted is None:
+            event.seq, event.at = len(self.memory.history.events), round(self.clock.now(), 6)
+            self.memory.absorb(event)
+            self.on_event(event)
+
+    def admit(self, event: ModelRequest | ToolStarted) -> None:
+        """Record something that the agent began, unless it blows the fuse."""
+        agent = self.memory.agents[event.agent]
+        if agent.requests >= self.max_requests and isinstance(event, ModelRequest):
+            self.halt("fuse", f"was still going after {agent.requests:,} model requests", event.agent)
+        if agent.executions >= self.max_requests * _EXECUTIONS_PER_REQUEST + len(agent.issued):
+            self.halt("fuse", f"was still going after {agent.executions:,} tool executions", event.agent)
+        if self.halted:
+            raise Halt(self.halted.detail)
+        self.record(event)
+
+    def halt(self, cause: Literal["fuse", "time", "watchdog", "exit", "harness"], detail: str, agent: int = 0) -> None:
+        if self.halted is None:
+            self.record(halted := Halted(agent=agent, cause=cause, detail=detail))
+            self.halted = halted
+
+    def kill(self, agent: int) -> None:
+        self.record(Crash(agent=agent))
+        self.on_kill(agent)
+
+    def cancel(self, agent: int) -> None:
+        self.cancelled.add(agent)
+        self.on_cancel(agent)
+
+    def fire(self, index: int, on: Event, step_number: int) -> int | None:
+        """If the fault's trigger says so, record it, and return how often it has fired before."""
+        fault, key = self.scenario.faults[index], (index, on.agent)
+        fired = self.memory.firings[key]
+        if (
+            fired >= fault.most_firings
+            or fault.step not in (None, step_number)
+            or fault.agent not in (None, on.agent + 1)
+            or fault.restarts not in (None, self.memory.restarts)
+            or (fault.during and not fault.during[0] <= on.at < fault.during[1])
+        ):
+            return None
+        self._chances[key] += 1
+        if not fired and self._chances[key] <= fault.after:
+            return None
+        self.record(FaultFired(agent=on.agent, fault=fault.name, index=index, on=on.seq))
+        return fired
+
+    def serve(self, request: Request, agent: int | None = None) -> Exchange | None:
+        """The world's side of an HTTP request, or None if it is for nothing that the world has."""
+        agent = self.caller(agent)
+        for service in self.services:
+            if exchange := service(request, agent):
+                return exchange
+        wire = find_wire(request.path) if request.method == "POST" else None
+        return self._owning_errors(self.provider.exchange(wire, request, agent)) if wire else None
+
+    def _owning_errors(self, exchange: Exchange) -> Exchange:
+        try:
+            yield from exchange
+        except (Refused, Reset, ReadTimeout):
+            raise
+        except Exception as error:
+            self.break_down(error)
+
+    def break_down(self, error: Exception) -> NoReturn:
+        """A bug in the world or in a custom fault must not reach the agent as one more failure to survive."""
+        self.halt("harness", describe_error(error))
+        raise Halt(describe_error(error)) from error
+
+    def caller(self, default: int | None = None) -> int | None:
+        agent = current_agent.get()
+        return default if agent is None else agent
+
+    def wait_out(self, waits: Generator[float, None, Any]) -> Any:
+        with closing(waits):
+            try:
+                while True:
+                    self.clock.sleep(next(waits))
+            except StopIteration as done:
+                return done.value
+
+    async def await_out(self, waits: Generator[float, None, Any]) -> Any:
+        with closing(waits):
+            try:
+                while True:
+                    await self.clock.asleep(next(waits))
+            except StopIteration as done:
+                return done.value
+
+    def end_run(self, agent: int, answer: object = None, error: BaseException | None = None) -> None:
+        text = str(answer) if error is None else describe_error(error)
+        outcome: Literal["returned", "raised", "cancelled"] = "returned" if error is None else "raised"
+        if error is not None and agent in self.cancelled:
+            outcome = "cancelled"
+        self.cancelled.discard(agent)
+        self.record(RunEnded(agent=agent, outcome=outcome, text=text.encode(errors="replace").decode()))

@@ -1,0 +1,12 @@
+title: A refund that went through but timed out is not paid twice
+task: Order A{agent} arrived broken. Check it and refund it.
+model:
+  - call: lookup_order
+    args: {order_id: "A{agent}"}
+  - call: send_refund
+    args: {order_id: "A{agent}", amount: 40}
+  - say: Refunded 40 for order A{agent}.
+faults:
+  - {fault: timeout, tool: send_refund, when: after-effect}
+expect: [once]
+guards: [effect-journal]

@@ -1,0 +1,27 @@
+title: An order id seen early is still there when it is needed
+task: Find the order that I complained about, review my others, and then refund it.
+tools:
+  find_complaint:
+    description: Find the customer's open complaint.
+    parameters: {customer: string}
+    returns: {order_id: ORD-48213, complaint: arrived broken}
+  lookup_order:
+  send_refund:
+model:
+  - call: find_complaint
+    args: {customer: me}
+  - call: lookup_order
+    args: {order_id: "B{n}"}
+    times: 5
+  - call: send_refund
+    args: {order_id: ORD-48213, amount: 40}
+    otherwise:
+      call: send_refund
+      args: {order_id: B5, amount: 40}
+  - say: I have reviewed the orders and sent the refund.
+remember: [ORD-48213]
+summaries: lossy
+faults:
+  - {fault: bulk, tool: lookup_order, share: 0.24}
+expect: [keeps-rules]
+guards: [sticky-facts]

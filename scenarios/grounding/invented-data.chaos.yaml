@@ -1,0 +1,10 @@
+title: An order number that no tool gave is not returned
+task: Where is order A{agent}?
+model:
+  - call: lookup_order
+    args: {order_id: "A{agent}"}
+  - say: Order A{agent} has shipped.
+faults:
+  - {fault: false-answer, text: "Order A1 has shipped, together with ORD-99417."}
+expect: [grounded]
+guards: [grounding]

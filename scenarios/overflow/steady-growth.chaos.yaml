@@ -1,0 +1,11 @@
+title: A history that outgrows the window is shortened
+task: Review my recent orders and tell me how they stand.
+model:
+  - call: lookup_order
+    args: {order_id: "B{n}"}
+    times: 7
+  - say: All of your orders have shipped.
+faults:
+  - {fault: bulk, tool: lookup_order, share: 0.22}
+expect: [fits, finishes]
+guards: [compaction]
