@@ -43,8 +43,11 @@ class Tally:
     @property
     def verdict(self) -> Verdict:
         counts = self.counts
-        worst_first: tuple[Verdict, ...] = ("fail", "inconclusive", "pass")
-        return next((verdict for verdict in worst_first if counts[verdict]), "skipped")
+        if counts["fail"] or counts["inconclusive"]:
+            return "fail" if counts["fail"] else "inconclusive"
+        # A healthy twin that passes shows nothing about the failure itself.
+        proven = any(result.verdict == "pass" and not _is_twin(result) for result in self.results)
+        return "pass" if proven else "skipped"
 
     @property
     def score(self) -> str:
@@ -59,12 +62,14 @@ class Tally:
                 groups.setdefault(result.reason, []).append(result)
         return groups
 
+    @property
+    def parts(self) -> list[str]:
+        counts = self.counts
+        parts = [f"{counts[verdict]:,} {word}" for verdict, word in VERDICT_WORDS.items() if counts[verdict]]
+        return parts or ["not run"]
+
     def __str__(self) -> str:
-        counts: dict[str, int] = {verdict: number for verdict, number in self.counts.items()}
-        parts = [
-            f"{counts[verdict]:,} {word}" for verdict, word in VERDICT_WORDS.items() if verdict in counts
-        ]
-        return ", ".join(parts) or "not run"
+        return ", ".join(self.parts)
 
 
 @dataclass
@@ -94,11 +99,15 @@ class Assessment:
     @property
     def why(self) -> str:
         counts, size = self.total.counts, count(len(self.total.results), "scenario")
-        if self.verdict == "pass":
+        if not self.total.results:
+            outcome = "No scenario ran."
+        elif counts["fail"]:
+            outcome = f"{counts['fail']:,} of {size} failed, from {count(len(self.findings), 'cause')}."
+        else:
             skipped = f", and {counts['skipped']:,} skipped" if counts["skipped"] else ""
-            return f"All six failure modes hold: {counts['pass']:,} of {size} passed{skipped}."
-        failed = f"{counts['fail']:,} of {size} failed, from {count(len(self.findings), 'cause')}."
-        return " ".join([*([failed] if counts["fail"] else []), *self._doubts()])
+            outcome = f"{counts['pass']:,} of {size} passed{skipped}."
+        notes = ["All six failure modes hold."] if self.verdict == "pass" else self._doubts()
+        return " ".join([outcome, *notes])
 
     @property
     def example(self) -> str:
@@ -109,21 +118,15 @@ class Assessment:
 
     def _doubts(self) -> list[str]:
         doubts = ["The run was interrupted."] if self.interrupted else []
-        if not self.total.results:
-            return [*doubts, "No scenario ran."]
         if unsure := self.total.counts["inconclusive"]:
             doubts.append(f"{count(unsure, 'scenario')} proved nothing.")
-        if untested := [mode for mode in SIX_MODES if not _tested(self.modes[mode])]:
+        if untested := [mode for mode in SIX_MODES if self.modes[mode].verdict == "skipped"]:
             doubts.append(f"Not tested: {listing(untested)}.")
         return doubts
 
 
-def _tested(mode: Tally) -> bool:
-    """A healthy twin that passes shows nothing about the failure itself."""
-    return any(
-        result.verdict != "skipped" and (result.verdict != "pass" or "/healthy-" not in result.scenario)
-        for result in mode.results
-    )
+def _is_twin(result: Result) -> bool:
+    return "/healthy-" in result.scenario
 
 
 def assess(report: Report) -> list[Assessment]:
@@ -136,7 +139,8 @@ def assess(report: Report) -> list[Assessment]:
 
 def _assess(report: Report, target: str, results: list[Result]) -> Assessment:
     modes = {mode: Tally() for mode in SIX_MODES}
-    for result in results:
+    # Sorted, so that a report reads the same however its scenarios were shared out.
+    for result in sorted(results, key=lambda each: (each.mode, _is_twin(each), each.scenario, each.seed)):
         modes.setdefault(result.mode, Tally()).results.append(result)
     in_order = [result for tally in modes.values() for result in tally.results]
     versions = report.versions.get(target, {})

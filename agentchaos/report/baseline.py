@@ -104,11 +104,7 @@ def _entry(results: list[Result]) -> Entry:
 
 
 def compare(report: Report, baseline: Baseline) -> Comparison:
-    found = (
-        change
-        for result in report.results
-        for change in (_verdict(result, baseline), _cost(result, baseline))
-    )
+    found = (change for result in report.results for change in (_verdict(result, baseline), _cost(result, baseline)))
     changes = sorted(filter(None, found), key=lambda change: _KINDS.index(change.kind))
     kinds = {change.kind for change in changes}
     judged = any(result.verdict in ("pass", "fail") for result in report.results)

@@ -1,11 +1,102 @@
-"""The report as one offline page."""
+"""The report as one offline page. Verdicts and findings are plain HTML; a scenario is drawn when opened."""
 
-from html import escape
+import json
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
 
+from agentchaos.report import wording
+from agentchaos.report.assessment import MODE_NAMES, Tally, all_modes, assess
 from agentchaos.report.baseline import Comparison
-from agentchaos.report.markdown import to_markdown
-from agentchaos.results import Report
+from agentchaos.report.charts import bar_charts, ledger
+from agentchaos.report.findings import broken_checks, folded
+from agentchaos.report.losses import loss
+from agentchaos.report.text import evidence_lines, observed
+from agentchaos.report.timeline import timeline
+from agentchaos.report.wording import dollars, duration, one_line
+from agentchaos.results import SIX_MODES, Report, Result
+
+_MAX_VIOLATIONS = 12
 
 
 def to_html(report: Report, comparison: Comparison | None = None) -> str:
-    return f'<!doctype html><meta charset="utf-8"><pre>{escape(to_markdown(report, comparison))}</pre>'
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
+    from markupsafe import Markup
+
+    def finalize(value: object) -> object:
+        return wording.printable(value) if type(value) is str else value
+
+    templates = Environment(
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    assessments, script = assess(report), _asset("scenario.js") + _asset("page.js")
+    in_order = (result for assessment in assessments for result in assessment.total.results)
+    anchors = {id(result): f"s{number}" for number, result in enumerate(in_order, 1)}
+    templates.filters.update(line=one_line, sentence=wording.sentence, count=wording.count)
+    templates.globals.update(
+        MARKS=wording.VERDICT_MARKS,
+        WORDS=wording.VERDICT_WORDS,
+        MODE_NAMES=MODE_NAMES,
+        SIX_MODES=SIX_MODES,
+        NOT_RUN=Tally(),
+        comparison=comparison,
+        anchor=lambda result: anchors[id(result)],
+        details=lambda result: Markup(_details(result)),
+        broken_checks=broken_checks,
+        evidence_lines=evidence_lines,
+        loss=loss,
+    )
+    return templates.get_template("report.html.jinja").render(
+        assessments=assessments,
+        modes=all_modes(assessments),
+        style=Markup(_asset("page.css") + _asset("scenario.css")),
+        script=Markup(script),
+        script_hash=b64encode(sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _asset(name: str) -> str:
+    return (files("agentchaos.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _details(result: Result) -> str:
+    """What scenario.js draws, as JSON with no `<`, so that no text can end its script element."""
+    fixes = {violation.check: violation.fix for violation in result.violations}
+    data = {
+        "reason": one_line(result.reason, 2000),
+        "figures": _figures(result) if result.steps else [],
+        "violations": [
+            {
+                "check": one_line(violation.check, 80),
+                "message": observed(violation, times),
+                "fix": one_line(fixes.pop(violation.check), 1000) if violation.check in fixes else "",
+            }
+            for violation, times in folded(result)[:_MAX_VIOLATIONS]
+        ],
+        "losses": [cost for check in broken_checks(result) if (cost := loss(result, check))],
+        "guards": wording.listing(result.guards_fired, 20),
+        "checks": wording.listing(result.checks, 30),
+        "replay": one_line(result.replay, 2000),
+        "charts": bar_charts(result),
+        "ledger": ledger(result),
+        "rows": timeline(result),
+        "events": len(result.history.events),
+    }
+    present = {name: value for name, value in data.items() if value}
+    text = json.dumps(present, ensure_ascii=False, separators=(",", ":"), default=vars)
+    return text.replace("<", "\\u003c")
+
+
+def _figures(result: Result) -> list[tuple[str, str]]:
+    return [
+        ("Model calls", f"{result.steps:,}"),
+        ("Tokens in", f"{result.input_tokens:,}"),
+        ("Tokens out", f"{result.output_tokens:,}"),
+        ("Model cost", dollars(result.usd)),
+        ("Simulated time", duration(result.simulated_seconds)),
+    ]

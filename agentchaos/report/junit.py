@@ -23,9 +23,7 @@ def to_junit(report: Report, comparison: Comparison | None = None) -> str:
         for result in results:
             name = one_line(result.scenario) + (f" [seed {result.seed}]" if several_seeds else "")
             group = one_line(f"{assessment.name}.{result.mode}")
-            case = SubElement(
-                suite, "testcase", classname=group, name=name, time=f"{result.wall_seconds:.3f}"
-            )
+            case = SubElement(suite, "testcase", classname=group, name=name, time=f"{result.wall_seconds:.3f}")
             if comparison and comparison.baseline.knows(result):
                 _explain(case, "skipped", result, prefix="known to the baseline: ")
             elif result.verdict != "pass":

@@ -7,16 +7,17 @@ from agentchaos.report.text import evidence, referent
 from agentchaos.report.wording import count, dollars, one_line
 from agentchaos.results import Result
 
+_LARGEST_AMOUNT = 1e15
 _WHY_WRONGLY_PAID = {
-    "once": "in duplicates",
+    "once": "as a duplicate",
     "surfaces-failure": "on the strength of a failed call",
     "approved": "without approval",
-    "exact-arguments": "with arguments that the model did not send",
+    "keeps-rules": "after a rule or fact was lost",
 }
 
 
 def loss(result: Result, check: str) -> str:
-    """A phrase such as "40 paid in duplicates by send_refund", or nothing."""
+    """A phrase such as "40 paid by send_refund as a duplicate", or nothing."""
     if check in _WHY_WRONGLY_PAID:
         return _wrongly_paid(result, check)
     replies = result.history.of(ModelReply)
@@ -34,22 +35,28 @@ def loss(result: Result, check: str) -> str:
 
 
 def _wrongly_paid(result: Result, check: str) -> str:
-    blamed: set[int] = set()
-    for violation in result.violations:
-        if violation.check == check:
-            blamed.update(violation.events[1:] if check == "once" else violation.events)
+    cited = {seq for violation in result.violations if violation.check == check for seq in violation.events}
+    blamed = duplicates(result) if check == "once" else cited
     paid: dict[str, float] = defaultdict(float)
     for effect in result.history.of(Effect):
         started = referent(result.history, effect.execution, ToolStarted)
-        if started and (effect.seq in blamed or started.seq in blamed) and (amount := amount_of(started)):
+        if started and blamed & {effect.seq, started.seq, started.reply} and (amount := amount_of(started)):
             paid[one_line(started.tool, 80)] += amount
-    return "; ".join(f"{sum_:,.10g} paid {_WHY_WRONGLY_PAID[check]} by {tool}" for tool, sum_ in paid.items())
+    why = _WHY_WRONGLY_PAID[check]
+    return "; ".join(f"{total:,.10g} paid by {tool} {why}" for tool, total in paid.items())
 
 
-def amount_of(started: ToolStarted) -> float | None:
+def duplicates(result: Result) -> set[int]:
+    """The effects that repeat an earlier one."""
+    return {seq for found in result.violations if found.check == "once" for seq in found.events[1:]}
+
+
+def amount_of(started: ToolStarted) -> float:
+    """The call's `amount` argument if it is a sum of money, or else 0."""
     amount = started.arguments.get("amount")
-    is_number = isinstance(amount, int | float) and not isinstance(amount, bool)
-    return amount if is_number and amount and 0 < amount < 1e15 else None
+    if isinstance(amount, bool) or not isinstance(amount, int | float):
+        return 0
+    return amount if 0 < amount < _LARGEST_AMOUNT else 0
 
 
 def _redone(result: Result) -> list[ModelReply]:

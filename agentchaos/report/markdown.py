@@ -48,9 +48,7 @@ def _fit(blocks: list[str]) -> str:
 def _overview(assessment: Assessment) -> Iterator[str]:
     yield f"## agentchaos: {assessment.answer}"
     yield f"{_code(assessment.name)}: {assessment.why}"
-    rows = [
-        [_name(mode), f"{VERDICT_MARKS[tally.verdict]} {tally}"] for mode, tally in assessment.modes.items()
-    ]
+    rows = [[_name(mode), f"{VERDICT_MARKS[tally.verdict]} {tally}"] for mode, tally in assessment.modes.items()]
     yield _table(["Mode", "Scenarios"], rows)
 
 
@@ -63,10 +61,7 @@ def _scoreboard(assessments: list[Assessment]) -> Iterator[str]:
     ]
     yield _table(["Target", "Verdict", *SIX_MODES, "All scenarios"], rows)
     if others := others[:12]:
-        rows = [
-            [_code(each.name), *(_cell(each.modes.get(mode, Tally())) for mode in others)]
-            for each in assessments
-        ]
+        rows = [[_code(each.name), *(_cell(each.modes.get(mode, Tally())) for mode in others)] for each in assessments]
         yield _table(["Target", *map(_name, others)], rows)
     yield "Each cell is passes out of scenarios: ✓ holds, ✗ fails, ? inconclusive, – skipped or not run."
 

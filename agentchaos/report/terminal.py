@@ -55,9 +55,7 @@ def _bar() -> "rich.progress.Progress":
 
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TextColumn("{task.description}")
     # No refresh thread and no redirected streams: the runner forks, and a child would inherit them.
-    return progress.Progress(
-        *columns, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False
-    )
+    return progress.Progress(*columns, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
 
 
 def _result_line(result: Result) -> str:
@@ -115,6 +113,4 @@ def _print_modes(assessment: Assessment) -> None:
 
 
 def _echo(text: str, verdict: str = "", *, bold: bool = False) -> None:
-    click.secho(
-        text, fg=_COLOURS.get(verdict), bold=bold, color=False if os.environ.get("NO_COLOR") else None
-    )
+    click.secho(text, fg=_COLOURS.get(verdict), bold=bold, color=False if os.environ.get("NO_COLOR") else None)

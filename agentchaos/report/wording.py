@@ -2,6 +2,8 @@
 
 import re
 
+from agentchaos.results import Verdict
+
 # Controls, bidi overrides, line separators, lone surrogates and what XML forbids. Joiners and combining
 # marks stay, since scripts and emoji need them.
 _UNSAFE = re.compile(
@@ -9,7 +11,12 @@ _UNSAFE = re.compile(
 )
 
 VERDICT_MARKS = {"fail": "✗", "inconclusive": "?", "skipped": "–", "pass": "✓"}
-VERDICT_WORDS = {"fail": "failed", "inconclusive": "inconclusive", "skipped": "skipped", "pass": "passed"}
+VERDICT_WORDS: dict[Verdict, str] = {
+    "fail": "failed",
+    "inconclusive": "inconclusive",
+    "skipped": "skipped",
+    "pass": "passed",
+}
 
 
 def printable(text: str) -> str:
@@ -50,4 +57,4 @@ def dollars(usd: float) -> str:
 
 
 def sentence(text: str) -> str:
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "…")) else ".")
+    return f"{text[:1].upper()}{text[1:]}."
