@@ -50,15 +50,11 @@ def transport(steps: int) -> httpx2.MockTransport:
 
 
 def bare(steps: int, database: Path) -> str:
-    client = openai.OpenAI(
-        api_key="unused", base_url=URL, http_client=httpx2.Client(transport=transport(steps))
-    )
+    client = openai.OpenAI(api_key="unused", base_url=URL, http_client=httpx2.Client(transport=transport(steps)))
     tools: Any = [{"type": "function", "function": g.Tool.of(read_page).spec._asdict()}]
     messages: Any = [{"role": "user", "content": TASK}]
     while True:
-        message: Any = (
-            client.chat.completions.create(model=MODEL, messages=messages, tools=tools).choices[0].message
-        )
+        message: Any = client.chat.completions.create(model=MODEL, messages=messages, tools=tools).choices[0].message
         if not message.tool_calls:
             return str(message.content)
         messages.append(message.to_dict())

@@ -76,9 +76,7 @@ def postgres_server():
         ]
         subprocess.run(create, check=True, capture_output=True, cwd=folder, **user)
         serve = [postgres, "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with _serving(
-            serve, folder, lambda: psycopg.connect(f"{url}/postgres").close(), signal.SIGQUIT, **user
-        ):
+        with _serving(serve, folder, lambda: psycopg.connect(f"{url}/postgres").close(), signal.SIGQUIT, **user):
             yield url
 
 

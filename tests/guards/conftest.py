@@ -19,7 +19,7 @@ def fired():
 @pytest.fixture
 def clock(monkeypatch):
     """Frozen time that `time.sleep` moves on. `clock.sleeps` lists the waits."""
-    with freeze_time("2030-01-01", real_asyncio=True, ignore=["_pytest"]) as frozen:
+    with freeze_time("2030-01-01", real_asyncio=True, ignore=["_pytest.timing"]) as frozen:
         frozen.sleeps = []
 
         def sleep(seconds):
