@@ -9,6 +9,7 @@ from agentchaos.report.baseline import compare, read_baseline
 from agentchaos.report.files import merge, read_report, without_histories, write_reports
 from agentchaos.report.terminal import print_summary
 from agentchaos.report.wording import one_line
+from agentchaos.runner.settings import read_project
 
 
 @click.command("report")
@@ -22,17 +23,17 @@ from agentchaos.report.wording import one_line
 )
 @click.option(
     "--baseline",
-    type=click.Path(path_type=Path),
     metavar="FILE",
     help="Known failures, which do not fail the build.",
 )
 @click.option("--no-histories", is_flag=True, help="Leave out timelines and charts, for a small report.")
-def command(paths: tuple[Path, ...], report_dir: Path, baseline: Path | None, no_histories: bool) -> None:
+def command(paths: tuple[Path, ...], report_dir: Path, baseline: str | None, no_histories: bool) -> None:
     """Merge saved reports (shards, or several targets) and draw them again.
 
     A PATH is a report.json or its folder. The exit code is that of the merged report.
     """
-    known = read_baseline(baseline) if baseline else None
+    baseline = baseline or read_project().baseline
+    known = read_baseline(Path(baseline)) if baseline else None
     reports = map(read_report, paths)
     report = merge(map(without_histories, reports) if no_histories else reports)
     comparison = compare(report, known) if known else None

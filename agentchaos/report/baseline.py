@@ -70,7 +70,9 @@ class Comparison:
         parts += [f"{kinds.count(kind):,} {kind}" for kind in _KINDS[1:] if kind in kinds]
         parts += [f"{self.not_run:,} not run"] if self.not_run else []
         gate = "passes" if self.exit_code == 0 else "fails"
-        advice = " Lock in the fixes with --update-baseline." if "fixed" in kinds else ""
+        # While the build fails, an update would also accept what broke it.
+        worth_updating = "fixed" in kinds and self.exit_code == 0
+        advice = " Lock in the fixes with --update-baseline." if worth_updating else ""
         return f"Against the baseline the build {gate}: {', '.join(parts)}.{advice}"
 
 
@@ -81,16 +83,21 @@ def read_baseline(path: Path) -> Baseline:
 def write_baseline(report: Report, path: Path) -> None:
     """Record the scenarios that ran and keep the rest. Sorted, one a line, so that diffs are small."""
     targets = read_baseline(path).targets if path.exists() else {}
-    seeds: dict[tuple[str, str], list[Result]] = {}
-    for result in report.results:
-        seeds.setdefault((result.target, result.scenario), []).append(result)
-    for (target, scenario), results in seeds.items():
+    for (target, scenario), results in _by_scenario(report).items():
         targets.setdefault(target, {})[scenario] = _entry(results)
     blocks = []
     for target, entries in sorted(targets.items()):
         lines = (f"    {json.dumps(name)}: {json.dumps(asdict(entries[name]))}" for name in sorted(entries))
         blocks.append(f"  {json.dumps(target)}: {{\n" + ",\n".join(lines) + "\n  }")
     write_atomically(path, '{"format": 1, "targets": {\n' + ",\n".join(blocks) + "\n}}\n")
+
+
+def _by_scenario(report: Report) -> dict[tuple[str, str], list[Result]]:
+    """A scenario has one entry, however many seeds it ran with."""
+    seeds: dict[tuple[str, str], list[Result]] = {}
+    for result in report.results:
+        seeds.setdefault((result.target, result.scenario), []).append(result)
+    return seeds
 
 
 def _entry(results: list[Result]) -> Entry:
@@ -104,43 +111,53 @@ def _entry(results: list[Result]) -> Entry:
 
 
 def compare(report: Report, baseline: Baseline) -> Comparison:
-    found = (change for result in report.results for change in (_verdict(result, baseline), _cost(result, baseline)))
+    ran = _by_scenario(report)
+    found = [look(result, baseline) for result in report.results for look in (_regression, _growth)]
+    found += [_repair(results, baseline) for results in ran.values()]
     changes = sorted(filter(None, found), key=lambda change: _KINDS.index(change.kind))
     kinds = {change.kind for change in changes}
     judged = any(result.verdict in ("pass", "fail") for result in report.results)
     unproven = "unproven" in kinds or report.interrupted or not judged
-    ran = {(result.target, result.scenario) for result in report.results}
     targets = {target for target, _ in ran}
     recorded = {(target, name) for target in targets for name in baseline.targets.get(target, ())}
     return Comparison(
         baseline,
         changes,
         known=sum(map(baseline.knows, report.results)),
-        not_run=len(recorded - ran),
+        not_run=len(recorded - ran.keys()),
         exit_code=1 if "new failure" in kinds else 3 if unproven else 0,
     )
 
 
-def _verdict(result: Result, baseline: Baseline) -> Change | None:
+def _regression(result: Result, baseline: Baseline) -> Change | None:
     entry, broken = baseline.entry(result), broken_checks(result)
     recorded = entry.checks if entry else ()
     before = f"the baseline has it as {VERDICT_WORDS[entry.verdict]}" if entry else "not in the baseline"
     if result.verdict == "fail" and not baseline.knows(result):
         new = listing([check for check in broken if check not in recorded])
         if entry and entry.verdict == "fail":
-            return Change("new failure", result, f"now also breaks {new}")
-        return Change("new failure", result, f"breaks {new}; {before}")
+            return Change("new failure", result, f"newly broken: {new}")
+        return Change("new failure", result, f"broken: {new}; {before}")
     hidden = result.verdict == "skipped" and entry is not None and entry.verdict in ("pass", "fail")
     if hidden or (result.verdict == "inconclusive" and not baseline.knows(result)):
         return Change("unproven", result, f"{result.verdict}; {before}")
-    if result.verdict == "pass" and entry and entry.verdict in ("fail", "inconclusive"):
-        return Change("fixed", result, "now passes")
-    if mended := [check for check in recorded if check not in broken]:
-        return Change("fixed", result, f"no longer breaks {listing(mended)}")
     return None
 
 
-def _cost(result: Result, baseline: Baseline) -> Change | None:
+def _repair(results: list[Result], baseline: Baseline) -> Change | None:
+    worst = max(results, key=severity)
+    before, now = baseline.entry(worst), _entry(results)
+    if before is None or before.verdict not in ("fail", "inconclusive"):
+        return None
+    if now.verdict == "pass":
+        return Change("fixed", worst, "now passes")
+    # A run that breaks something new may have stopped short of the old failure.
+    if now.verdict == "fail" and set(now.checks) < set(before.checks):
+        return Change("fixed", worst, f"no longer broken: {listing(sorted({*before.checks} - {*now.checks}))}")
+    return None
+
+
+def _growth(result: Result, baseline: Baseline) -> Change | None:
     """A run that now gets further is not costlier, so only like verdicts are compared."""
     entry = baseline.entry(result)
     if entry is None or entry.verdict != result.verdict:

@@ -29,13 +29,16 @@ _HARMS = {
     "delivers": ("medium", "A call's outcome does not reach the model"),
     "resumes": ("medium", "Finished work is redone after a crash"),
     "finishes": ("medium", "A task that could be done is left undone"),
+    "assertion": ("medium", "A test's own assertion fails"),
     "polite-retries": ("low", "Retries are too many or too soon"),
     "overlaps": ("low", "Parallel calls run one after another"),
     "guards": ("low", "The guards do not fire as expected"),
 }
 _RANKS = {check: rank for rank, check in enumerate(_HARMS)}
-# Beside another broken rule these only tell what came of it. The second also follows from the first.
+# Beside another broken rule, these only tell what came of it.
 _SYMPTOMS = ("guards", "finishes")
+# These name no cause, so only violations that read alike are taken to share one.
+_MANY_CAUSES = (*_SYMPTOMS, "assertion")
 
 
 @dataclass
@@ -82,8 +85,7 @@ def findings(results: Iterable[Result]) -> list[Finding]:
     for result in results:
         for check in _causes(result):
             violation = next(violation for violation in result.violations if violation.check == check)
-            # A symptom says nothing of its cause, so only those that read alike are taken for one.
-            key = (result.target, check, _shape(violation)[:60] if check in _SYMPTOMS else "")
+            key = (result.target, check, _shape(violation)[:60] if check in _MANY_CAUSES else "")
             found.setdefault(key, Finding(violation)).results.append(result)
     return sorted(found.values(), key=lambda finding: (_rank(finding.violation.check), -len(finding.results)))
 

@@ -78,7 +78,7 @@ def _details(result: Result) -> str:
             }
             for violation, times in folded(result)[:_MAX_VIOLATIONS]
         ],
-        "losses": [cost for check in broken_checks(result) if (cost := loss(result, check))],
+        "losses": sorted({loss(result, check) for check in broken_checks(result)} - {""}),
         "guards": wording.listing(result.guards_fired, 20),
         "checks": wording.listing(result.checks, 30),
         "replay": one_line(result.replay, 2000),

@@ -1,0 +1,101 @@
+import io
+import sys
+import threading
+
+import pytest
+
+from agentchaos.history import Effect, History
+from agentchaos.report.baseline import Baseline, Entry, compare
+from agentchaos.report.terminal import Progress, print_summary
+from agentchaos.report.text import describe_event, failure_block
+from tests.report.samples import CONTROLS, SCRIPTS, awkward, double_refund, report, result, storm
+
+
+def test_a_failure_block_gives_rule_evidence_fix_and_replay() -> None:
+    assert failure_block(double_refund()).splitlines() == [
+        "FAIL crash/after-effect: A refund is paid once",
+        "  Rule      once: Each effect happens at most once.",
+        "  Observed  send_refund took effect 2 times; once is allowed",
+        '        #4     0.50 s  send_refund(order_id="A1", amount=40) took effect',
+        '        #8     3.50 s  send_refund(order_id="A1", amount=40) took effect',
+        "  Fix       Use an idempotency key.",
+        "  Replay    agentchaos run crash/after-effect",
+    ]
+
+
+def test_a_fleets_repeats_are_folded() -> None:
+    block = failure_block(storm())
+    assert block.count("Observed") == 1
+    assert "(and 19 more like it)" in block
+    assert "agent 0: lookup_order() began" in block
+
+
+def test_an_inconclusive_result_gives_its_reason() -> None:
+    assert "the fault never fired" in failure_block(result("a/b", "inconclusive", reason="the fault never fired"))
+
+
+def test_every_kind_of_event_is_one_printable_line() -> None:
+    history = awkward().results[0].history
+    assert all(describe_event(history, event).isprintable() for event in history)
+
+
+def test_a_dangling_reference_is_still_described() -> None:
+    assert describe_event(History(), Effect(execution=7)) == "a write took effect"
+
+
+def test_control_characters_never_reach_the_terminal(capsys: pytest.CaptureFixture[str]) -> None:
+    run = awkward()
+    with Progress(2, run.results[0].target) as progress:
+        for each in run.results:
+            progress.add(each)
+    print_summary(run, compare(run, Baseline()))
+    shown = capsys.readouterr().out
+    assert not set(CONTROLS) & set(shown)
+    assert SCRIPTS in shown
+    assert "\\x1b" in shown
+
+
+def test_the_summary_shows_a_cause_once_and_hides_nothing(capsys: pytest.CaptureFixture[str]) -> None:
+    unsure = result("loop/a", "inconclusive", reason="no request")
+    skipped = result("loop/b", "skipped", reason="no streaming")
+    print_summary(report(double_refund("crash/a"), double_refund("crash/b"), unsure, skipped))
+    shown = capsys.readouterr().out
+    assert shown.count("Use an idempotency key.") == 1
+    for line in ("Also in   crash/b", "loop/a: no request", "loop/b: no streaming", "1 inconclusive, 1 skipped"):
+        assert line in shown
+
+
+def test_known_failures_get_no_block(capsys: pytest.CaptureFixture[str]) -> None:
+    run = report(double_refund(), result("loop/a", "fail", "bounded"))
+    known = Baseline(targets={"shop:agent": {"crash/after-effect": Entry("fail", ("once",))}})
+    print_summary(run, compare(run, known))
+    shown = capsys.readouterr().out
+    assert "FAIL loop/a" in shown
+    assert "FAIL crash/after-effect" not in shown
+    assert "1 new failure, 1 known" in shown
+
+
+def test_piped_progress_is_a_line_for_each_result(capsys: pytest.CaptureFixture[str]) -> None:
+    with Progress(2, "shop:agent") as progress:
+        progress.add(result("loop/a"))
+        progress.add(double_refund())
+    assert capsys.readouterr().out.splitlines() == [
+        "Running 2 scenarios against shop:agent",
+        "pass         loop/a",
+        "fail         crash/after-effect (once)",
+    ]
+
+
+def test_the_live_bar_starts_no_thread_for_a_fork_to_inherit(monkeypatch: pytest.MonkeyPatch) -> None:
+    class Terminal(io.StringIO):
+        def isatty(self) -> bool:
+            return True
+
+    screen, threads = Terminal(), set(threading.enumerate())
+    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setenv("TERM", "xterm")
+    with Progress(2, "shop:agent") as progress:
+        progress.add(double_refund())
+        assert set(threading.enumerate()) <= threads
+    assert "1/2" in screen.getvalue()
+    assert "1 failed" in screen.getvalue()
