@@ -150,7 +150,9 @@ class Database:
 def _postgres(url: sql.URL) -> sql.Engine:
     if url.get_backend_name() not in ("postgres", "postgresql"):
         raise ValueError(f"a store is a SQLite path or a postgresql:// URL, not {url.drivername}://")
-    url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
+    # Without these, a server that vanishes would hang the run instead of failing it.
+    timeouts = {"connect_timeout": "5", "tcp_user_timeout": "15000", "keepalives_idle": "10"}
+    url = url.set(drivername="postgresql+psycopg", query={**timeouts, **url.query})
     try:
         return sql.create_engine(url, pool_pre_ping=True)
     except ImportError as error:

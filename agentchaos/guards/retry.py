@@ -73,7 +73,7 @@ class Retry(CallGuard):
         try:
             return await retrying(attempt)
         except tenacity.RetryError:
-            if not errors or not worth_retrying(last := errors.pop()):
+            if not self.transient(last := errors[-1]):
                 raise  # It came from retries inside the function.
             reason = f"Gave up after {len(errors)} attempt(s): {describe(last)} Do not retry."
             raise CallFailed("retry", reason) from last

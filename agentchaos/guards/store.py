@@ -103,8 +103,9 @@ class Store:
         with self._database.transaction() as connection:
             sessions = connection.scalars(idle).all()
             for session in sessions:
+                # The time is checked again, to spare a conversation that has begun since.
                 for table in (log, records):
-                    connection.execute(table.delete().where(table.c.session == session))
+                    connection.execute(table.delete().where(table.c.session == session, table.c.written_at < since))
         return len(sessions)
 
     def _decode(self, row: sql.Row[Any]) -> Any:

@@ -23,7 +23,11 @@ class OpenAIChat(Model):
 
     async def complete(self, request: Request) -> Reply:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        body = {"model": self.name, "messages": [*system, *map(_encode, request.messages)], **self.settings}
+        body = {"model": self.name, "messages": [], **self.settings}
+        # The SDK walks `messages=` against its type hints, which in a long run blocks the event loop for
+        # longer than all the guards together. It sends `extra_body` as it is.
+        messages = [*system, *map(_encode, request.messages)]
+        body["extra_body"] = {**self.settings.get("extra_body", {}), "messages": messages}
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
         if self.stream:

@@ -1,7 +1,6 @@
 """The guards that keep state, on SQLite and on PostgreSQL."""
 
 import inspect
-import sqlite3
 from contextlib import closing
 
 import pytest
@@ -172,19 +171,19 @@ def test_a_disk_that_fills_after_the_effect_does_not_repeat_it(tmp_path):
         ("DELETE FROM agentchaos_log WHERE position = 1", "are missing"),
         ("DROP TABLE agentchaos_records", "lost agentchaos_records"),
         ("UPDATE agentchaos_format SET version = 99", "has format 99"),
-        (b"not a database" * 100, "not a database"),
-        (b"", "no checkpoint"),
     ],
-    ids=["changed", "gap", "lost-table", "newer", "garbage", "emptied"],
 )
-def test_a_damaged_store_is_a_clear_error(tmp_path, damage, complaint):
+def test_damaged_tables_are_a_clear_error(location, store, damage, complaint):
+    g.Checkpoint(store).save("s", 0, [1, 2, 3])
+    with store._database.transaction() as connection:
+        connection.exec_driver_sql(damage)
+    with closing(g.Store(location)) as reopened, pytest.raises(g.StoreError, match=complaint):
+        g.Checkpoint(reopened).restore("s")
+
+
+@pytest.mark.parametrize(("content", "complaint"), [("garbage", "not a database"), ("", "no checkpoint")])
+def test_an_overwritten_file_is_a_clear_error(tmp_path, content, complaint):
     path = tmp_path / "state.db"
-    with closing(g.Store(path)) as store:
-        g.Checkpoint(store).save("s", 0, [1, 2, 3])
-    if isinstance(damage, bytes):
-        path.write_bytes(damage)
-    else:
-        with closing(sqlite3.connect(path)) as connection:
-            connection.executescript(damage)
+    path.write_text(content * 100)
     with closing(g.Store(path)) as store, pytest.raises(g.StoreError, match=complaint):
         g.Checkpoint(store).restore("s")
