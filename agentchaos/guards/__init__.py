@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 from agentchaos.guards.approval import Approval
 from agentchaos.guards.breaker import Breaker
 from agentchaos.guards.budget import Budget, Price, StepCeiling
-from agentchaos.guards.calls import ReportFailure, protect
+from agentchaos.guards.calls import Call, CallGuard, Proceed, ReportFailure, protect
 from agentchaos.guards.checkpoint import Checkpoint
 from agentchaos.guards.compaction import Compaction
 from agentchaos.guards.dispatch import Dispatch
 from agentchaos.guards.effect_journal import EffectJournal
 from agentchaos.guards.events import GuardEvent, Stopped, listening
-from agentchaos.guards.failures import CallFailed
+from agentchaos.guards.failures import CallFailed, is_overflow
 from agentchaos.guards.fallback import ModelFallback
 from agentchaos.guards.grounding import Grounding
 from agentchaos.guards.handoffs import ConflictRule, Handoff, HandoffContract, HandoffLimit
 from agentchaos.guards.limits import ConcurrencyCap, RateLimit
-from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall
+from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
 from agentchaos.guards.narrowing import ToolNarrowing
 from agentchaos.guards.no_progress import NoProgress
 from agentchaos.guards.offloading import Offloading
@@ -38,7 +38,9 @@ __all__ = [
     "Approval",
     "Breaker",
     "Budget",
+    "Call",
     "CallFailed",
+    "CallGuard",
     "Cancellation",
     "Checkpoint",
     "Compaction",
@@ -61,6 +63,7 @@ __all__ = [
     "Offloading",
     "Pinning",
     "Price",
+    "Proceed",
     "RateLimit",
     "Reply",
     "ReplyCheck",
@@ -77,7 +80,10 @@ __all__ = [
     "ToolCall",
     "ToolNarrowing",
     "ToolTimeout",
+    "as_text",
+    "count_tokens",
     "heartbeat",
+    "is_overflow",
     "listening",
     "protect",
     "session_scope",
