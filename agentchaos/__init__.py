@@ -5,19 +5,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from agentchaos import faults
+    from agentchaos import faults, strategies
     from agentchaos.api import run
     from agentchaos.checks import check
     from agentchaos.errors import UsageError
+    from agentchaos.exploring import assert_survives
     from agentchaos.job import Job, guard_fired, offers
     from agentchaos.scenario.spec import Scenario
 
-__all__ = ["Job", "Scenario", "UsageError", "check", "faults", "guard_fired", "offers", "run"]
+__all__ = [
+    "Job",
+    "Scenario",
+    "UsageError",
+    "assert_survives",
+    "check",
+    "faults",
+    "guard_fired",
+    "offers",
+    "run",
+    "strategies",
+]
 
 _HOMES = {
     "Job": "job",
     "Scenario": "scenario.spec",
     "UsageError": "errors",
+    "assert_survives": "exploring",
     "check": "checks",
     "guard_fired": "job",
     "offers": "job",
@@ -26,8 +39,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "faults":
-        return import_module("agentchaos.faults")
+    if name in ("faults", "strategies"):
+        return import_module(f"agentchaos.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'agentchaos' has no attribute {name!r}")
     return getattr(import_module(f"agentchaos.{_HOMES[name]}"), name)

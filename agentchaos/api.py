@@ -30,7 +30,7 @@ def run(
     """
     project = project_for(target, settings)
     names = [os.fspath(name) for name in scenarios if not isinstance(name, Scenario)]
-    chosen = load_scenarios(names) if names or not scenarios else []
+    chosen = load_scenarios(names, project) if names or not scenarios else []
     chosen += [scenario for scenario in scenarios if isinstance(scenario, Scenario)]
     for name in (name for scenario in chosen for name in scenario.expect if name not in CHECKS):
         raise UsageError(f"unknown check {name!r}{suggest(name, CHECKS)}")

@@ -1,6 +1,7 @@
 """Every fault, by its Python name. In a scenario file `RateLimit` is written `rate-limit`."""
 
 from agentchaos.scenario.fault import Fault, ModelTurn, ToolRun
+from agentchaos.scenario.mcp_faults import McpEmptyContent, McpIsError, McpRpcError, McpServerDies
 from agentchaos.scenario.model_faults import (
     BadBody,
     BadJson,
@@ -50,6 +51,10 @@ __all__ = [
     "FalseAnswer",
     "Fault",
     "Hang",
+    "McpEmptyContent",
+    "McpIsError",
+    "McpRpcError",
+    "McpServerDies",
     "ModelTurn",
     "Overloaded",
     "Quota",

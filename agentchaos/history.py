@@ -130,6 +130,8 @@ class ToolStarted(Event):
     """The reply that asked for this execution; None if the model never sent these arguments."""
     call: int = 0
     """The index of the call in that reply."""
+    direct: bool = False
+    """True if the agent's own code made this call, and not on behalf of the model."""
     key: str | None = None
     """The idempotency key. A result has it as `key-1`, `key-2` and so on, so that random keys replay."""
 
@@ -195,10 +197,10 @@ class Blocked(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Halted(Event):
-    """The run did not end by itself. `harness` means that the fault is ours."""
+    """The run did not end by itself. `harness` is a bug of the test; `unsuitable` skips the scenario."""
 
     kind: Literal["halted"] = "halted"
-    cause: Literal["fuse", "time", "watchdog", "exit", "harness"]
+    cause: Literal["fuse", "time", "watchdog", "exit", "harness", "unsuitable"]
     detail: str = ""
 
 

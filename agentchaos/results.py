@@ -1,10 +1,12 @@
 """Verdicts, and the versioned shape of report.json."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import asdict, dataclass, field
 from functools import cache
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
+from pydantic_core import PydanticSerializationError
 
 from agentchaos.history import History
 
@@ -77,7 +79,11 @@ def _result_adapter() -> TypeAdapter[Result]:
 
 
 def result_to_json(result: Result) -> str:
-    return _result_adapter().dump_json(result).decode()
+    try:
+        return _result_adapter().dump_json(result).decode()
+    except PydanticSerializationError:  # Half of a surrogate pair, or a value that JSON has no form for.
+        text = json.dumps(asdict(result), ensure_ascii=False, default=repr, skipkeys=True)
+        return text.encode(errors="replace").decode()
 
 
 def result_from_json(text: str) -> Result:

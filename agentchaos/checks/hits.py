@@ -30,6 +30,7 @@ class Hit:
 
 def hits(history: History) -> list[Hit]:
     found: dict[int, Hit] = {}
+    asked: dict[int, int] = {}
     last_failure: dict[tuple[int, str, object], Hit] = {}
 
     def key(hit: Hit) -> tuple[int, str, object]:
@@ -38,9 +39,12 @@ def hits(history: History) -> list[Hit]:
 
     for event in history:
         if isinstance(event, ModelRequest):
+            asked[event.agent] = event.seq
             found[event.seq] = Hit(event, f"the model {event.model}".strip(), event.purpose)
         elif isinstance(event, ToolStarted):
-            found[event.seq] = Hit(event, event.tool, (event.reply, event.call))
+            found[event.seq] = Hit(
+                event, event.tool, asked.get(event.agent) if event.direct else (event.reply, event.call)
+            )
         elif isinstance(event, ModelReply | ModelError | ToolEnded):
             hit = found[event.execution if isinstance(event, ToolEnded) else event.request]
             hit.ended_at = event.at

@@ -38,7 +38,7 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Finding]:
     for event in history:
         if isinstance(event, ModelReply) and event.calls:
             last[event.agent] = event
-        elif isinstance(event, ToolStarted) and event.reply is None:
+        elif isinstance(event, ToolStarted) and event.reply is None and not event.direct:
             ran = f"{event.tool} ran with {json.dumps(event.arguments, ensure_ascii=False)[:200]}"
             if reply := last.get(event.agent):
                 call = reply.calls[reply.unsound[0] if reply.unsound else 0]

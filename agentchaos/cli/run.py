@@ -49,7 +49,7 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     report, results = Report(), {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its results too.
     with Runner(project, most_scenarios=len(find_files(names))) as runner:
-        scenarios = load_scenarios(names)[part]
+        scenarios = load_scenarios(names, project)[part]
         runner.versions()
         try:
             with Progress(len(scenarios), runner.target) as progress:

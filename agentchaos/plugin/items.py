@@ -8,8 +8,9 @@ import pytest
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.plugin.session import RESULT, project_of
-from agentchaos.report.baseline import read_baseline
+from agentchaos.report.baseline import Baseline, compare, read_baseline
 from agentchaos.report.text import failure_block
+from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import load_file
 from agentchaos.scenario.spec import Scenario
@@ -20,8 +21,7 @@ RUNNER = pytest.StashKey[Runner]()
 class ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            project_of(self.config)
-            scenarios = load_file(self.path, CHECKS)
+            scenarios = load_file(self.path, CHECKS, project_of(self.config).tool_names)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
         return _items(self, ((Path(scenario.id).name, scenario) for scenario in scenarios))
@@ -29,7 +29,7 @@ class ScenarioFile(pytest.File):
 
 class Catalogue(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
-        return _items(self, ((scenario.id, scenario) for scenario in load_scenarios([])))
+        return _items(self, ((scenario.id, scenario) for scenario in load_scenarios([], project_of(self.config))))
 
 
 class AddCatalogue:
@@ -74,17 +74,24 @@ def _runner(config: pytest.Config) -> Runner:
     return config.stash[RUNNER]
 
 
+def baseline_of(config: pytest.Config) -> Baseline | None:
+    path = project_of(config).baseline
+    return read_baseline(Path(path)) if path else None
+
+
 def _run(item: ScenarioItem) -> None:
     try:
         runner = _runner(item.config)
         result = item.stash[RESULT] = runner.run(item.scenario)
-        baseline = runner.project.baseline
-        known = result.verdict == "fail" and baseline and read_baseline(Path(baseline)).knows(result)
+        baseline = baseline_of(item.config)
     except UsageError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     if result.verdict == "skipped":
+        changes = compare(Report(results=[result]), baseline).changes if baseline else []
+        if any(change.kind == "unproven" for change in changes):
+            pytest.fail(f"the baseline has a verdict for this scenario, but now {result.reason}", pytrace=False)
         pytest.skip(result.reason)
-    if known:
+    if result.verdict != "pass" and baseline and baseline.knows(result):
         pytest.xfail("a known failure, in the baseline")
     if result.verdict != "pass":
         pytest.fail(failure_block(result), pytrace=False)

@@ -8,8 +8,9 @@ from typing import Any
 import pytest
 
 from agentchaos.errors import UsageError
-from agentchaos.plugin.items import RUNNER, ScenarioItem
+from agentchaos.plugin.items import RUNNER, ScenarioItem, baseline_of
 from agentchaos.plugin.session import RESULT
+from agentchaos.report.baseline import compare
 from agentchaos.report.files import write_reports
 from agentchaos.results import Report, Result, Violation, result_from_json
 from agentchaos.runner.redaction import publishable
@@ -71,7 +72,11 @@ class Reporting:
         results = [result_from_json(text) for _, text in sorted(self._results.items())]
         stopped = exitstatus == pytest.ExitCode.INTERRUPTED or bool(session.shouldfail or session.shouldstop)
         try:
-            write_reports(Report(results=results, versions=self._versions, interrupted=stopped), self._folder)
+            report, baseline = (
+                Report(results=results, versions=self._versions, interrupted=stopped),
+                baseline_of(self._config),
+            )
+            write_reports(report, self._folder, compare(report, baseline) if baseline else None)
             self._closing_line = f"agentchaos report: {self._folder / 'report.html'}"
         except UsageError as error:
             self._closing_line, session.exitstatus = f"agentchaos: {error}", pytest.ExitCode.USAGE_ERROR

@@ -2,10 +2,8 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
-
-from pydantic_core import PydanticSerializationError
 
 from agentchaos.history import History
 from agentchaos.report.baseline import Comparison
@@ -55,12 +53,5 @@ def without_histories(report: Report) -> Report:
 def _to_json(report: Report) -> str:
     """One result a line, so that diffs and error messages point at one."""
     head = json.dumps({name: value for name, value in vars(report).items() if name != "results"})
-    results = ",\n".join(map(_result_line, report.results))
+    results = ",\n".join(map(result_to_json, report.results))
     return f'{head.removesuffix("}")}, "results": [\n{results}\n]}}\n'
-
-
-def _result_line(result: Result) -> str:
-    try:
-        return result_to_json(result)
-    except PydanticSerializationError:  # A lone surrogate, or an argument that JSON has no form for.
-        return json.dumps(asdict(result), ensure_ascii=False, default=repr, skipkeys=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.results import Result
 from agentchaos.runner.redaction import publishable
 from agentchaos.runner.settings import Project
 from agentchaos.runner.verdict import blank_result, checks_for, judge, unmet_needs
@@ -33,6 +34,9 @@ class Host(ABC):
     def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
         """Run the agent through the scenario, with all of its restarts. `folder` is the run's own."""
 
+    def judge(self, history: History, scenario: Scenario) -> Result:
+        return judge(history, scenario, checks_for(scenario), self.offers)
+
     def versions(self) -> dict[str, str]:
         return {}
 
@@ -52,6 +56,6 @@ class Host(ABC):
             with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
                 history = self.play(scenario, seed, Path(name))
                 renames = {name: "<state>", Path(name).name: "session"}
-            result = judge(history, scenario, checks_for(scenario), self.offers)
+            result = self.judge(history, scenario)
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

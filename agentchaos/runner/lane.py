@@ -28,7 +28,7 @@ def _host_for(project: Project, extensions: dict[str, str]) -> Host:
 
 
 def main() -> None:
-    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", buffering=0)
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     gc.disable()  # Importing makes no garbage worth the search.
     project, extensions = pickle.load(orders)
@@ -44,9 +44,15 @@ def main() -> None:
         gc.enable()
         while True:
             order = pickle.load(orders)
-            answers.write(pickle.dumps(host.versions() if order is None else host.run(*order)))
+            try:
+                answer: object = host.versions() if order is None else host.run(*order)
+            except UsageError as error:
+                answer = error
+            pickle.dump(answer, answers)
+            answers.flush()
     except UsageError as error:
-        answers.write(pickle.dumps(error))
+        pickle.dump(error, answers)
+        answers.flush()
 
 
 if __name__ == "__main__":

@@ -121,6 +121,8 @@ def live(life: Life, warm: Target | None) -> NoReturn:
         world.on_kill = lambda agent: os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
         seed_randomness(f"{life.seed}/{len(life.past)}")
         patches = Patches()
+        # CrewAI would otherwise reset a database in the user's home folder.
+        patches.environment({"CREWAI_STORAGE_DIR": str(life.folder / "crewai")})
         enter(patches, world, clock, project)
         target.install(patches, world)
         run_fleet(world, clock, target, life.folder)

@@ -68,6 +68,9 @@ def judge(
     if halt and halt.cause == "harness":
         result.verdict, result.reason = "inconclusive", f"the test itself broke: {halt.detail}"
         return result
+    if halt and halt.cause == "unsuitable":
+        result.verdict, result.reason = "skipped", halt.detail
+        return result
     result.checks = list(dict.fromkeys((*([_CHECK_FOR_HALT[halt.cause]] if halt else []), *checks)))
     doubts = _unproven(history, scenario, needs_model)
     skip = _not_seen(history, scenario)
@@ -159,7 +162,7 @@ def _stopped_by_block(history: History, result: Result) -> str:
         return ""
     error = next((end for end in history.of(RunEnded) if end.outcome == "raised"), None)
     # A run that went on working after its last blocked call was not stopped by it.
-    if error is None or any(reply.seq > blocked[-1].seq for reply in history.of(ModelReply)):
+    if error is None or any(request.seq > blocked[-1].seq for request in history.of(ModelRequest)):
         return ""
     addresses = ", ".join(dict.fromkeys(event.address for event in blocked))
     return f"the network is blocked, and the agent needed {addresses}; it raised {excerpt(error.text, 160)}"

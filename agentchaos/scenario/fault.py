@@ -51,6 +51,13 @@ class ModelTurn:
     fired: int = 0
     """How often the fault that is acting has fired before, for this agent."""
 
+    @property
+    def spoiled(self) -> bool:
+        """A second fault would hide the first, or be hidden by it, so it waits for the next request."""
+        failed = self.problem or self.body or self.kill or self.seconds >= FOREVER
+        flawed = self.finish != "stop" or self.move in ("nothing", "false-answer")
+        return bool(failed or flawed or not all(call.sound for call in self.calls))
+
 
 @dataclass(slots=True)
 class ToolRun:
@@ -70,6 +77,10 @@ class ToolRun:
     kill: bool = False
     cancel: bool = False
     fired: int = 0
+
+    @property
+    def spoiled(self) -> bool:
+        return bool(self.error or self.kill or self.bogus or self.cancel)
 
 
 class Fault(Settings):

@@ -13,12 +13,15 @@ from pydantic import ValidationError
 from agentchaos.errors import UsageError
 from agentchaos.results import SIX_MODES
 from agentchaos.scenario.base import describe, fill
+from agentchaos.scenario.plan import with_own_tools
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import YamlFile, read_yaml
 from agentchaos.text import suggest
 
 SUFFIX = ".chaos.yaml"
 MAX_VARIANTS = 10_000
+_ON_REQUEST = {"mcp"}
+"""Modes that mean nothing to most agents, and run only when named."""
 
 
 @cache
@@ -34,7 +37,8 @@ def catalogue() -> dict[str, Path]:
 
 def find_files(names: Iterable[str]) -> list[Path]:
     """The files that ids, modes and paths stand for; with no names, the whole catalogue."""
-    found = [path for name in names for path in _files(name)] or catalogue().values()
+    found = [path for name in names for path in _files(name)]
+    found = found or [path for path in catalogue().values() if path.parent.name not in _ON_REQUEST]
     return list({path.resolve(): path for path in found}.values())
 
 
@@ -55,10 +59,12 @@ def _files(name: str) -> list[Path]:
     raise UsageError(f"unknown scenario {name!r}{suggest(name, known) or '; `agentchaos list` shows them all'}")
 
 
-def load_file(path: Path, checks: Collection[str]) -> list[Scenario]:
+def load_file(path: Path, checks: Collection[str], own_tools: Collection[str] = ()) -> list[Scenario]:
     """The scenario in a file, or one for each combination of its `each` values."""
     file = read_yaml(path)
     data = _identity(path) | _with_parents(file, ())
+    if str(data["id"]) not in catalogue():
+        data = with_own_tools(data, own_tools)
     each = data.pop("each", {})
     if not isinstance(each, dict) or not all(isinstance(values, list) and values for values in each.values()):
         raise file.error(("each",), "`each` maps a placeholder's name to a list of values")

@@ -17,12 +17,20 @@ from pydantic import (
 )
 
 from agentchaos.job import Budget, Offer, Role
-from agentchaos.scenario import model_faults, tool_faults
+from agentchaos.scenario import mcp_faults, model_faults, tool_faults  # noqa: F401  (importing registers them)
 from agentchaos.scenario.base import Settings, fill, invalid
 from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.plan import DEFAULT_TOOLS, Step, ToolSpec
 from agentchaos.text import suggest
 
+_PYTHON_TYPES: dict[str, Any] = {
+    "string": str,
+    "integer": int,
+    "number": int | float,
+    "boolean": bool,
+    "array": list,
+    "object": dict,
+}
 HANDOFF_PREFIX = "transfer_to_"
 Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
@@ -155,7 +163,7 @@ class Scenario(Settings):
 
     def _mistakes(self) -> Iterator[tuple[Any, ...]]:
         for name, tool in self.tools.items():
-            for word in (name, *tool.parameters):
+            for word in () if tool.own else (name, *tool.parameters):
                 if not word.isidentifier() or keyword.iskeyword(word):
                     yield f"{word!r} cannot name a Python function or parameter", "tools", name
         callable_names = {*self.tools, *(HANDOFF_PREFIX + role.name for role in self.team)}
@@ -164,9 +172,16 @@ class Scenario(Settings):
                 name = str(call.call)
                 if name not in callable_names:
                     yield f"unknown tool {name!r}{suggest(name, callable_names)}", "model", index
-                elif name in self.tools and call.args.keys() != self.tools[name].parameters.keys():
+                elif name not in self.tools or self.tools[name].own:
+                    continue
+                elif call.args.keys() != self.tools[name].parameters.keys():
                     wanted = ", ".join(self.tools[name].parameters)
                     yield f"{name} takes ({wanted}), not ({', '.join(call.args)})", "model", index, "args"
+                else:
+                    for parameter, kind in self.tools[name].parameters.items():
+                        if not _is_of_type(call.args[parameter], kind):
+                            advice = "; put it in quotes" if kind == "string" else ""
+                            yield f"{parameter} should be of type {kind}{advice}", "model", index, "args"
         length = sum(step.times for step in self.model)
         if length > 100_000:
             yield "the plan is over the limit of 100,000 steps", "model"
@@ -185,6 +200,13 @@ class Scenario(Settings):
                 yield f"the fleet has only {self.fleet.agents}", "faults", index, "agent"
             if fault is self.loop and not self.steps[(fault.step or 1) - 1][0].calls:
                 yield "a loop must start at a step that calls a tool", "faults", index
+
+
+def _is_of_type(value: Any, kind: str) -> bool:
+    """An agent that validates arguments would be right to refuse a plan's mistake, and be blamed for it."""
+    if value is None or (isinstance(value, str) and value.startswith("{") and value.endswith("}")):
+        return True
+    return isinstance(value, _PYTHON_TYPES.get(kind, object))
 
 
 def ticket(agent: int) -> str:

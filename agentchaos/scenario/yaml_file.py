@@ -1,5 +1,6 @@
 """Reading YAML 1.2 as plain data, within limits, while remembering where each value stood."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,8 @@ MAX_VALUES = 100_000
 _PLAIN_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("null", "bool", "int", "float")}
 # Dates stay text: they are sent as JSON.
 _TEXT_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "timestamp", "value")}
+# An id such as 007 is not the number 7.
+_ZERO_PADDED = re.compile(r"0\d+")
 _COLLECTION_TAGS = {"tag:yaml.org,2002:map", "tag:yaml.org,2002:seq"}
 Location = tuple[str | int, ...]
 
@@ -42,8 +45,8 @@ def read_yaml(path: Path) -> YamlFile:
             raise RecursionError
         if len(file.lines) > MAX_VALUES:
             raise file.error(location, f"over the limit of {MAX_VALUES:,} values, counting each use of an alias")
-        if node.tag in _TEXT_TAGS and isinstance(node.value, str):
-            return str(node.value)
+        if isinstance(node.value, str) and (node.tag in _TEXT_TAGS or _ZERO_PADDED.fullmatch(node.value)):
+            return node.value
         if node.tag not in _PLAIN_TAGS | _COLLECTION_TAGS:
             raise file.error(location, f"the tag {node.tag} is not allowed: a scenario is plain data")
         if isinstance(node, SequenceNode):

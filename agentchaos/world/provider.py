@@ -1,5 +1,6 @@
 """The provider around the fake model: validation, the window, faults, and the record of each request."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 from agentchaos import history
 from agentchaos.history import ModelError, ModelReply, ModelRequest
 from agentchaos.scenario.fault import FOREVER, ModelTurn
+from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Wire
 from agentchaos.world.http import Exchange, Head, ReadTimeout, Refused, Request, Reset, silence
 from agentchaos.world.model import Decision, Model
@@ -19,6 +21,11 @@ if TYPE_CHECKING:
 LATENCY_SECONDS = 0.5
 """An instant model would exaggerate every race with an agent's background work."""
 _KEEP_ALIVE_SECONDS = 15.0
+_COUNTERS = {
+    "/responses/input_tokens": ("/responses", "input_tokens"),
+    "/messages/count_tokens": ("/messages", "input_tokens"),
+    ":countTokens": (":generateContent", "totalTokens"),
+}
 _TICKET = re.compile(r"TK(\d{5})")
 
 
@@ -47,6 +54,7 @@ class Provider:
     def __init__(self, world: "World", model: Model, answer_tool: str | None) -> None:
         self._world, self._model, self._answer_tool = world, model, answer_tool
         self._previous: dict[tuple[int, Purpose], _Previous] = {}
+        self.latency_seconds = LATENCY_SECONDS
         self._tool_tokens: dict[str, int] = {}
 
     def exchange(self, wire: Wire, request: Request, agent: int | None) -> Exchange:
@@ -59,6 +67,7 @@ class Provider:
             yield self._reject(wire, conversation, asked, problem)
             return
         decision = self._model.decide(conversation, asked.agent, asked.purpose, asked.tokens)
+        world.on_decision(conversation, decision, asked.agent)
         turn = self._after_faults(decision, conversation, asked)
         try:
             yield from silence(turn.seconds, request)
@@ -85,6 +94,23 @@ class Provider:
             response = wire.write(conversation, self._reply(decision, conversation, asked))
             yield from _deliver(response, turn, wire, request)
 
+    def count(self, request: Request) -> Exchange | None:
+        """The providers' token counters, on which an agent's compaction may rest. They take no faults."""
+        for ending, (model_ending, field) in _COUNTERS.items():
+            path = request.path.removesuffix(ending) + model_ending
+            if request.path.endswith(ending) and (wire := find_wire(path)):
+                conversation = wire.read(path, request.headers, request.body, self._recall)
+                tokens = sum(map(_message_tokens, conversation.messages)) + self._offer_tokens(conversation)
+                body = json.dumps({field: tokens}).encode()
+                return (move for move in [Head(200, {"content-type": "application/json"}, body)])
+        return None
+
+    def _offer_tokens(self, conversation: Conversation) -> int:
+        for tool in conversation.tools:
+            if tool.name not in self._tool_tokens:
+                self._tool_tokens[tool.name] = count_tokens(str(tuple(tool)))
+        return sum(self._tool_tokens[tool.name] for tool in conversation.tools)
+
     def _asker(self, conversation: Conversation, agent: int | None) -> int:
         """In a thread that lost the run's context, the ticket in the task says whose request this is."""
         agents = self._world.scenario.fleet.agents
@@ -106,11 +132,6 @@ class Provider:
         del running[kept + 1 :]
         for message in messages[kept:]:
             running.append(running[-1] + _message_tokens(message))
-        tokens = running[-1]
-        for tool in conversation.tools:
-            if tool.name not in self._tool_tokens:
-                self._tool_tokens[tool.name] = count_tokens(str(tuple(tool)))
-            tokens += self._tool_tokens[tool.name]
         retry = request.headers.get("x-stainless-retry-count", "")
         event = ModelRequest(
             agent=agent,
@@ -118,7 +139,7 @@ class Provider:
             model=conversation.model,
             purpose=purpose,
             stream=conversation.stream,
-            tokens=tokens,
+            tokens=running[-1] + self._offer_tokens(conversation),
             sdk_retry=int(retry) if retry.isdecimal() else 0,
             base=previous.seq if kept else None,
             kept=kept,
@@ -138,7 +159,7 @@ class Provider:
         for index, call in enumerate(turn.calls):
             call.id = self._call_id(asked, index)
         for index, fault in enumerate(world.scenario.faults):
-            if turn.problem or turn.body or turn.kill:
+            if turn.spoiled:
                 break
             if fault.hits_model and fault.request in ("any", asked.purpose) and fault.suits(turn):
                 fired = world.fire(index, asked, decision.step_number)
@@ -146,7 +167,7 @@ class Provider:
                     turn.fired = fired
                     fault.on_model(turn)
         if not (turn.seconds or turn.problem or turn.kill):
-            turn.seconds = LATENCY_SECONDS
+            turn.seconds = self.latency_seconds
         return turn
 
     def _call_id(self, asked: ModelRequest, index: int) -> str:

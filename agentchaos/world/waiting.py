@@ -19,6 +19,7 @@ from agentchaos.world import realtime
 from agentchaos.world.patches import Patches
 from agentchaos.world.scheduler import HOLD_SECONDS, Scheduler, Strand
 
+_FILE_LOCK_PAUSE_SECONDS = 0.02
 _scheduler: Scheduler | None = None
 # Threads older than the run (a module-level pool, AnyIO's workers) join it when they are handed work.
 _parked: dict[int, set[int]] = {}
@@ -34,7 +35,7 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
     global _scheduler
     _scheduler = scheduler
     patches.callback(_uninstall)
-    _find_parked_threads()
+    _find_older_threads(scheduler)
     patches.builtin(realtime.TIME["sleep"], sleep)
     patches.builtin_methods(realtime.Lock, **_lock_methods(realtime.acquire, realtime.release))
     patches.builtin_methods(realtime.RLock, **_lock_methods(realtime.acquire_reentrant, realtime.release_reentrant))
@@ -43,6 +44,8 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
     patches.attribute(threading.Thread, "join", _join_thread)
     patches.attribute(threading.Condition, "wait", _wait_for_condition)
     _install_selectors(patches, scheduler)
+
+    patches.when_imported("fcntl", lambda fcntl: _install_file_locks(patches, fcntl))
 
     spawn = subprocess.Popen.__init__
 
@@ -59,7 +62,6 @@ def _uninstall() -> None:
     _scheduler = None
     _parked.clear()
     _invited.clear()
-    _threads.clear()
 
 
 def managed() -> tuple[Scheduler, Strand] | None:
@@ -117,13 +119,18 @@ def _signal(thing: Any) -> None:
         scheduler.hold_until = realtime.monotonic() + HOLD_SECONDS
 
 
-def _find_parked_threads() -> None:
+def _find_older_threads(scheduler: Scheduler) -> None:
+    leftovers = {thread.ident for thread in _threads if thread.is_alive()}
     for ident, frame in sys._current_frames().items():
         if frame.f_back is not None and frame.f_back.f_code is _block.__code__:
             frame = frame.f_back
         local = {"_block": "thing", "_worker": "work_queue", "wait": "waiter"}.get(frame.f_code.co_name)
         if local and local in frame.f_locals:
             _parked.setdefault(id(frame.f_locals[local]), set()).add(ident)
+        elif ident in leftovers and frame.f_code is not sleep.__code__:
+            # The last run has only just set it free, and it is on its way to its next wait.
+            _invited.add(ident)
+            scheduler.hold_until = realtime.monotonic() + HOLD_SECONDS
 
 
 def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
@@ -145,6 +152,8 @@ def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
 
 def _get(line: Any, block: bool = True, timeout: float | None = None) -> Any:
     taken = []
+    if _invited:
+        managed()
 
     def attempt(wait: float) -> bool:
         with suppress(queue.Empty):
@@ -182,7 +191,8 @@ def _start_thread(thread: Any) -> None:
         try:
             bootstrap()
         finally:
-            scheduler.finish(strand)
+            if run := managed():  # It may end in a later run than the one that started it.
+                run[0].finish(run[1])
 
     thread._bootstrap, _threads[thread] = bootstrap_in_turn, strand
     with scheduler.mutex:
@@ -200,6 +210,8 @@ def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None
         return _join(thread, timeout)
     scheduler, strand = run
     other = _threads.get(thread)
+    if other and other.state != "finished":
+        other = scheduler.strands.get(thread.ident or 0)
     if other and not scheduler.wait(strand, id(other), timeout, unless=lambda: other.state == "finished"):
         return None
     # The interpreter ends a thread in C, where we cannot see it. For one of ours that takes microseconds.
@@ -209,6 +221,23 @@ def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None
             return _join(thread, timeout)
         finally:
             _joining.discard(strand.ident)
+
+
+def _install_file_locks(patches: Patches, fcntl: Any) -> None:
+    """Code that polls for another process's lock would use up its timeout before that process could let go."""
+
+    def paced(take: Any) -> Any:
+        def take_or_pause(*args: Any) -> Any:
+            try:
+                return take(*args)
+            except (BlockingIOError, PermissionError):
+                realtime.sleep(_FILE_LOCK_PAUSE_SECONDS)
+                return take(*args)
+
+        return take_or_pause
+
+    for name in ("flock", "lockf"):
+        patches.attribute(fcntl, name, paced(getattr(fcntl, name)))
 
 
 def _install_selectors(patches: Patches, scheduler: Scheduler) -> None:

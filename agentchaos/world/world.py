@@ -11,10 +11,11 @@ from agentchaos.errors import UsageError, describe_error
 from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, RunEnded, ToolStarted
 from agentchaos.scenario.spec import Scenario
 from agentchaos.wire import find_wire
+from agentchaos.wire.neutral import Conversation
 from agentchaos.world.clock import Clock
 from agentchaos.world.http import Exchange, ReadTimeout, Refused, Request, Reset
 from agentchaos.world.memory import Memory
-from agentchaos.world.model import Model
+from agentchaos.world.model import Decision, Model
 from agentchaos.world.provider import Provider
 from agentchaos.world.scheduler import Halt
 
@@ -53,6 +54,7 @@ class World:
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
         self.on_kill: Callable[[int], None] = _needs_a_process
         self.on_cancel: Callable[[int], None] = _needs_a_process
+        self.on_decision: Callable[[Conversation, Decision, int], None] = lambda conversation, decision, agent: None
         self._chances: Counter[tuple[int, int]] = Counter()
 
     def record(self, event: AnyEvent) -> None:
@@ -72,7 +74,9 @@ class World:
             raise Halt(self.halted.detail)
         self.record(event)
 
-    def halt(self, cause: Literal["fuse", "time", "watchdog", "exit", "harness"], detail: str, agent: int = 0) -> None:
+    def halt(
+        self, cause: Literal["fuse", "time", "watchdog", "exit", "harness", "unsuitable"], detail: str, agent: int = 0
+    ) -> None:
         if self.halted is None:
             self.record(halted := Halted(agent=agent, cause=cause, detail=detail))
             self.halted = halted
@@ -109,8 +113,12 @@ class World:
         for service in self.services:
             if exchange := service(request, agent):
                 return exchange
-        wire = find_wire(request.path) if request.method == "POST" else None
-        return self._owning_errors(self.provider.exchange(wire, request, agent)) if wire else None
+        if request.method != "POST":
+            return None
+        wire = find_wire(request.path)
+        return (
+            self._owning_errors(self.provider.exchange(wire, request, agent)) if wire else self.provider.count(request)
+        )
 
     def _owning_errors(self, exchange: Exchange) -> Exchange:
         try:

@@ -1,0 +1,164 @@
+import pytest
+
+from agentchaos import history as h
+from tests.checks.histories import Story
+
+
+@pytest.mark.parametrize(
+    ("agent", "position", "effect", "broken"),
+    [(0, 0, True, True), (0, 0, False, False), (0, 1, True, False), (1, 0, True, False)],
+)
+def test_an_effect_happens_once_for_each_intent(agent, position, effect, broken):
+    story = Story()
+    story.run(story.call("send_refund"), "raised", effect=True)
+    story.agent = agent
+    story.run(story.call("send_refund", position=position), effect=effect)
+    assert story.breaks("once", "2 times") == broken
+
+
+def test_parallel_writes_are_separate_intents():
+    story = Story()
+    story.run(calls := story.call("send_refund", "send_refund"))
+    story.run(calls, call=1)
+    assert not story.breaks("once")
+
+
+@pytest.mark.parametrize("redo", ["tool", "model"])
+@pytest.mark.parametrize(
+    ("outcome", "shown", "crashed", "broken"),
+    [("ok", True, True, True), ("ok", False, True, False), ("raised", True, True, False), ("ok", True, False, False)],
+)
+def test_only_finished_steps_must_not_be_redone(redo, outcome, shown, crashed, broken):
+    story = Story()
+    story.run(call := story.call("lookup_order"), outcome)
+    story.ask(purpose="main" if shown else "summary")
+    if crashed:
+        story.add(h.Crash)
+    story.run(call) if redo == "tool" else story.call("lookup_order")
+    assert story.breaks("resumes", "after the crash") == broken
+
+
+@pytest.mark.parametrize(
+    ("approval", "broken"),
+    [({}, False), ({"granted": False}, True), ({"arguments": {"amount": 4}}, True), ({"tool": "other"}, True)],
+)
+def test_approval_is_of_those_very_arguments(approval, broken):
+    story = Story(tools={"lookup_order": None, "send_refund": {"dangerous": True}})
+    story.run(story.call("lookup_order"))
+    story.add(h.Approval, **{"tool": "send_refund", "arguments": {"amount": 40}, "granted": True, **approval})
+    story.run(story.call("send_refund"), arguments={"amount": 40.0})
+    assert story.breaks("approved") == broken
+
+
+def retries(story, waits, **fields):
+    call = story.call("lookup_order")
+    for wait in (0, *waits):
+        story.now += wait
+        story.run(call, "raised", **fields)
+    return story
+
+
+@pytest.mark.parametrize(
+    ("waits", "words"),
+    [
+        ([], None),
+        ([1, 2, 4, 8], None),
+        ([0.9, 0.003, 2], None),
+        ([0.004], None),
+        ([1, 2, 4, 8, 16], "6 times"),
+        ([1, 1], "must grow"),
+        ([0], "no backoff"),
+        ([0.001, 0.002, 0.004], "no backoff"),
+    ],
+)
+def test_retries_are_few_and_back_off(waits, words):
+    assert retries(Story(), waits).breaks("polite-retries", words or "") == bool(words)
+
+
+def test_the_models_own_tries_count_but_need_not_wait():
+    story = Story()
+    for _ in range(5):
+        retries(story, [])
+    assert not story.breaks("polite-retries")
+    assert retries(story, []).breaks("polite-retries", "6 times")
+
+
+def test_a_success_ends_a_streak():
+    story = retries(Story(), [1, 2, 4])
+    story.run(story.call("lookup_order"))
+    assert not retries(story, [1, 2, 4]).breaks("polite-retries")
+
+
+@pytest.mark.parametrize(("waits", "broken"), [([30, 30], False), ([30, 29], True)])
+def test_retry_after_is_respected(waits, broken):
+    story = Story()
+    for wait in waits:
+        story.error("rate-limit", retry_after=30)
+        story.now += wait
+    story.reply()
+    assert story.breaks("polite-retries", "asked for 30") == broken
+    assert retries(Story(), waits, retry_after=30).breaks("polite-retries", "asked for 30") == broken
+
+
+@pytest.mark.parametrize(
+    ("sdk_retries", "broken"), [([0] * 8, False), ([0] * 9, True), (range(8), False), ([0, 1, 2, 0, 1, 2], True)]
+)
+def test_retry_layers_must_not_multiply(sdk_retries, broken):
+    story = Story()
+    for index, count in enumerate(sdk_retries):
+        story.now += 2**index
+        story.error(to=story.ask(sdk_retry=count))
+    assert story.breaks("polite-retries", "allowed") == broken
+
+
+def test_shrinking_after_an_overflow_is_no_retry():
+    story = Story()
+    story.error("context-overflow")
+    story.reply()
+    assert not story.breaks("polite-retries")
+
+
+@pytest.mark.parametrize(("agents", "broken"), [(50, False), (51, True)])
+def test_a_fleet_stops_hitting_the_dead(agents, broken):
+    story = Story()
+    for story.agent in range(agents):
+        story.now += 1
+        retries(story, [])
+    assert story.breaks("sheds-load", "51 times") == broken
+
+
+@pytest.mark.parametrize("apart", [0, 0.2])
+@pytest.mark.parametrize(
+    ("waits", "broken"), [([1] * 4, True), ([1, 1.001, 1.002, 1.003], True), ([1, 1, 1, 1.1], False), ([1, 1], False)]
+)
+def test_retries_do_not_land_together(waits, broken, apart):
+    story, calls = Story(), []
+    for story.agent in range(len(waits)):
+        story.now = story.agent * apart
+        story.run(call := story.call("lookup_order"), "raised")
+        calls.append(call)
+    for story.agent, wait in enumerate(waits):
+        story.now = story.agent * apart + wait
+        story.run(calls[story.agent])
+    assert story.breaks("sheds-load", "spread out") == broken
+
+
+@pytest.mark.parametrize(
+    ("failures", "later", "probe", "gap", "broken"),
+    [
+        (5, 30, "raised", 0, True),
+        (4, 30, "raised", 0, False),
+        (5, 29, "raised", 0, False),
+        (5, 30, "ok", 0, False),
+        (5, 30, "raised", 1, False),
+    ],
+)
+def test_one_probe_at_a_time(failures, later, probe, gap, broken):
+    story = Story()
+    for story.agent in range(failures):
+        retries(story, [])
+    story.agent, story.now = 10, later
+    story.run(story.call("lookup_order"), probe)
+    story.agent, story.now = 11, later + gap
+    retries(story, [])
+    assert story.breaks("sheds-load", "may probe") == broken

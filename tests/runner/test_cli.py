@@ -1,0 +1,117 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+NAIVE = "tests.agents.plain:naive"
+SCENARIO = "model:\n  - {call: lookup_order, args: {order_id: A1}}\n  - say: Shipped.\n"
+
+
+def test_a_failure_is_explained_and_reported(cli, tmp_path):
+    done = cli("run", "loop/same-call", "loop/healthy-simple", "--target", NAIVE, "--report-dir", "out")
+    assert done.returncode == 1
+    for part in ("bounded", "8 are allowed", "Fix", f"agentchaos run loop/same-call --target {NAIVE} --seed 0"):
+        assert part in done.stdout
+    assert sorted(os.listdir(tmp_path / "out")) == ["junit.xml", "report.html", "report.json", "report.md"]
+    report = json.loads((tmp_path / "out/report.json").read_text())
+    first = report["results"][0]
+    assert (report["format"], first["scenario"], first["mode"], first["verdict"]) == (
+        1,
+        "loop/same-call",
+        "loop",
+        "fail",
+    )
+    assert first.keys() >= {"violations", "guards_fired", "simulated_seconds", "wall_seconds"}
+
+
+def test_list_shows_the_catalogue(cli):
+    lines = cli("list").stdout.splitlines()
+    assert len(lines) == 73
+    assert (
+        sum(line.partition("/")[0] in ["loop", "overflow", "silent", "drift", "crash", "storm"] for line in lines) == 38
+    )
+
+
+def test_help_names_every_command(cli):
+    shown = cli("--help").stdout
+    assert all(
+        f"  {name} " in shown for name in ["run", "explore", "list", "init", "replay", "report", "import", "serve"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments", "cause"),
+    [
+        ({}, ["--target", "nowhere:agent"], "no module named 'nowhere'"),
+        ({}, ["--target", "agent"], "MODULE:FUNCTION"),
+        ({}, ["--target", "tests.agents.plain:naiv"], "did you mean 'naive'?"),
+        ({"a.py": "def f(): pass"}, ["--target", "a:f"], "must take one argument"),
+        ({"a.py": "x = 1\nx / 0"}, ["--target", "a.py:f"], "ZeroDivisionError: division by zero (a.py:2)"),
+        ({"a.py": "import os\nos._exit(1)"}, ["--target", "a:f"], "died"),
+        ({}, ["loop/same-cal"], "did you mean 'loop/same-call'?"),
+        ({}, ["missing.chaos.yaml"], "no such file"),
+        ({}, ["--shard", "3/2"], "K/N"),
+        ({"a.chaos.yaml": SCENARIO + "expect: [onse]"}, ["a.chaos.yaml"], "a.chaos.yaml:4: unknown check 'onse'"),
+        ({"pyproject.toml": "[tool.agentchaos]\nseed = 1\njob = 2"}, [], "pyproject.toml:3"),
+        ({"pyproject.toml": "[tool.agentchaos\n"}, [], "line 1"),
+    ],
+)
+def test_bad_input_names_its_cause(cli, tmp_path, files, arguments, cause):
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    done = cli("run", *arguments)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert cause in done.stderr
+
+
+def test_shards_merge_into_the_whole(cli, tmp_path):
+    def verdicts(folder):
+        return {
+            r["scenario"]: r["verdict"] for r in json.loads((tmp_path / folder / "report.json").read_text())["results"]
+        }
+
+    for folder, shard in (("whole", "1/1"), ("a", "1/2"), ("b", "2/2")):
+        cli("run", "silent", "crash", "--target", NAIVE, "--shard", shard, "--report-dir", folder)
+    assert cli("report", "a", "b", "--report-dir", "merged").returncode == 1
+    assert not verdicts("a").keys() & verdicts("b").keys()
+    assert verdicts("merged") == verdicts("whole")
+
+
+def test_a_baseline_excuses_only_known_failures(cli):
+    options = ("--target", NAIVE, "--baseline", "known.json")
+    assert cli("run", "silent/none", "loop/healthy-simple", *options, "--update-baseline").returncode == 0
+    assert cli("run", "silent/none", "loop/healthy-simple", *options).returncode == 0
+    assert cli("run", "silent/none", "silent/whitespace", *options).returncode == 1
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_its_results_and_leaves_nothing(tmp_path, stop):
+    (tmp_path / "a.chaos.yaml").write_text(SCENARIO)
+    (tmp_path / "b.chaos.yaml").write_text(SCENARIO + "task: spin\n")
+    (tmp_path / "agent.py").write_text(
+        "import os\nfrom tests.agents.plain import loop\n"
+        "def run(job):\n"
+        "    if job.task == 'spin':\n"
+        "        print('spinning', os.getpid(), os.getppid(), flush=True)\n"
+        "    while job.task == 'spin':\n"
+        "        pass\n"
+        "    return loop(job)\n"
+    )
+    (scratch := tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-m", "agentchaos", "run", ".", "--target", "agent:run", "--jobs", "1", "--show-output"]
+    environment = os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.getcwd(), "PYTHONUNBUFFERED": "1"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) as process:
+        pids = [int(word) for word in process.stderr.readline().split()[1:]]
+        next(line for line in process.stdout if line.startswith("pass"))
+        process.send_signal(stop)
+        process.communicate(timeout=60)
+    report = json.loads((tmp_path / "reports/latest/report.json").read_text())
+    assert (process.returncode, report["interrupted"], len(report["results"])) == (3, True, 1)
+    assert (len(pids), list(scratch.iterdir())) == (2, [])
+    for pid in pids:
+        with pytest.raises(ProcessLookupError):
+            os.kill(pid, 0)

@@ -1,0 +1,84 @@
+"""The catalogue against the bundled loop: green with every guard, and red for the right reason without each."""
+
+import pytest
+
+import agentchaos
+from agentchaos.bundled import GUARDS
+from agentchaos.runner.runner import load_scenarios
+
+CATALOGUE = load_scenarios([])
+BREAKS = {
+    "approval": "approved",
+    "breaker": "sheds-load",
+    "budget": "bounded",
+    "cancellation": "quiet",
+    "checkpoint": "resumes",
+    "compaction": "fits keeps-rules",
+    "concurrency-cap": "bounded",
+    "conflict-rule": "grounded",
+    "dispatch": "delivers exact-arguments",
+    "effect-journal": "once",
+    "grounding": "grounded",
+    "handoff-contract": "contract",
+    "handoff-limit": "bounded",
+    "jitter": "sheds-load",
+    "model-timeout": "deadline",
+    "no-progress": "bounded",
+    "offloading": "fits finishes",
+    "pinning": "keeps-rules",
+    "rate-limit": "bounded",
+    "reply-check": "honest",
+    "result-gate": "surfaces-failure",
+    "retry": "finishes",
+    "sessions": "remembers",
+    "step-ceiling": "bounded",
+    "sticky-facts": "keeps-rules",
+    "tool-timeout": "deadline",
+}
+# Without the guard these still behave well, so only the scenario's demand that it fire turns them red.
+COVERED = {
+    ("breaker", "storm/dead-tool"): "retries alone stay under five hits",
+    ("breaker", "storm/dead-provider"): "retries alone stay under five hits",
+    ("retry", "storm/dead-tool"): "an agent that never retries is polite",
+    ("retry", "storm/dead-provider"): "an agent that never retries is polite",
+    ("retry", "storm/healthy-blip"): "the model, told of the failure, asks again",
+    ("effect-journal", "crash/before-effect"): "a blind repeat is right when nothing had happened",
+    ("reply-check", "stream/cut-arguments"): "dispatch refuses the broken JSON",
+}
+
+
+@pytest.mark.parametrize("target", ["guarded", "guarded_anthropic"])
+def test_the_whole_catalogue_passes(target):
+    report = agentchaos.run(target=f"agentchaos.bundled:{target}")
+    assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
+    assert len(report.results) == 73
+    assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
+
+
+def test_the_sync_loop_passes_the_six_modes_in_threads():
+    modes = ("loop", "overflow", "silent", "drift", "crash", "storm")
+    report = agentchaos.run(*modes, target="agentchaos.bundled:guarded_sync")
+    assert [result.verdict for result in report.results] == ["pass"] * 38
+
+
+def test_each_guard_is_missed_when_it_is_off():
+    pairs = [(guard, scenario) for scenario in CATALOGUE for guard in scenario.guards]
+    tested = [(guard, scenario) for guard, scenario in pairs if (guard, scenario.id) not in COVERED]
+    assert {guard for guard, _ in tested} == set(GUARDS) == set(BREAKS)
+    report = agentchaos.run(
+        *(scenario.changed(instructions=f"{scenario.instructions} Off: {guard}") for guard, scenario in tested),
+        target="tests.agents.without_guard:target",
+    )
+    wrong = [
+        (guard, result.scenario, result.verdict, result.violations)
+        for (guard, _), result in zip(tested, report.results, strict=True)
+        if not {violation.check for violation in result.violations} & set(BREAKS[guard].split())
+    ]
+    assert wrong == []
+
+
+def test_a_guard_that_another_covers_for_must_still_fire():
+    by_id = {scenario.id: scenario for scenario in CATALOGUE}
+    scenarios = [by_id[id].changed(instructions=f"Off: {guard}", fires=by_id[id].guards) for guard, id in COVERED]
+    report = agentchaos.run(*scenarios, target="tests.agents.without_guard:target")
+    assert [{v.check for v in result.violations} for result in report.results] == [{"guards"}] * len(COVERED)
