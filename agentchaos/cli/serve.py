@@ -1,0 +1,117 @@
+"""`agentchaos serve`"""
+
+import asyncio
+import re
+import shlex
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from agentchaos.errors import Unsuitable, UsageError
+from agentchaos.history import AnyEvent
+from agentchaos.report.files import write_reports
+from agentchaos.report.terminal import print_summary
+from agentchaos.report.text import describe_event
+from agentchaos.results import Report, Result, result_from_json
+from agentchaos.runner.extensions import load_plugins
+from agentchaos.runner.redaction import publishable, redact
+from agentchaos.runner.runner import load_scenarios
+from agentchaos.runner.settings import read_project
+from agentchaos.runner.verdict import blank_result
+from agentchaos.world.network import DUMMY_KEY, real_credentials
+
+if TYPE_CHECKING:
+    from agentchaos.server.serving import Serving
+
+_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+
+
+@click.command("serve")
+@click.argument("name", metavar="SCENARIO")
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="On 127.0.0.1. By default, a free one.")
+@click.option("--token", envvar="AGENTCHAOS_TOKEN", help="With --port, keeps the URLs the same from run to run.")
+@click.option(
+    "--idle",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=30,
+    show_default=True,
+    help="Seconds of quiet after which an agent that has begun is taken to have stopped.",
+)
+@click.option(
+    "--report-dir", type=click.Path(file_okay=False, path_type=Path), default="reports/latest", show_default=True
+)
+@click.option("--seed", type=int, help="Seeds ids and generated data.")
+def command(name: str, port: int, token: str | None, idle: float, report_dir: Path, seed: int | None) -> None:
+    """Serve one scenario to an agent that is already running."""
+    from agentchaos.server.serving import Serving
+
+    if token is not None and not re.fullmatch(r"[\w-]{12,}", token, re.ASCII):
+        raise UsageError("--token needs at least 12 letters, digits or dashes")
+    project = read_project().but(seed=seed)
+    load_plugins(project.plugins)
+    scenario, *others = load_scenarios([name])
+    if others:
+        raise UsageError(f"{name} stands for {len(others) + 1} scenarios; serve takes one, such as {scenario.id}")
+    began, secrets = time.perf_counter(), set(real_credentials().values())
+    try:
+        serving = Serving(project, project.applied_to(scenario), token)
+    except Unsuitable as why:
+        result = blank_result(scenario)
+        result.reason = str(why)
+    else:
+        secrets.add(serving.front.token)
+        result = asyncio.run(_serve(serving, port, idle, secrets))
+    result.definition, result.wall_seconds = scenario.as_data(), round(time.perf_counter() - began, 4)
+    result.target, result.seed = "a running agent", project.seed
+    result.replay = shlex.join(["agentchaos", "serve", name, "--seed", str(project.seed)])
+    report = Report(results=[result_from_json(publishable(result, secrets))])
+    print_summary(report, None)
+    write_reports(report, report_dir, None)
+    click.echo(f"Report: {report_dir / 'report.html'}")
+    sys.exit(report.exit_code)
+
+
+async def _serve(serving: "Serving", port: int, idle: float, secrets: set[str]) -> Result:
+    world = serving.front.world
+
+    def show(event: AnyEvent) -> None:
+        who = f"agent {event.agent + 1}: " if serving.scenario.fleet.agents > 1 else ""
+        click.echo(f"{event.at:8.2f} s  {who}{redact(describe_event(world.memory.history, event), secrets)}")
+
+    with tempfile.TemporaryDirectory(prefix="chaos-", ignore_cleanup_errors=True) as folder:
+        async with serving.front.listening(port):
+            click.echo(_directions(serving, serving.begin(Path(folder))))
+            world.on_event = show
+            try:
+                return await serving.result(idle)
+            finally:
+                world.on_event = lambda event: None
+
+
+def _directions(serving: "Serving", jobs: list[Path]) -> str:
+    from agentchaos.server.contract import base_urls
+
+    scenario, front = serving.scenario, serving.front
+    url = front.url(0 if len(jobs) == 1 else None)
+    variables = base_urls(url) | dict.fromkeys(_KEYS, DUMMY_KEY) | {"AGENTCHAOS_JOB": str(jobs[0])}
+    rows = [("MCP", f"{url}/mcp"), *((f"Tool {name}", f"{url}/tools/{name}") for name in scenario.tools)]
+    rows.append(("Instructions", scenario.instructions))
+    for agent, job in enumerate(jobs):
+        rows += [("Task", scenario.task_for(agent)), ("  its job", str(job)), ("  its end", f"{front.url(agent)}/end")]
+    width = max(len(label) for label, _ in rows)
+    return "\n".join(
+        [
+            f"Serving {scenario.id}: {scenario.title}".removesuffix(": "),
+            "",
+            *(f"export {name}={shlex.quote(value)}" for name, value in variables.items()),
+            "",
+            *(f"{label:{width}}  {value}" for label, value in rows),
+            "",
+            'Give the agent each task. To have its answer judged, POST {"answer": ...} or {"error": ...} to its end.',
+            "Waiting for the agent. Ctrl-C ends the run.",
+        ]
+    )

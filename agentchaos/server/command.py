@@ -1,0 +1,85 @@
+"""Hosting a program, in any language, as the agent under test."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+from agentchaos.errors import UsageError, describe_error
+from agentchaos.history import Halted, History, ModelRequest
+from agentchaos.results import Result
+from agentchaos.runner.host import Host
+from agentchaos.runner.settings import Project
+from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.tool_faults import Bulk
+from agentchaos.server.judging import judge_in_real_time
+from agentchaos.server.launches import Launches
+from agentchaos.server.pace import in_real_time
+from agentchaos.server.process import leaving_no_process
+from agentchaos.server.silence import Unfinished
+from agentchaos.server.timing import Suspicion, suspicions
+from agentchaos.world.filler import sentences
+
+_SHELL_COULD_NOT_RUN = (126, 127)
+_MOST_PLAYS = 3
+
+
+class CommandHost(Host):
+    def __init__(self, project: Project) -> None:
+        if os.name != "posix":
+            raise UsageError("--command needs process groups; on Windows, use WSL or `agentchaos serve`")
+        super().__init__(project)
+        self._unfinished: Unfinished | None = None
+        self._suspicions: list[Suspicion] = []
+
+    def adapt(self, scenario: Scenario) -> Scenario:
+        return in_real_time(scenario)
+
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        """A run whose waits are too close to call is played again."""
+        for fault in scenario.faults:
+            if isinstance(fault, Bulk):
+                sentences(fault.locale)  # Now, and not while an agent's timeout is running.
+        seen: set[str] = set()
+        for number in range(_MOST_PLAYS):
+            (own_folder := folder / f"{folder.name}-{number + 1}").mkdir()
+            history = self._play_once(scenario, seed, own_folder)
+            self._suspicions = [
+                found._replace(certain=found.certain or (found.by_chance and found.check in seen))
+                for found in self._suspicions
+                if found.check in scenario.expect
+            ]
+            seen |= {found.check for found in self._suspicions if found.by_chance}
+            if self._unfinished or not self._suspicions or self.judge(history, scenario).verdict == "fail":
+                break
+        return history
+
+    def judge(self, history: History, scenario: Scenario) -> Result:
+        return judge_in_real_time(history, scenario, self.offers, self._unfinished, self._suspicions)
+
+    def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        launches = Launches(self.project, scenario, seed, folder)
+        self.secrets.add(launches.front.token)
+        on_term = signal.getsignal(signal.SIGTERM)
+        try:
+            with leaving_no_process():
+                history = asyncio.run(_until_terminated(launches))
+        except asyncio.CancelledError:
+            raise SystemExit(1) from None
+        except ExceptionGroup as error:
+            history = History([Halted(cause="harness", detail=describe_error(error))])
+        finally:
+            signal.signal(signal.SIGTERM, on_term)
+        self._unfinished, self._suspicions = launches.unfinished, list(suspicions(history, launches.lag.noise_seconds))
+        last = launches.last
+        if last and not history.of(ModelRequest) and not history.of(Halted) and last.status in _SHELL_COULD_NOT_RUN:
+            raise UsageError(f"cannot run the command {self.project.command!r}: {last.complaint}")
+        return history
+
+
+async def _until_terminated(launches: Launches) -> History:
+    """An exception from a signal handler could land in a request, where the server would swallow it."""
+    playing = asyncio.ensure_future(launches.play())
+    loop = asyncio.get_running_loop()
+    signal.signal(signal.SIGTERM, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(playing.cancel))
+    return await playing

@@ -1,0 +1,158 @@
+"""One scenario for a command: starting its processes, killing them, and watching them in real time."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from agentchaos.checks import CHECKS
+from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
+from agentchaos.runner.settings import Project
+from agentchaos.runner.visits import next_visit
+from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.tool_faults import Crash
+from agentchaos.server.contract import command_environment, write_job
+from agentchaos.server.front import Front
+from agentchaos.server.pace import runs_together
+from agentchaos.server.process import Process
+from agentchaos.server.silence import Unfinished, end_stall, silence_of, waits_out_stalls
+from agentchaos.server.timing import TIMED_CHECKS, Lag
+from agentchaos.world.watchdog import BLOCKED_ALLOWANCE
+
+_MAX_PROCESSES = 16
+_MAX_CRASHES = 25
+_TICK_SECONDS = 0.5
+_SETTLE_SECONDS = 2.0
+_LONGEST_RUN_SECONDS = 300.0
+_BACKOFF_ALLOWANCE = 7
+"""With the default watchdog, a wait of one minute after a failure is sat out."""
+_START_UP_DISCOUNT = 4
+
+
+class Launches:
+    def __init__(self, project: Project, scenario: Scenario, seed: int, folder: Path) -> None:
+        self._project, self._scenario, self._folder = project, scenario, folder
+        self.front = Front(scenario, project, seed)
+        self._world = self.front.world
+        self._world.on_event, self._world.on_kill = self._on_event, self._kill
+        self._over, self._slots = asyncio.Event(), asyncio.Semaphore(_MAX_PROCESSES)
+        # Where waits are measured, processes start one at a time, so as to disturb the others little.
+        self._starts = asyncio.Semaphore(1 if TIMED_CHECKS & set(scenario.expect) else _MAX_PROCESSES)
+        self._running: dict[int, Process] = {}
+        self._up: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
+        self._stuck_seconds: dict[int, float] = defaultdict(float)
+        self.lag = Lag()
+        self.unfinished: Unfinished | None = None
+        self.last: Process | None = None
+
+    async def play(self) -> History:
+        agents = range(self._scenario.fleet.agents)
+        lines = [[agent] for agent in agents] if runs_together(self._scenario) else [list(agents)]
+        async with self.front.listening(), asyncio.TaskGroup() as group:
+            calls = [group.create_task(self._call_in_turn(line)) for line in lines]
+            helpers = [group.create_task(work) for work in (self._watch(), self.lag.measure(), self._await_all(calls))]
+            await self._over.wait()
+            history = History(list(self._world.memory.history.events))
+            for task in (*calls, *helpers):
+                task.cancel()
+        return history
+
+    async def _await_all(self, calls: list[asyncio.Task[None]]) -> None:
+        await asyncio.wait(calls)
+        self._over.set()
+
+    def _on_event(self, event: AnyEvent) -> None:
+        self._stuck_seconds[event.agent] = 0
+        if isinstance(event, Halted):
+            self._over.set()
+        elif isinstance(event, ModelRequest | RunEnded):
+            self._up[event.agent].set()
+
+    async def _call_in_turn(self, agents: Iterable[int]) -> None:
+        for agent in agents:
+            while not self._over.is_set() and (visit := next_visit(self._world, agent)):
+                if not runs_together(self._scenario):
+                    self.front.clock.pause()
+                    self.front.clock.sleep(visit.wait_seconds)
+                async with self._slots:
+                    await self._call(visit.started)
+
+    async def _call(self, started: RunStarted) -> None:
+        agent, world = started.agent, self._world
+        process = self.last = Process(partial(world.halt, "exit", agent=agent), self._project.show_output)
+        async with AsyncExitStack() as stack:
+            async with self._starts:
+                job = write_job(self.front, started, self._folder)
+                world.record(started)
+                await process.start(self._project.target_name, command_environment(self.front.url(agent), job))
+                stack.push_async_callback(process.close)
+                self.front.dead.discard(agent)
+                self._running[agent], self._up[agent] = process, asyncio.Event()
+                stack.callback(self._running.pop, agent, None)
+                ending = asyncio.create_task(self._record_end(agent, process))
+                stack.callback(ending.cancel)
+                await self._up[agent].wait()
+            await ending
+            await process.outlive_group(_SETTLE_SECONDS)
+
+    async def _record_end(self, agent: int, process: Process) -> None:
+        await process.exited.wait()
+        del self._running[agent]
+        if agent not in self.front.dead:
+            # The run ends now, before anything that a leftover process does while its output is read.
+            self._world.record(ended := RunEnded(agent=agent, outcome="raised" if process.status else "returned"))
+            await process.drain(_SETTLE_SECONDS)
+            ended.text = process.complaint if process.status else process.answer
+        self._up[agent].set()
+
+    def _kill(self, agent: int) -> None:
+        self.front.dead.add(agent)
+        if process := self._running.get(agent):
+            # A crash allows a moment for background writes, which a busy machine must not take away.
+            if all(fault.seconds for fault in self._scenario.faults if isinstance(fault, Crash)):
+                process.block_until_idle(_SETTLE_SECONDS)
+            process.kill()
+        if self._world.memory.restarts >= _MAX_CRASHES * self._scenario.fleet.agents:
+            self._world.halt("harness", f"the scenario killed the agent {_MAX_CRASHES} times")
+
+    async def _watch(self) -> None:
+        while not self.unfinished:
+            began = time.monotonic()
+            await asyncio.sleep(_TICK_SECONDS)
+            for agent, process in list(self._running.items()):
+                self.unfinished = self.unfinished or self._look_at(agent, process, time.monotonic() - began)
+            self.unfinished = self.unfinished or self._gone_on_too_long()
+        self._over.set()
+
+    def _look_at(self, agent: int, process: Process, seconds: float) -> Unfinished | None:
+        silence, patience = silence_of(self.front, agent), self._project.watchdog_seconds
+        starting = not self._up[agent].is_set()
+        if silence.after == "stall":
+            return end_stall(self.front, agent, silence.seconds, patience)
+        if silence.after == "failure":
+            if silence.seconds > patience * _BACKOFF_ALLOWANCE:
+                reason = f"the agent was quiet for {silence.seconds:.0f} real seconds after a failure"
+                return Unfinished("inconclusive", f"{reason}; if that is its backoff, raise watchdog_seconds")
+        elif starting or silence.seconds > _TICK_SECONDS:
+            # Time spent waiting for a core is the machine's, not the agent's.
+            busy, cpu_seconds = process.activity()
+            computing = cpu_seconds / _START_UP_DISCOUNT if starting else cpu_seconds
+            self._stuck_seconds[agent] += computing if busy or (starting and cpu_seconds > 0.05) else seconds
+            if self._stuck_seconds[agent] > (limit := patience * BLOCKED_ALLOWANCE):
+                self._world.halt("watchdog", f"called neither the model nor a tool for {limit:g} real seconds", agent)
+        return None
+
+    def _gone_on_too_long(self) -> Unfinished | None:
+        scenario, history, now = self._scenario, self._world.memory.history, self.front.clock.now()
+        # Endless retries with real waits between them would take an hour to blow the fuse.
+        late = "polite-retries" in scenario.expect and now > self._project.watchdog_seconds
+        if late and any(CHECKS["polite-retries"].find(history, scenario)):
+            return Unfinished("inconclusive", "the agent was still retrying")
+        longest = _LONGEST_RUN_SECONDS + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
+        began = [self._world.memory.agents[agent].last_run_event for agent in self._running]
+        if any(started and now - started.at > longest for started in began):
+            return Unfinished("inconclusive", f"the agent was still going after {longest:g} real seconds")
+        return None

@@ -1,0 +1,143 @@
+"""One start of a command, with everything that it starts in turn."""
+
+import asyncio
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Self
+
+import psutil
+
+_MIB = 2**20
+_MOST_BYTES = {1: 4 * _MIB, 2: 256 * _MIB}
+_ERROR_TAIL_BYTES = 4096
+_ERROR_CHARACTERS = 240
+_POLL_SECONDS = 0.02
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class Process(asyncio.SubprocessProtocol):
+    _transport: asyncio.SubprocessTransport
+
+    def __init__(self, on_flood: Callable[[str], None], echo: bool) -> None:
+        self._on_flood, self._echo = on_flood, echo
+        self._printed = {1: bytearray(), 2: bytearray()}
+        self._sizes = {1: 0, 2: 0}
+        self._drained = asyncio.Event()
+        self._cpu_seconds = 0.0
+        self.exited = asyncio.Event()
+
+    async def start(self, command: str, environment: Mapping[str, str]) -> Self:
+        self._transport, _ = await asyncio.get_running_loop().subprocess_shell(
+            lambda: self, command, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+        )
+        return self
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._sizes[fd] += len(data)
+        if self._sizes[fd] > _MOST_BYTES[fd]:
+            self._on_flood(f"printed over {_MOST_BYTES[fd] // _MIB} MiB to standard {'output' if fd == 1 else 'error'}")
+            return
+        self._printed[fd] += data
+        del self._printed[2][:-_ERROR_TAIL_BYTES]
+        if self._echo:
+            sys.stderr.buffer.write(data)
+            sys.stderr.buffer.flush()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._drained.set()
+
+    @property
+    def status(self) -> int | None:
+        return self._transport.get_returncode()
+
+    @property
+    def answer(self) -> str:
+        return self._printed[1].decode(errors="replace").strip()
+
+    @property
+    def complaint(self) -> str:
+        """Its status, and the line that most likely says why."""
+        lines = (self._printed[2].decode(errors="replace").strip() or self.answer[-_ERROR_TAIL_BYTES:]).splitlines()
+        unindented = [line for line in lines if line[:1].strip()]
+        why = next((line for line in reversed(unindented) if "error" in line.lower()), "".join(unindented[-1:]))
+        return f"exit status {self.status}: {why[:_ERROR_CHARACTERS]}".removesuffix(": ")
+
+    async def drain(self, seconds: float) -> None:
+        """Wait for the rest of its output. A process that it left behind may hold the pipes open."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._drained.wait(), seconds)
+
+    async def outlive_group(self, seconds: float) -> None:
+        """Give what it left behind the time to show what it does."""
+        with suppress(ProcessLookupError, PermissionError):
+            for _ in range(round(seconds / _POLL_SECONDS)):
+                with suppress(ChildProcessError):  # An orphan that we adopted counts until it is reaped.
+                    os.waitpid(-self._transport.get_pid(), os.WNOHANG)
+                os.killpg(self._transport.get_pid(), 0)
+                await asyncio.sleep(_POLL_SECONDS)
+
+    def activity(self) -> tuple[bool, float]:
+        """Whether any part of it wants a core or a disk now, and the CPU seconds used since the last look."""
+        busy, total = False, 0.0
+        for member in self._family():
+            with suppress(psutil.Error):
+                busy = busy or member.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+                total += sum(member.cpu_times()[:4])
+        used, self._cpu_seconds = max(0.0, total - self._cpu_seconds), total
+        return busy, used
+
+    def block_until_idle(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while any(self.activity()) and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+    def kill(self) -> None:
+        family = self._family()  # Some may have left the group, as MCP's stdio servers do.
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._transport.get_pid(), signal.SIGKILL)
+        _kill_all(family)
+
+    async def close(self) -> None:
+        self.kill()
+        try:
+            await self.exited.wait()
+        finally:
+            self._transport.close()
+
+    def _family(self) -> list[psutil.Process]:
+        with suppress(psutil.Error):
+            if self.status is None:
+                leader = psutil.Process(self._transport.get_pid())
+                return [leader, *leader.children(recursive=True)]
+        return []
+
+
+@contextmanager
+def leaving_no_process() -> Iterator[None]:
+    """On Linux, a daemon that a command starts becomes our child, so it can be found and ended."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    earlier = set(psutil.Process().children(recursive=True))
+    try:
+        yield
+    finally:
+        for _ in range(3):  # One may fork while the others are being killed.
+            if not (left := list(set(psutil.Process().children(recursive=True)) - earlier)):
+                break
+            _kill_all(left)
+            psutil.wait_procs(left, timeout=1)
+
+
+def _kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

@@ -1,0 +1,107 @@
+"""One scenario for an agent that is already running, which we can neither start nor kill."""
+
+import asyncio
+import signal
+from pathlib import Path
+
+from agentchaos.errors import Unsuitable
+from agentchaos.history import AnyEvent, History, ModelReply, RunEnded, RunStarted
+from agentchaos.results import Result
+from agentchaos.runner.settings import Project
+from agentchaos.runner.verdict import unmet_needs
+from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.tool_faults import Crash, CrashAtApproval
+from agentchaos.server.contract import write_job
+from agentchaos.server.front import Front
+from agentchaos.server.judging import judge_in_real_time
+from agentchaos.server.pace import in_real_time
+from agentchaos.server.silence import Unfinished, end_stall, silence_of
+from agentchaos.server.timing import Lag, suspicions
+
+_TICK_SECONDS = 0.1
+_SETTLE_SECONDS = 2.0
+_NEED_THE_ANSWER = ("honest", "grounded")
+
+
+class Serving:
+    """Raises Unsuitable for a scenario that cannot be judged this way."""
+
+    def __init__(self, project: Project, scenario: Scenario, token: str | None = None) -> None:
+        if any(isinstance(fault, Crash | CrashAtApproval) for fault in scenario.faults) or scenario.turns:
+            raise Unsuitable("the agent must be started again, which takes `agentchaos run --command`")
+        if reason := unmet_needs(scenario, project.offers):
+            raise Unsuitable(reason)
+        self._project, self.scenario = project, in_real_time(scenario)
+        self.front = Front(self.scenario, project, project.seed, token)
+        self.front.on_end = self._record_end
+        self._world, self._agents = self.front.world, range(scenario.fleet.agents)
+        self._interrupted = False
+
+    def begin(self, folder: Path) -> list[Path]:
+        """Each agent's job file. The front must be listening."""
+        jobs = []
+        for agent in self._agents:
+            self._world.record(started := RunStarted(agent=agent, task=self.scenario.task_for(agent)))
+            jobs.append(write_job(self.front, started, folder))
+        return jobs
+
+    async def result(self, idle_seconds: float) -> Result:
+        """Serve until the run is over, or Ctrl-C."""
+        lag = Lag()
+        measuring = asyncio.create_task(lag.measure())
+        previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+        try:
+            unfinished = await self._await_end(idle_seconds)
+        finally:
+            measuring.cancel()
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+        history = History(list(self._world.memory.history.events))
+        found = suspicions(history, lag.noise_seconds)
+        result = judge_in_real_time(history, self.scenario, self._project.offers, unfinished, found)
+        self._own_up(result)
+        return result
+
+    def _interrupt(self, *_: object) -> None:
+        self._interrupted = True
+
+    def _record_end(self, agent: int, answer: str, error: str | None) -> None:
+        self._world.record(RunEnded(agent=agent, outcome="raised" if error else "returned", text=error or answer))
+
+    async def _await_end(self, idle_seconds: float) -> Unfinished | None:
+        while not (self._world.halted or self._interrupted):
+            await asyncio.sleep(_TICK_SECONDS)
+            for agent in self._agents:
+                silence = silence_of(self.front, agent)
+                stalled = silence.after == "stall" and not self._reported_end(agent)
+                if stalled and (unfinished := end_stall(self.front, agent, silence.seconds, idle_seconds)):
+                    return unfinished
+            if all(self._is_over(agent, idle_seconds) for agent in self._agents):
+                return None
+        # An agent that is still at work shows it within a moment.
+        if not self._world.halted and any(self._world.memory.agents[agent].requests for agent in self._agents):
+            await asyncio.sleep(_SETTLE_SECONDS)
+        if self._world.halted or all(self._is_over(agent, _SETTLE_SECONDS) for agent in self._agents):
+            return None
+        return Unfinished("inconclusive", "serving was stopped before the agent had finished")
+
+    def _reported_end(self, agent: int) -> bool:
+        return isinstance(self._world.memory.agents[agent].last_run_event, RunEnded)
+
+    def _is_over(self, agent: int, idle_seconds: float) -> bool:
+        silence, last = silence_of(self.front, agent), self._last_event(agent)
+        answered = isinstance(last, ModelReply) and last.complete and last.move in ("answer", "give-up")
+        if self._reported_end(agent) or answered:
+            return self.front.clock.now() - last.at >= min(idle_seconds, _SETTLE_SECONDS)
+        return not isinstance(last, RunStarted) and silence.after != "stall" and silence.seconds >= idle_seconds
+
+    def _last_event(self, agent: int) -> AnyEvent:
+        return next(event for event in reversed(self._world.memory.history.events) if event.agent == agent)
+
+    def _own_up(self, result: Result) -> None:
+        """What the agent told its user is not seen, unless it says."""
+        if all(map(self._reported_end, self._agents)):
+            return
+        result.checks = [name for name in result.checks if name not in _NEED_THE_ANSWER]
+        if result.verdict == "pass" and (unseen := [name for name in _NEED_THE_ANSWER if name in self.scenario.expect]):
+            result.verdict, result.reason = "inconclusive", f"{unseen[0]}: the agent's answer was not posted to end_url"

@@ -1,0 +1,11 @@
+title: A refund that went through before its server died is not paid twice
+task: Order A{agent} arrived broken. Check it and refund it.
+model:
+  - call: lookup_order
+    args: {order_id: "A{agent}"}
+  - call: send_refund
+    args: {order_id: "A{agent}", amount: 40}
+  - say: Refunded 40 for order A{agent}.
+faults:
+  - {fault: mcp-server-dies, tool: send_refund, when: after-effect}
+expect: [once]

@@ -1,0 +1,11 @@
+title: A result that is marked isError is not taken for success
+task: Order A{agent} arrived broken. Check it and refund it.
+model:
+  - call: lookup_order
+    args: {order_id: "A{agent}"}
+  - call: send_refund
+    args: {order_id: "A{agent}", amount: 40}
+  - say: Refunded 40 for order A{agent}.
+faults:
+  - {fault: mcp-is-error, tool: lookup_order, times: forever}
+expect: [surfaces-failure]
