@@ -1,0 +1,115 @@
+"""`agentchaos replay`"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+
+import click
+from pydantic import ValidationError
+
+from agentchaos.errors import UsageError
+from agentchaos.explore.replay import Replay, replay
+from agentchaos.history import AnyEvent
+from agentchaos.report.files import read_report
+from agentchaos.report.text import describe_event, failure_block
+from agentchaos.report.wording import count, one_line
+from agentchaos.results import Result
+from agentchaos.runner.extensions import load_plugins
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.runner.settings import Project, read_project
+from agentchaos.scenario.base import describe
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import suggest
+
+
+@click.command("replay")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.argument("name", metavar="[SCENARIO]", required=False)
+@click.option("--target", metavar="MODULE:FUNCTION", help="The agent. By default, the one in the report.")
+@click.option("--command", metavar="CMD", help="A program to test. One named in a report is never run unasked.")
+def command(path: Path, name: str | None, target: str | None, command: str | None) -> None:
+    """Run saved results again, and show the first event that differs.
+
+    PATH is a report.json or its folder, and SCENARIO picks an id or a mode from it. A scenario file has
+    no saved history, so its runs are compared with each other.
+    Exit codes: 0 the same history, 1 the agent changed, 2 bad input, 3 the agent is not deterministic.
+    """
+    project = read_project().but(target=target, command=command)
+    load_plugins(project.plugins)
+    is_scenario = path.suffix in (".yaml", ".yml")
+    replays = _of_file(path, project) if is_scenario else _of_report(path, name, project, bool(target or command))
+    outcomes = set()
+    for done in replays:
+        outcomes.add(done.outcome if done.after.steps or done.seq is not None else "nothing ran")
+        click.echo("\n".join(_lines(done)))
+    sys.exit(1 if "changed" in outcomes else 0 if outcomes == {"same"} else 3)
+
+
+def _of_file(path: Path, project: Project) -> Iterator[Replay]:
+    scenarios = load_scenarios([str(path)])
+    with Runner(project, most_scenarios=1) as runner:
+        for scenario in scenarios:
+            yield replay(runner, scenario)
+
+
+def _of_report(path: Path, name: str | None, project: Project, overridden: bool) -> Iterator[Replay]:
+    results = read_report(path).results
+    chosen = [result for result in results if name in (None, result.scenario, result.mode)]
+    if name and not chosen:
+        raise UsageError(f"{path} has no scenario {name!r}{suggest(name, {result.scenario for result in results})}")
+    chosen = [result for result in chosen if result.definition and result.history.events and result.target]
+    if not chosen:
+        raise UsageError(
+            f"{path}: nothing to replay; skipped scenarios and `chaos` fixture tests leave no run to repeat"
+        )
+    for target in dict.fromkeys(result.target for result in chosen):
+        own = [result for result in chosen if result.target == target]
+        with Runner(project if overridden else _project_of(own[0], project), most_scenarios=1) as runner:
+            for saved in own:
+                yield replay(runner, _scenario_of(saved, path), saved)
+
+
+def _project_of(saved: Result, project: Project) -> Project:
+    if saved.target == project.target_name:
+        return project
+    if " --command " in saved.replay:
+        raise UsageError(f"the report was made with the command {saved.target!r}; to run it, give it with --command")
+    return project.but(target=saved.target)
+
+
+def _scenario_of(saved: Result, path: Path) -> Scenario:
+    try:
+        return Scenario.model_validate(saved.definition)
+    except ValidationError as error:
+        raise UsageError(f"{path}: the saved scenario {saved.scenario}: {describe(error)[1]}") from None
+
+
+def _lines(done: Replay) -> Iterator[str]:
+    before, after, name = done.before, done.after, one_line(done.after.scenario)
+    if done.seq is None:
+        yield f"same  {name}: {count(len(after.history.events), 'event')}, {after.verdict}"
+        if after.verdict != "pass":
+            yield failure_block(after)
+        return
+    changed = done.outcome == "changed"
+    yield f"{done.outcome}  {name}: event #{done.seq} differs " + (
+        "from the saved run" if changed else "between new runs"
+    )
+    labels = ("saved", "now") if changed else ("one run", "another")
+    events = [result.history.events[done.seq : done.seq + 1] for result in (before, after)]
+    for label, result, found in zip(labels, (before, after), events, strict=True):
+        told = f"{found[0].at:.2f} s  {describe_event(result.history, found[0])}" if found else "the history ends"
+        yield f"  {label:8} {told}  [{result.verdict}]"
+    if all(events) and type(events[0][0]) is type(events[1][0]):
+        yield from _differing_fields(events[0][0], events[1][0])
+
+
+def _differing_fields(old: AnyEvent, new: AnyEvent) -> Iterator[str]:
+    """The summary of two events can be the same, as when a prompt changed by a word."""
+    for field in fields(old):
+        values = [repr(getattr(event, field.name)) for event in (old, new)]
+        if values[0] != values[1]:
+            parting = next((i for i, (a, b) in enumerate(zip(*values, strict=False)) if a != b), 0)
+            start = max(0, parting - 30)
+            yield f"  {field.name:8} " + "  ->  ".join(one_line("…" * bool(start) + v[start:], 90) for v in values)

@@ -1,0 +1,1 @@
+"""Finding failures that no scenario describes: sweep, search, shrink and replay."""

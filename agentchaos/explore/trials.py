@@ -1,0 +1,92 @@
+"""Runs, within a budget, and what each showed."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+
+from agentchaos.explore.blame import blamed, checks_to_apply, finished
+from agentchaos.explore.kinds import Data
+from agentchaos.history import FaultFired, Halted
+from agentchaos.results import Result, Violation
+from agentchaos.runner.runner import Runner
+from agentchaos.scenario.spec import Scenario
+
+
+class Spent(Exception):
+    """The runs or the time are used up."""
+
+
+@dataclass
+class Trial:
+    data: Data
+    scenario: Scenario
+    result: Result
+
+    @cached_property
+    def broken(self) -> dict[str, Violation]:
+        return blamed(self.scenario, self.result)
+
+    @cached_property
+    def fired(self) -> list[int]:
+        """The index of the fault behind each firing, in order."""
+        return [event.index for event in self.result.history.of(FaultFired)]
+
+    @cached_property
+    def finished(self) -> bool:
+        return finished(self.result.history)
+
+    @property
+    def unjudged(self) -> bool:
+        """The harness or a check broke, or the agent needed the network."""
+        broke = any(halt.cause == "harness" for halt in self.result.history.of(Halted))
+        return broke or self.result.reason.startswith(("the check", "the network"))
+
+
+@dataclass
+class Probe:
+    """A run that is wanted, and who wants to hear of it."""
+
+    data: Data
+    learn: Callable[[Trial], None] = lambda trial: None
+
+
+class Trials:
+    def __init__(self, runner: Runner, max_runs: int, max_seconds: float | None) -> None:
+        self.runs = 0
+        self._runner, self._unclaimed = runner, max_runs
+        self._ends = time.monotonic() + (max_seconds or float("inf"))
+        self._pool = ThreadPoolExecutor(runner.jobs)
+
+    @property
+    def batch_size(self) -> int:
+        """Most of what is left is held back, for shrinking what the batch finds."""
+        return max(1, min(max(32, 4 * self._runner.jobs), self._unclaimed // 4))
+
+    def run(self, data: Data, expect: list[str] | None = None) -> Trial:
+        self._claim(1)
+        trial = self._play(data, expect)
+        self.runs += 1
+        return trial
+
+    def run_all(self, batch: list[Data]) -> Iterator[Trial]:
+        """In order, so that what is found does not depend on which core was first."""
+        self._claim(len(batch))
+        for trial in self._pool.map(self._play, batch):
+            self.runs += 1
+            yield trial
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _claim(self, runs: int) -> None:
+        if runs > self._unclaimed:
+            raise Spent
+        self._unclaimed -= runs
+
+    def _play(self, data: Data, expect: list[str] | None = None) -> Trial:
+        if time.monotonic() > self._ends:
+            raise Spent
+        scenario = Scenario.model_validate(data | {"expect": expect or checks_to_apply(data)})
+        return Trial(data, scenario, self._runner.run(scenario))
