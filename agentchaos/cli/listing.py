@@ -1,17 +1,25 @@
 """`agentchaos list`"""
 
+import json
+
 import click
 
+from agentchaos.checks import CHECKS
 from agentchaos.runner.extensions import load_plugins
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.runner.settings import read_project
+from agentchaos.scenario.schema import json_schema
 
 
 @click.command("list")
 @click.argument("names", metavar="[SCENARIO]...", nargs=-1)
-def command(names: tuple[str, ...]) -> None:
+@click.option("--schema", is_flag=True, help="Print the JSON Schema of a scenario file instead.")
+def command(names: tuple[str, ...], schema: bool) -> None:
     """List the catalogue, or check and list your own scenario files."""
     load_plugins(read_project().plugins)
+    if schema:
+        click.echo(json.dumps(json_schema(CHECKS), indent=2))
+        return
     scenarios = load_scenarios(names)
     width = max(len(scenario.id) for scenario in scenarios)
     for scenario in scenarios:
