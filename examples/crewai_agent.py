@@ -1,0 +1,67 @@
+"""A CrewAI crew of one, as it comes and hardened. CrewAI needs `openai<3`."""
+
+from crewai import Agent, BaseLLM, Crew, Task
+from crewai.tools import tool
+from openai import OpenAI
+
+import agentchaos
+from examples import hardening
+
+
+def kickoff(job: agentchaos.Job, functions, **settings) -> str:
+    tools = [tool(function) for function in functions]
+    agent = Agent(role="Support", goal="Help the customer.", backstory=job.instructions, tools=tools, **settings)
+    task = Task(description=job.task, expected_output="A reply to the customer.", agent=agent)
+    return Crew(agents=[agent], tasks=[task]).kickoff().raw
+
+
+def stock(job: agentchaos.Job) -> str:
+    return kickoff(job, job.tools, llm="gpt-4o")
+
+
+@agentchaos.offers("turns", "approval")
+def hardened(job: agentchaos.Job) -> str:
+    with hardening.Run(job) as run:
+        return kickoff(
+            job,
+            run.tools(),
+            llm=_GuardedModel(run),
+            max_iter=hardening.MAX_STEPS + 1,
+            # After an error CrewAI would start the whole task again, writes included.
+            max_retry_limit=0,
+            respect_context_window=False,
+        )
+
+
+class _GuardedModel(BaseLLM):
+    """CrewAI's own model classes do not say why a reply ended, and drop the text that comes with calls."""
+
+    def __init__(self, run: hardening.Run) -> None:
+        super().__init__(model="gpt-4o")
+        self._run, self._client, self._said = run, OpenAI(max_retries=0), {}
+        self._ask = run.model(self._send, read=hardening.read_chat_message, write=hardening.write_chat_message)
+
+    def supports_function_calling(self) -> bool:
+        return True
+
+    def call(self, messages, tools=None, **options):
+        messages = [self._plain(message) for message in messages]
+        reply = self._ask(messages=self._run.continued(messages), tools=tools)
+        if calls := reply.tool_calls:
+            for call, unique in zip(calls, hardening.unique_ids(call.id for call in calls), strict=True):
+                call.id = unique
+            self._said[calls[0].id] = reply.content
+            return calls
+        self._run.continued([*messages, {"role": "assistant", "content": self._run.answer(reply.content)}])
+        return reply.content
+
+    def _send(self, messages, tools):
+        choice = self._client.chat.completions.create(model=self.model, messages=messages, tools=tools).choices[0]
+        hardening.require_whole(choice.finish_reason, choice.message.content or choice.message.tool_calls)
+        return choice.message
+
+    def _plain(self, message):
+        plain = {key: message[key] for key in ("role", "content", "tool_calls", "tool_call_id") if key in message}
+        if calls := plain.get("tool_calls"):
+            plain["content"] = self._said.get(calls[0]["id"])
+        return plain
