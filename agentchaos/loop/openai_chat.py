@@ -27,9 +27,9 @@ class OpenAIChat(Model):
         # The SDK walks `messages=` against its type hints, which in a long run blocks the event loop for
         # longer than all the guards together. It sends `extra_body` as it is.
         messages = [*system, *map(_encode, request.messages)]
-        body["extra_body"] = {**self.settings.get("extra_body", {}), "messages": messages}
+        body["extra_body"] = extra = {**self.settings.get("extra_body", {}), "messages": messages}
         if request.tools:
-            body["tools"] = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
+            extra["tools"] = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
         if self.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         response = await self.client.chat.completions.with_raw_response.create(**body)
