@@ -3,8 +3,11 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from email.utils import parsedate_to_datetime
+from typing import Any
+
+from agentchaos.guards.events import Stopped
 
 
 class CallFailed(Exception):
@@ -43,20 +46,31 @@ _RETRY_AFTER = re.compile(r"retry.after:? (\d+(?:\.\d+)?)(?! ?m|[\d.]*\d)", re.I
 _TRANSPORT_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "Timeout", "TimeoutError"}
 
 
+def _causes(error: BaseException) -> list[BaseException]:
+    """Frameworks wrap the SDK's error in their own. A guard's verdict is final, whatever lay behind it."""
+    chain = [error]
+    while not isinstance(error, CallFailed | Stopped) and error.__cause__ and error.__cause__ not in chain:
+        chain.append(error := error.__cause__)
+    return chain
+
+
+def _attributes(error: BaseException, name: str) -> Iterator[Any]:
+    for cause in _causes(error):
+        yield getattr(cause, name, None)
+        yield getattr(getattr(cause, "response", None), name, None)
+
+
 def status_of(error: BaseException) -> int | None:
-    for holder in (error, getattr(error, "response", None)):
-        if isinstance(status := getattr(holder, "status_code", None), int):
-            return status
-    return None
+    return next((status for status in _attributes(error, "status_code") if isinstance(status, int)), None)
 
 
 def _words(error: BaseException) -> str:
     # The openai SDK leaves the error's code out of its text.
-    return f"{error} {getattr(error, 'body', '')}"
+    return " ".join(f"{cause} {getattr(cause, 'body', '')}" for cause in _causes(error))
 
 
 def _class_names(error: BaseException) -> Iterator[str]:
-    return (kind.__name__ for kind in type(error).__mro__)
+    return (kind.__name__ for cause in _causes(error) for kind in type(cause).__mro__)
 
 
 def is_overflow(error: BaseException) -> bool:
@@ -85,7 +99,12 @@ def is_transient(error: BaseException) -> bool:
 
 def retry_after(error: BaseException) -> float:
     """The seconds that the server asked us to wait, or 0."""
-    headers = getattr(getattr(error, "response", None), "headers", None) or {}
+    headers = {
+        name.lower(): value
+        for found in _attributes(error, "headers")
+        if isinstance(found, Mapping)
+        for name, value in found.items()
+    }
     readings: tuple[Callable[[], float], ...] = (
         lambda: float(headers["retry-after-ms"]) / 1000,
         lambda: float(headers["retry-after"]),

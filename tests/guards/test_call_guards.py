@@ -84,6 +84,13 @@ def test_retry_after_is_respected(clock, error):
     assert clock.sleeps == [30]
 
 
+def test_an_error_that_a_framework_has_wrapped_is_read_by_its_cause(clock):
+    wrapped = RuntimeError("the model failed")
+    wrapped.__cause__ = http_error(429, headers={"Retry-After": "30"})
+    assert g.Retry(jitter=None).wrap(playing(wrapped, "fine"))() == "fine"
+    assert clock.sleeps == [30]
+
+
 def test_a_wait_of_hours_is_given_up_on(clock):
     with pytest.raises(g.CallFailed):
         g.Retry().wrap(playing(http_error(429, headers={"Retry-After": "7200"})))()
