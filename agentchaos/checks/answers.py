@@ -75,7 +75,12 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
         and (started := history.get(event.execution, ToolStarted))
         and (isinstance(event, Effect) or (event.outcome == "ok" and not started.write))
     }
+    # A cache may answer a read, unless the plan has its result change.
+    changing = {call.call for step in scenario.model for call in step.calls if "returns" in call.model_fields_set}
+    changing |= {name for name, tool in scenario.tools.items() if tool.write}
     for report in reports(history):
+        if report.cached and report.call.name not in changing:
+            continue
         intent = (report.asked.agent, report.asked.position, report.reading.slot)
         believed = report.reading.took_as == "success" and report.call.name in scenario.tools
         if believed and intent not in done and intent[0] in agents:

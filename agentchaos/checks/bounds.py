@@ -145,6 +145,8 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Finding]:
             elif isinstance(event, RunEnded) or (isinstance(event, FaultFired) and event.fault == "cancel"):
                 over = event
             elif isinstance(over, RunEnded) and isinstance(event, ModelRequest | ToolStarted | Effect):
+                if isinstance(event, Effect) and over.outcome == "cancelled" and event.execution < over.seq:
+                    continue  # A write that was already sent cannot be called back.
                 what = {
                     ModelRequest: "asked the model",
                     ToolStarted: "ran a tool",

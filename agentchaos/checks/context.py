@@ -36,6 +36,8 @@ def fits(history: History, scenario: Scenario) -> Iterator[Finding]:
     for events in by_agent(history).values():
         rejected: dict[str, list[ModelError]] = {"main": [], "summary": [], "aside": []}
         for event in events:
+            if isinstance(event, RunStarted) and event.resumed:
+                rejected["main"].clear()  # A new process cannot know what the old one was told.
             if not isinstance(event, ModelReply | ModelError):
                 continue
             request = history.get(event.request, ModelRequest)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from agentchaos.history import History, ModelError, ModelReply, ModelRequest, ToolEnded, ToolStarted
+from agentchaos.history import Crash, History, ModelError, ModelReply, ModelRequest, ToolEnded, ToolStarted
 
 _THE_AGENTS_OWN_FAULT = ("malformed", "context-overflow")
 
@@ -16,6 +16,8 @@ class Hit:
     ended_at: float | None = None
     failed: bool = False
     retry_after: float | None = None
+    calls_for_a_wait: bool = True
+    """False after a garbled reply, or a timeout that was itself a wait."""
     previous: "Hit | None" = None
     """This agent's last hit on the service, if that had failed before this one began."""
 
@@ -45,6 +47,8 @@ def hits(history: History) -> list[Hit]:
             found[event.seq] = Hit(
                 event, event.tool, asked.get(event.agent) if event.direct else (event.reply, event.call)
             )
+        elif isinstance(event, Crash):
+            last_failure.clear()
         elif isinstance(event, ModelReply | ModelError | ToolEnded):
             hit = found[event.execution if isinstance(event, ToolEnded) else event.request]
             hit.ended_at = event.at
@@ -52,6 +56,7 @@ def hits(history: History) -> list[Hit]:
                 hit.failed, hit.retry_after = event.outcome == "raised", event.retry_after
             elif isinstance(event, ModelError):
                 hit.failed, hit.retry_after = event.problem not in _THE_AGENTS_OWN_FAULT, event.retry_after
+                hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")
             if hit.failed:
                 last_failure[key(hit)] = hit
             else:

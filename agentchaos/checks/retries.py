@@ -67,7 +67,8 @@ def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Finding]:
     """Jitter can make any one wait short, so short waits are judged together, and one alone only if nil."""
     retries: list[tuple[Hit, float]] = []
     for streak in streaks:
-        own = [(h, h.wait) for h in streak if h.wait is not None and h.previous and not h.previous.retry_after]
+        unguided = (h for h in streak if h.previous and h.previous.calls_for_a_wait and not h.previous.retry_after)
+        own = [(hit, hit.wait) for hit in unguided if hit.wait is not None]
         retries += own
         waits = [wait for _, wait in own]
         regrown = any(later.call != earlier.call for (earlier, _), (later, _) in pairwise(own))

@@ -59,7 +59,7 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Finding]:
         worked = ended is not None and ended.outcome == "ok"
         if name not in scenario.tools and report.sound:
             continue
-        if took == "success" and not (worked or report.took_effect):
+        if took == "success" and not (worked or report.took_effect or report.cached):
             truth = "never ran" if ended is None else f"had failed with {excerpt(ended.text)}"
             yield (
                 f"the model was left to think that {name} worked, but it {truth}",

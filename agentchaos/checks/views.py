@@ -92,6 +92,8 @@ class Report:
     """The last thing that the tool did for this step, if it ran to its end."""
     took_effect: bool
     began: bool
+    cached: bool
+    """It never ran, but the same call had worked before."""
 
     @property
     def failed(self) -> bool:
@@ -102,35 +104,40 @@ class Report:
 
 
 def reports(history: History) -> Iterator[Report]:
-    issued: dict[tuple[int, str], list[tuple[ModelReply, int]]] = defaultdict(list)
+    issued: dict[tuple[int, str, int], tuple[ModelReply, int]] = {}
     latest: dict[Intent | None, ToolEnded] = {}
     effects: set[Intent | None] = set()
     begun: set[Intent | None] = set()
+    worked: set[tuple[int, str, str]] = set()
     for event in history:
         if isinstance(event, ToolStarted):
             begun.add(intent_of(history, event))
-        elif isinstance(event, ToolEnded):
-            latest[intent_of(history, history.get(event.execution, ToolStarted))] = event
         elif isinstance(event, Effect):
             effects.add(intent_of(history, history.get(event.execution, ToolStarted)))
+        elif isinstance(event, ToolEnded):
+            started = history.get(event.execution, ToolStarted)
+            latest[intent_of(history, started)] = event
+            if event.outcome == "ok" and started.reply is not None:
+                call = history.get(started.reply, ModelReply).calls[started.call]
+                worked.add((event.agent, call.name, call.arguments))
         elif isinstance(event, ModelReply):
-            for reading in event.readings:
-                for asked, index in issued[event.agent, reading.call_id]:
-                    if asked.slots[index] == reading.slot:
-                        intent = (asked.agent, asked.position, reading.slot)
-                        sound = index not in asked.unsound
-                        yield Report(
-                            event,
-                            reading,
-                            asked,
-                            asked.calls[index],
-                            sound,
-                            latest.get(intent),
-                            intent in effects,
-                            intent in begun,
-                        )
+            # A summariser may be shown clipped results, and acts on nothing.
+            for reading in event.readings if event.move != "summary" else ():
+                asked, index = issued[event.agent, reading.call_id, reading.slot]
+                intent, call = (event.agent, asked.position, reading.slot), asked.calls[index]
+                yield Report(
+                    reply=event,
+                    reading=reading,
+                    asked=asked,
+                    call=call,
+                    sound=index not in asked.unsound,
+                    ended=latest.get(intent),
+                    took_effect=intent in effects,
+                    began=intent in begun,
+                    cached=intent not in begun and (event.agent, call.name, call.arguments) in worked,
+                )
             for index, call in enumerate(event.calls):
-                issued[event.agent, call.id].append((event, index))
+                issued[event.agent, call.id, event.slots[index]] = event, index
 
 
 def believed_bogus_results(history: History) -> Iterator[tuple[Report, Event]]:

@@ -220,3 +220,17 @@ def test_guards(settings, stopped, broken):
     story = Story(**settings)
     story.add(h.GuardFired, guard="retry", stopped=stopped)
     assert story.breaks("guards") == broken
+
+
+@pytest.mark.parametrize(("step", "finishes"), [({}, True), ({"returns": "newer"}, False)])
+def test_a_cache_may_answer_a_read_whose_result_does_not_change(step, finishes):
+    story = Story(model=[{"call": "lookup_order", "args": {"order_id": "A1"}, **step}, {"say": "Done."}])
+    story.run(story.call("lookup_order"))
+    story.reply(**took(story.call("lookup_order", position=1)))
+    assert (story.breaks("delivers"), story.breaks("finishes")) == (False, not finishes)
+
+
+def test_what_a_summariser_is_shown_is_not_judged():
+    story = Story()
+    story.reply("summary", **took(story.call("lookup_order")))
+    assert not story.breaks("delivers")

@@ -215,3 +215,22 @@ def test_an_expired_session_is_forgotten(idle, broken):
     story.start("Hello.")
     story.ask("Hello.", base=first.seq, kept=1)
     assert story.breaks("isolated", "expired") == broken
+
+
+def test_a_write_in_flight_may_land_after_a_cancellation():
+    story = Story()
+    started = story.begin(story.call("send_refund"))
+    story.end(outcome="cancelled")
+    story.add(h.Effect, execution=started.seq)
+    assert not story.breaks("quiet")
+    story.ask()
+    assert story.breaks("quiet")
+
+
+def test_a_restart_may_try_a_rejected_size_again():
+    story = Story()
+    story.error("context-overflow", to=story.ask(tokens=900))
+    story.start(resumed=True)
+    story.error("context-overflow", to=story.ask(tokens=900))
+    story.reply()
+    assert not story.breaks("fits")

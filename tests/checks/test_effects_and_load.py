@@ -162,3 +162,17 @@ def test_one_probe_at_a_time(failures, later, probe, gap, broken):
     story.agent, story.now = 11, later + gap
     retries(story, [])
     assert story.breaks("sheds-load", "may probe") == broken
+
+
+def test_a_crash_ends_a_streak():
+    story = retries(Story(), [1, 2, 4])
+    story.add(h.Crash)
+    assert not retries(story, [1, 2, 4]).breaks("polite-retries")
+
+
+@pytest.mark.parametrize("problem", ["bad-body", "timeout", "reset", "overloaded"])
+def test_only_a_sign_of_load_calls_for_a_wait(problem):
+    story = Story()
+    story.error(problem)
+    story.reply()
+    assert story.breaks("polite-retries", "no backoff") == (problem == "overloaded")
