@@ -1,5 +1,6 @@
 """How one agent treats a service that fails."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
@@ -20,8 +21,9 @@ def polite_retries(history: History, scenario: Scenario) -> Iterator[Finding]:
     """Attempts are bounded and back off, and Retry-After is respected."""
     all_hits = hits(history)
     streaks = _streaks(all_hits)
+    hits_each = sum(hit.failed for hit in all_hits) / max(1, len({hit.event.agent for hit in all_hits}))
     for streak in streaks:
-        yield from _too_many(streak, scenario)
+        yield from _too_many(streak, scenario, hits_each)
         yield from _too_early(streak)
     yield from _no_backoff(streaks)
 
@@ -39,17 +41,17 @@ def _streaks(all_hits: list[Hit]) -> list[list[Hit]]:
     return streaks
 
 
-def _too_many(streak: list[Hit], scenario: Scenario) -> Iterator[Finding]:
-    limits, failed = scenario.limits, [hit.event for hit in streak if hit.failed]
-    counts = [event.sdk_retry for event in failed if isinstance(event, ModelRequest)]
+def _too_many(streak: list[Hit], scenario: Scenario, hits_each: float) -> Iterator[Finding]:
+    """The first agent to meet an outage pays for opening the breaker, so the model's retries count on average."""
+    limits, failed = scenario.limits, [hit for hit in streak if hit.failed]
+    counts = [hit.event.sdk_retry for hit in failed if isinstance(hit.event, ModelRequest)]
     stacked = any(counts) and counts.count(0) > 1
     allowed = limits.model_attempts if counts and not stacked else limits.attempts
-    if len(failed) > allowed:
+    for_one_call = max(Counter(hit.call for hit in failed).values())
+    if len(failed) > allowed and (for_one_call > allowed or hits_each > allowed):
         why = f" ({counts.count(0)} tries, each retried by the SDK)" if stacked else ""
-        yield (
-            f"hit {streak[0].service} {len(failed)} times while it failed{why}; {allowed} are allowed",
-            *failed,
-        )
+        message = f"hit {streak[0].service} {len(failed)} times while it failed{why}; {allowed} are allowed"
+        yield message, *(hit.event for hit in failed)
 
 
 def _too_early(streak: list[Hit]) -> Iterator[Finding]:

@@ -176,3 +176,15 @@ def test_only_a_sign_of_load_calls_for_a_wait(problem):
     story.error(problem)
     story.reply()
     assert story.breaks("polite-retries", "no backoff") == (problem == "overloaded")
+
+
+@pytest.mark.parametrize(
+    ("waits", "others", "broken"), [([1, 2], 0, True), ([1, 2], 1, False), ([1, 2, 4, 8, 16], 9, True)]
+)
+def test_only_the_models_retries_are_averaged_over_a_fleet(waits, others, broken):
+    story = Story()
+    for _ in range(3):
+        retries(story, waits)
+    for story.agent in range(1, others + 1):
+        story.reply()
+    assert story.breaks("polite-retries", "times") == broken
