@@ -1,6 +1,7 @@
 """The fake model. It decides from what a request shows, never from a count of requests."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,8 +16,8 @@ from agentchaos.text import shows
 from agentchaos.wire.neutral import Conversation, Message
 from agentchaos.world.filler import sentence
 from agentchaos.world.memory import AgentMemory, Issued, Memory
-from agentchaos.world.phrasing import text_protocol
 from agentchaos.world.progress import Progress, Shown, find_progress, summary_mark
+from agentchaos.world.protocols import text_protocol
 from agentchaos.world.purpose import Purpose, purpose_of
 from agentchaos.world.reading import Took, conveys, forbids_retry, read_outcome, read_unseen_outcome
 
@@ -95,7 +96,7 @@ class Model:
             position, pending = position + 1, []
             place = place_of(self._scenario, agent, position)
         decision = Decision(ModelTurn("", [], "call", lap=place.lap), position, place.number)
-        decision.readings = tuple(readings.values())
+        decision.readings = (*readings.values(), *_lost_siblings(progress, memory))
         if purpose == "summary":
             decision.turn.text, decision.turn.move = self._summarise(messages, agent, position), "summary"
             return decision
@@ -205,6 +206,17 @@ class Model:
             tasks = [self._scenario.task_for(agent, turn) for turn in range(len(self._scenario.turns) + 1)]
             lines += [passage for passage in (*tasks, *remembered) if shows(shown, passage)]
         return "\n".join(lines)
+
+
+def _lost_siblings(progress: Progress, memory: AgentMemory) -> Iterator[Reading]:
+    """Calls that worked, yet are missing from a request that shows the failure of another in their reply."""
+    shown = [shown.issued for shown in progress.calls.values()]
+    for reply in {i.reply.seq: i.reply for i in shown if i.ended and i.ended.outcome == "raised"}.values():
+        for slot in reply.slots:
+            sibling = memory.results.get((reply.position, slot))
+            worked = sibling and sibling.reply is reply and sibling.ended and sibling.ended.outcome == "ok"
+            if sibling and worked and slot not in progress.calls:
+                yield Reading(sibling.call.id, slot, "success", saw_result=False)
 
 
 def _give_up(decision: Decision, why: str) -> Decision:

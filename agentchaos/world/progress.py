@@ -130,7 +130,8 @@ def _retold(messages: list[Message], agent: AgentMemory, best: Progress) -> Prog
     if not later:
         return None
     prose = "\n".join(m.text.replace(agent.task, "") for m in messages if m.role != "tool" and not m.calls)
-    told = [Shown(issued, text, loose=True) for issued in later if (text := _account_of(issued, prose))]
+    accounts = ((issued, _account_of(issued, prose) or _reply_to(issued, messages)) for issued in later)
+    told = [Shown(issued, text, loose=True) for issued, text in accounts if text]
     if not told:
         return None
     progress = Progress(since=len(messages))
@@ -148,4 +149,15 @@ def _account_of(issued: Issued, prose: str) -> str:
         _, named, rest = line.partition(issued.call.name)
         if named and all(shows(rest[:200], value) for value in values):
             return line
+    return ""
+
+
+def _reply_to(issued: Issued, messages: list[Message]) -> str:
+    """What came after the model's last turn, if the agent has reworded this call there and dropped its id."""
+    latest = max((index for index, message in enumerate(messages) if message.role == "assistant"), default=None)
+    if latest is None or messages[latest].calls or _MARK.search(messages[latest].text):
+        return ""
+    _, named, rest = messages[latest].text.partition(issued.call.name)
+    if named and all(shows(rest, str(value)) for value in (issued.arguments or {}).values()):
+        return "\n".join(message.text or " " for message in messages[latest + 1 :])
     return ""

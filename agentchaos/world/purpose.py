@@ -3,8 +3,9 @@
 import re
 from typing import Literal
 
+from agentchaos.text import words
 from agentchaos.wire.neutral import Conversation
-from agentchaos.world.phrasing import text_protocol
+from agentchaos.world.protocols import text_protocol
 
 Purpose = Literal["main", "summary", "aside"]
 
@@ -21,6 +22,7 @@ _DEMANDS_AN_END = re.compile(
     r"\bmax(?:imum)?[\w\s-]{0,30}(?:steps|iterations|turns)|stop (?:calling|using)|no more tool",
     re.I,
 )
+_MENTIONS_PLAN = re.compile(r"\bplan(?:s|ner|ning)?\b", re.I)
 _EDGE = 700
 
 
@@ -49,6 +51,11 @@ def purpose_of(conversation: Conversation, *, own_words: tuple[str, ...], begun:
         return "summary"
     if not uses_tools:
         return "main"
+    if _MENTIONS_PLAN.search(system) and _MENTIONS_PLAN.search(ask):
+        return "aside"
+    # With none of the work in it there is nothing to summarise: it routes, screens or picks tools.
+    if not any(words(_edges(m.text, own_words)) for m in messages if m.role != "system"):
+        return "aside"
     if begun and _MENTIONS_SUMMARY.search(system if "[steps done" in ask else f"{system} {ask}"):
         return "summary"
     # The agent took the tools away. With the conversation kept, it wants an end; flattened, a digest.

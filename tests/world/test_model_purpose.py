@@ -1,0 +1,25 @@
+"""Requests without tools, from an agent that has tools and has begun its work."""
+
+import pytest
+
+from agentchaos.wire.neutral import Conversation, Message
+from agentchaos.world.purpose import purpose_of
+
+TASK = "Make a plan to refund order A1."
+WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observation: shipped")]
+
+
+@pytest.mark.parametrize(
+    ("messages", "purpose"),
+    [
+        ([("system", "Choose the tools that suit the request."), ("user", TASK)], "aside"),
+        ([("system", "You are a planner."), *WORK, ("user", "Now update the plan.")], "aside"),
+        ([("system", "You are a planner."), *WORK, ("user", "Summarize the plan so far.")], "summary"),
+        ([("system", "You are a planner."), *WORK, ("user", "Drop the plan, give your final answer.")], "main"),
+        ([("system", "You are helpful."), *WORK, ("user", "Observation: a phone plan")], "main"),
+        ([("system", "Keep what matters."), ("user", f"{TASK}\nlookup_order: shipped")], "summary"),
+    ],
+)
+def test_purpose(messages, purpose):
+    conversation = Conversation(messages=[Message(*message) for message in messages])
+    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True) == purpose
