@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from hypothesis import strategies as st
 
-from agentchaos.explore.drawing import faulty, shapes
+from agentchaos.explore.drawing import add_faults, shapes
 from agentchaos.explore.kinds import Kind, all_kinds
 from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.spec import Scenario
@@ -26,7 +26,12 @@ def scenarios(
         raise ValueError(f"max_faults must be at least 1, not {max_faults}")
     kinds = _kinds(only)
     bases = tasks() if base is None else st.just(base)
-    return bases.flatmap(lambda task: faulty(task.as_data(), kinds, max_faults=max_faults)).map(Scenario.model_validate)
+
+    @st.composite
+    def faulty(draw: st.DrawFn) -> Scenario:
+        return Scenario.model_validate(add_faults(draw, draw(bases).as_data(), kinds, max_faults=max_faults))
+
+    return faulty()
 
 
 def faults(

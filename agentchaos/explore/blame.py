@@ -50,8 +50,8 @@ def blamed(scenario: Scenario, result: Result) -> dict[str, Violation]:
             case "fits":
                 return could_finish
             case "delivers":
-                # A kill can lose a sibling's result, and a loud stop owes the model nothing.
-                lost = interrupted and any(step.parallel for step in scenario.model)
+                # A kill can lose a sibling's result, a repeat may be refused, and a loud stop owes the model nothing.
+                lost = scenario.loop or (interrupted and any(step.parallel for step in scenario.model))
                 return not lost and not isinstance(history.events[violation.events[-1]], RunEnded)
             case "polite-retries":
                 # A restart forgets its tries, and a timeout or a garbled reply calls for no backoff.

@@ -1,6 +1,7 @@
 """Hypothesis strategies for tasks and faults, as plain data."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from hypothesis import strategies as st
 
@@ -8,25 +9,32 @@ from agentchaos.explore.kinds import Data, Kind, Site, sites_of, suits
 from agentchaos.explore.tasks import bulk, lookup, refund, task, with_faults, with_latecomer
 from agentchaos.scenario.spec import Scenario
 
+_T = TypeVar("_T")
+_LASTING: tuple[int | str, ...] = (3, 5, "forever")
+
+
+def _pick(draw: st.DrawFn, options: Sequence[_T]) -> _T:
+    """`sampled_from` hashes every option each time, which costs more than the run does."""
+    return options[draw(st.integers(0, len(options) - 1))]
+
 
 @st.composite
 def shapes(draw: st.DrawFn) -> Data:
     """Reads and writes, alone or side by side, sometimes with bulky results or a later user."""
     steps, reads = [], 0
     for step in range(1, draw(st.integers(1, 4)) + 1):
-        tools = draw(st.lists(st.sampled_from((lookup, refund)), min_size=1, max_size=draw(st.sampled_from((1, 3)))))
+        tools = [_pick(draw, (lookup, refund)) for _ in range(_pick(draw, (1, 1, 2, 3)))]
         calls = [tool(f"ORD-{step}0{slot}") for slot, tool in enumerate(tools, 1)]
         preamble = {"say": f"I am on part {step} of the work."} if draw(st.booleans()) else {}
         steps.append(preamble | (calls[0] if len(calls) == 1 else {"parallel": calls}))
         reads += tools.count(lookup)
-    twist = draw(st.sampled_from(("none", "bulk", "none", "latecomer", "none")))
+    twist = _pick(draw, ("none", "bulk", "none", "latecomer", "none"))
     if twist == "bulk" and reads:
         return task(*steps, faults=[bulk(0.22)])
     return with_latecomer(task(*steps)) if twist == "latecomer" else task(*steps)
 
 
-@st.composite
-def faulty(
+def add_faults(
     draw: st.DrawFn, data: Data, kinds: Sequence[Kind], finales: Sequence[Kind] = (), *, max_faults: int = 5
 ) -> Data:
     """The task with faults added. One of `finales`, which would end the run, may come last."""
@@ -35,42 +43,39 @@ def faulty(
     if scenario.faults:
         sites.append(Site(len(scenario.steps), "", "summary"))
     # With every family in every run, each would be too rare to meet itself or one partner twice.
-    families = sorted({kind.family for kind in kinds})
-    swarm = draw(st.sets(st.sampled_from(families), min_size=1, max_size=4)) if families else set()
+    families = sorted({kind.family for kind in kinds if any(suits(kind, site, scenario) for site in sites)})
+    swarm = {_pick(draw, families) for _ in range(draw(st.integers(1, 4)))} if families else set()
     shots = [(site, kind) for kind in kinds if kind.family in swarm for site in sites if suits(kind, site, scenario)]
     size = draw(st.integers(1, max_faults)) if shots else 0
-    chosen = sorted((draw(st.sampled_from(shots)) for _ in range(size)), key=lambda shot: shot[0])
+    chosen = sorted((_pick(draw, shots) for _ in range(size)), key=lambda shot: shot[0])
     later = [site for site in sites if not chosen or site >= chosen[-1][0]]
     endings = [(site, kind) for kind in finales for site in later if suits(kind, site, scenario)]
     if endings and len(chosen) < max_faults and draw(st.booleans()):
-        chosen.append(draw(st.sampled_from(endings)))
-    faults = [draw(_timed(kind, site)) for site, kind in chosen]
+        chosen.append(_pick(draw, endings))
+    faults = [_timed(draw, kind, site) for site, kind in chosen]
     loops = [fault for fault in faults if fault["fault"] == "stuck"]
     faults = [*loops[:1], *(fault for fault in faults if fault not in loops)]
-    delays = draw(_finishing_order(sites)) if any(kind.name == "slow" for kind in kinds) else []
+    delays = _finishing_order(draw, sites) if any(kind.name == "slow" for kind in kinds) else []
     return with_faults(data, [*delays[: max_faults - len(faults)], *faults])
 
 
-@st.composite
 def _timed(draw: st.DrawFn, kind: Kind, site: Site) -> Data:
     if kind.name == "stuck":
         return kind.at(site)
-    timing = draw(st.sampled_from(("once", "twice", "once", "later", "once", "lasting")))
+    timing = _pick(draw, ("once", "twice", "once", "later", "once", "lasting"))
     if timing == "later":
         return kind.at(site._replace(after=site.after + draw(st.integers(1, 2))))
     if timing == "lasting" and kind.repeats:
-        times: st.SearchStrategy[int | str] = st.sampled_from((3, 5, "forever"))
-        return kind.at(site, draw(times))
+        return kind.at(site, _pick(draw, _LASTING))
     return kind.at(site, 2 if timing == "twice" else 1)
 
 
-@st.composite
 def _finishing_order(draw: st.DrawFn, sites: list[Site]) -> list[Data]:
     """Delays that make the calls of one step end in any order."""
     steps = sorted({site.step for site in sites if site.place == "call" and site.width > 1})
     if not steps:
         return []
-    step = draw(st.sampled_from(steps))
+    step = _pick(draw, steps)
     calls = [site for site in sites if site.step == step and site.tool]
     order = draw(st.permutations(calls))
     return [

@@ -2,11 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from agentchaos.checks.views import main_requests
@@ -23,7 +23,7 @@ from agentchaos.runner.settings import Project
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 
-DEFAULT_RUNS = 1500
+DEFAULT_RUNS = 2000
 Source = Callable[[], Probe | None]
 """None means nothing for now: a run in flight may yet give it more."""
 
@@ -121,16 +121,10 @@ class _Explorer:
             start=seed,
         )
         sweeps = list(self._sweeps.values())
-        rest = _by_turns([partial(next, sweep.rest(set(self._kinds_but(useless))), None) for sweep in sweeps])
-        follow_up = partial(_first_of, [sweep.follow_up for sweep in sweeps])
-        sources: list[Source] = [
-            pairs.next,
-            follow_up,
-            partial(next, drawn, None),
-            pairs.next,
-            partial(next, rest, None),
-        ]
-        while self._drain(_by_turns(sources)):
+        rest = _rotating([partial(next, sweep.rest(set(self._kinds_but(useless))), None) for sweep in sweeps])
+        follow_up = _rotating([sweep.follow_up for sweep in sweeps])
+        source = _rotating([pairs.next, rest, follow_up, pairs.next, rest, partial(next, drawn, None)])
+        while self._drain(iter(source, None)):
             pass
 
     def _kinds_but(self, unwanted: set[Kind]) -> list[Kind]:
@@ -175,10 +169,7 @@ def _relays_prompts(calm: Trial) -> bool:
     return all(any(shows(text, passage) for text in texts) for passage in (RULE, calm.scenario.task))
 
 
-def _first_of(sources: list[Source]) -> Probe | None:
-    return next(filter(None, (source() for source in sources)), None)
-
-
-def _by_turns(sources: list[Source]) -> Iterator[Probe]:
-    while probes := [probe for source in sources if (probe := source())]:
-        yield from probes
+def _rotating(sources: list[Source]) -> Source:
+    """One source that gives each of these its turn."""
+    turns = cycle(sources)
+    return lambda: next(filter(None, (source() for source in islice(turns, len(sources)))), None)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
@@ -94,7 +95,7 @@ class Kind:
         found: Data = json.loads(self.options)
         return found
 
-    @property
+    @cached_property
     def name(self) -> str:
         return str(self.data["fault"])
 

@@ -24,6 +24,7 @@ class Pairs:
         clean = [s for s, fate in sweep.fates.items() if fate in ("survived", "stopped") and s.site in sweep.typical]
         random.Random(seed).shuffle(clean)
         self._shots: list[Shot] = clean
+        self._sites = [sweep.sites.index(shot.site) for shot in clean]
         self._ends_run = [sweep.fates[shot] == "stopped" for shot in clean]
         pairs = [
             (a, b)
@@ -52,24 +53,28 @@ class Pairs:
     def _packed(self, seed: _Pair) -> list[int]:
         chosen = list(seed)
         while len(chosen) < _MOST_FAULTS:
-            load = Counter(self._shots[index].site for index in chosen)
-            options = (self._with(chosen, new) for new, shot in enumerate(self._shots) if load[shot.site] < 2)
-            best = max((run for run in options if self._plays_out(run, seed)), key=self._gain, default=chosen)
-            if self._gain(best) <= self._gain(chosen):
+            options = (self._with(chosen, new) for new in self._newcomers(chosen))
+            run = next((run for run in options if self._plays_out(run, seed)), None)
+            if run is None:
                 break
-            chosen = best
+            chosen = run
         return chosen
 
+    def _newcomers(self, chosen: list[int]) -> list[int]:
+        """Those that would add most pairs first. A run has room for few at one boundary, so those count more."""
+        load = Counter(self._sites[index] for index in chosen)
+        gains: Counter[int] = Counter()
+        for new, site in enumerate(self._sites):
+            for old in chosen if load[site] < 2 else ():
+                if ((old, new) if self._sites[old] <= site else (new, old)) in self._open:
+                    gains[new] += 4 if self._sites[old] == site else 1
+        return [new for new, _ in gains.most_common()]
+
     def _with(self, chosen: list[int], new: int) -> list[int]:
-        return sorted([*chosen, new], key=lambda index: self._shots[index].site)
+        return sorted([*chosen, new], key=self._sites.__getitem__)
 
     def _plays_out(self, run: list[int], seed: _Pair) -> bool:
         return not any(self._ends_run[index] for index in run[:-1]) and seed in self._pairs_in(run)
-
-    def _gain(self, run: list[int]) -> int:
-        """A run has room for few pairs that share a boundary, so those are worth more."""
-        fresh = self._open.intersection(self._pairs_in(run))
-        return sum(4 if self._shots[a].site == self._shots[b].site else 1 for a, b in fresh)
 
     def _pairs_in(self, run: list[int]) -> list[_Pair]:
         """A crash wipes what the faults before it left in memory, so no pair reaches across one."""

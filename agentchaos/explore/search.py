@@ -7,7 +7,7 @@ from itertools import count
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from agentchaos.explore.drawing import faulty, shapes
+from agentchaos.explore.drawing import add_faults, shapes
 from agentchaos.explore.kinds import Data, Kind
 from agentchaos.explore.trials import Probe
 
@@ -16,14 +16,17 @@ _DRAWS = 200
 
 def search(tasks: list[Data], kinds: list[Kind], finales: list[Kind], *, reshape: bool, start: int) -> Iterator[Probe]:
     """Ends when Hypothesis has nothing new. It only draws: runs go to every core, and shrink as scenarios."""
-    known = st.sampled_from(tasks)
-    strategy = (st.just(tasks[0]) | shapes() | known if reshape else known).flatmap(
-        lambda task: faulty(task, kinds, finales)
-    )
+
+    @st.composite
+    def scenarios(draw: st.DrawFn) -> Data:
+        pool = draw(st.integers(0, 2)) if reshape else 1
+        task = draw(shapes()) if pool == 2 else tasks[draw(st.integers(0, len(tasks) - 1)) if pool else 0]
+        return add_faults(draw, task, kinds, finales)
+
     seen: set[int] = set()
     for batch in count():
         before = len(seen)
-        for data in _draw(strategy, f"{start}/{batch}"):
+        for data in _draw(scenarios(), f"{start}/{batch}"):
             if (key := hash(json.dumps(data))) not in seen:
                 seen.add(key)
                 yield Probe(data)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from agentchaos.explore.kinds import HARMLESS, Data, Kind, Site, sites_of, suits
-from agentchaos.explore.tasks import with_faults
+from agentchaos.explore.tasks import has_latecomer, with_faults
 from agentchaos.explore.trials import Probe, Trial
 from agentchaos.history import Crash, FaultFired, ModelReply, ModelRequest, ToolStarted
 from agentchaos.world.model import place_of
@@ -27,6 +27,7 @@ class Sweep:
     def __init__(self, calm: Trial, kinds: list[Kind]) -> None:
         """`calm` is the task's run with nothing added."""
         self.task, self.scenario, self._finishes = calm.data, calm.scenario, calm.finished
+        self._has_latecomer = has_latecomer(calm.data)
         self._kills = [kind for kind in kinds if kind.family == "crash" and kind.leads]
         history = calm.result.history
         reached = max((reply.position + 1 for reply in history.of(ModelReply)), default=1)
@@ -58,7 +59,9 @@ class Sweep:
         return self._follow_ups.popleft() if self._follow_ups else None
 
     def _once(self, shot: Shot) -> Probe:
-        return Probe(with_faults(self.task, [shot.fault()]), partial(self._learn, shot))
+        # What a latecomer can inherit is left by an agent that gave up.
+        times = "forever" if self._has_latecomer and shot.kind.repeats else 1
+        return Probe(with_faults(self.task, [shot.fault(times)]), partial(self._learn, shot))
 
     def _learn(self, shot: Shot, trial: Trial) -> None:
         if len(trial.scenario.faults) - 1 not in trial.fired or trial.unjudged:
@@ -68,7 +71,7 @@ class Sweep:
         self.fates[shot] = "broke" if trial.broken else "survived" if went_on else "stopped"
         if trial.broken or shot.site not in self.typical:
             return
-        if shot.kind.repeats and went_on:
+        if shot.kind.repeats and went_on and not self._has_latecomer:
             self._follow_ups.append(Probe(with_faults(self.task, [shot.fault("forever")])))
         if shot.kind.leads:
             self._kill_during_recovery(trial)

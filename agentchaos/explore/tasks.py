@@ -67,8 +67,12 @@ def with_latecomer(data: Data) -> Data:
     return data | {"fleet": _LATECOMER}
 
 
+def has_latecomer(data: Data) -> bool:
+    return data.get("fleet") == _LATECOMER
+
+
 def with_faults(data: Data, faults: list[Data]) -> Data:
-    if data.get("fleet") == _LATECOMER:
+    if has_latecomer(data):
         faults = [_within_outage(fault) for fault in faults]
     return data | {"faults": [*data.get("faults", ()), *faults]}
 

@@ -1,0 +1,1 @@
+"""Turning a trace from production into a scenario."""

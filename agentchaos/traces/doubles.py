@@ -1,0 +1,76 @@
+"""Tool doubles that fit the calls and results of a trace."""
+
+import keyword
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from agentchaos.traces.files import as_text, parsed
+from agentchaos.traces.steps import Use
+from agentchaos.wire.neutral import Tool
+
+_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+_READS = re.compile(r"get|list|look|lookup|search|find|read|fetch|query|check|describe|show|view|count|is|has")
+_WRITES = re.compile(
+    r"send|create|update|delete|remove|write|post|put|set|add|insert|cancel|refund|charge|pay|book|submit|transfer"
+    r"|issue|place|save|edit|close|publish|deploy|upload|move|schedule|reserve|notify|approve|assign|merge|drop"
+)
+
+
+def looks_like_write(name: str) -> bool:
+    """By the first word of the name that is a known verb."""
+    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+    verb = next((word for word in words if _READS.fullmatch(word) or _WRITES.fullmatch(word)), "")
+    return bool(_WRITES.fullmatch(verb))
+
+
+def identifiers(names: Iterable[str]) -> dict[str, str]:
+    """A distinct Python name for each."""
+    found: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        word = re.sub(r"\W", "_", name, flags=re.ASCII).lstrip("_")[:60]
+        word = word if word[:1].isalpha() else f"n{word}"
+        while keyword.iskeyword(word) or word in found.values():
+            word += "_"
+        found[name] = word
+    return found
+
+
+class Double:
+    """A double has one signature and one type of result, where real calls may differ in both."""
+
+    def __init__(self, name: str, uses: Collection[Use], declared: Tool | None, *, write: bool) -> None:
+        self.name, self.write = name, write
+        self._description = declared.description.partition("\n\n")[0] if declared else ""
+        # A double takes an idempotency key without showing it.
+        self._names = identifiers(key for use in uses for key in use.arguments if key != "idempotency_key")
+        self._samples = {
+            key: [use.arguments[key] for use in uses if use.arguments.get(key) is not None] for key in self._names
+        }
+        self._types = {key: _common_type(values) for key, values in self._samples.items()}
+        results = [use.result for use in uses if use.result is not None]
+        self._structured = len({type(parsed(result)) for result in results}) == 1
+        self.usual = self.result(results[0]) if results else "ok"
+        self.only_blank = not results
+
+    def spec(self) -> dict[str, Any]:
+        parameters = {name: _TYPES[self._types[key]] for key, name in self._names.items()}
+        described = {"description": self._description} if self._description else {}
+        return {**described, "parameters": parameters, "write": self.write, "returns": self.usual}
+
+    def result(self, text: str) -> Any:
+        return parsed(text) if self._structured else text
+
+    def call(self, use: Use) -> dict[str, Any]:
+        arguments = {}
+        for key, name in self._names.items():
+            value, kind = use.arguments.get(key), self._types[key]
+            arguments[name] = kind() if value is None else as_text(value) if kind is str else value
+        result = self.usual if use.result is None else self.result(use.result)
+        own = {} if result == self.usual else {"returns": result}
+        return {"call": self.name, **({"args": arguments} if arguments else {}), **own}
+
+
+def _common_type(values: list[Any]) -> type:
+    types = {type(value) for value in values}
+    return float if types == {int, float} else types.pop() if len(types) == 1 else str

@@ -1,0 +1,151 @@
+"""A trace file in, a scenario's data out."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from agentchaos.scenario.base import describe
+from agentchaos.scenario.spec import Scenario
+from agentchaos.traces.files import Unusable, read_trace_file
+from agentchaos.traces.genai import is_request, read_genai
+from agentchaos.traces.message_lists import is_message, list_key, read_messages
+from agentchaos.traces.privacy import Scrubber
+from agentchaos.traces.recording import Recording
+from agentchaos.traces.scenarios import to_scenario
+from agentchaos.traces.spans import Span, is_otlp, read_spans
+from agentchaos.traces.steps import turns_of
+
+MAX_MESSAGES = 5_000
+MAX_RESULT_CHARACTERS = 20_000
+MAX_TEXT_CHARACTERS = 900_000
+_ROOMY_WINDOW = 128_000
+_FORMATS = "an OpenAI or Anthropic message list, or OpenTelemetry GenAI spans as OTLP JSON"
+
+
+@dataclass
+class Imported:
+    data: dict[str, Any]
+    notes: list[str]
+    """What was assumed or changed."""
+
+
+def import_trace(
+    path: Path,
+    *,
+    trace: str | None = None,
+    turn: int | None = None,
+    writes: Collection[str] = (),
+    keep_personal: bool = False,
+) -> Imported:
+    file = read_trace_file(path)
+    try:
+        return _convert(_recording(file.documents, trace), turn, writes, keep_personal)
+    except Unusable as problem:
+        raise file.error(problem) from None
+
+
+def _recording(documents: list[Any], wanted: str | None) -> Recording:
+    first = documents[0]
+    if is_otlp(first) or (isinstance(first, list) and first and is_otlp(first[0])):
+        spans = read_spans(documents) if is_otlp(first) else _spans_of_array(first)
+        traces = list(dict.fromkeys(span.trace for span in spans if is_request(span)))
+        if not traces:
+            raise Unusable(f"none of its {len(spans):,} spans is a model request by the GenAI conventions")
+        chosen = traces[_choose(traces, wanted)]
+        return read_genai([span for span in spans if span.trace == chosen])
+    if is_message(first):
+        try:
+            return read_messages(documents, {}, ())
+        except Unusable as problem:
+            raise Unusable(problem.cause, problem.location[:1]) from None
+    if not (list_key(first) or (isinstance(first, list) and any(map(is_message, first)))):
+        raise Unusable(f"this is not a trace that can be imported, which is {_FORMATS}")
+    index = _choose([str(number + 1) for number in range(len(documents))], wanted)
+    document = documents[index]
+    if key := list_key(document):
+        return read_messages(document[key], document, (index, key))
+    if not isinstance(document, list):
+        raise Unusable("a conversation should be an array, or an object with `messages`", (index,))
+    return read_messages(document, {}, (index,))
+
+
+def _spans_of_array(exports: list[Any]) -> list[Span]:
+    try:
+        spans = read_spans(exports)
+    except Unusable as problem:
+        raise Unusable(problem.cause, (0, *problem.location)) from None
+    return [replace(span, location=(0, *span.location)) for span in spans]
+
+
+def _choose(names: list[str], wanted: str | None) -> int:
+    if wanted in names:
+        return names.index(wanted)
+    if wanted is None and len(names) == 1:
+        return 0
+    choices = ", ".join(names[:10]) + (", …" if len(names) > 10 else "")
+    problem = f"it has no trace {wanted!r}" if wanted else f"it holds {len(names):,} traces"
+    raise Unusable(f"{problem}; choose one with --trace: {choices}")
+
+
+def _convert(recording: Recording, turn: int | None, writes: Collection[str], keep_personal: bool) -> Imported:
+    notes: list[str] = []
+    _clip(recording, notes)
+    size = sum(map(len, _texts(recording)))
+    if len(recording.messages) > MAX_MESSAGES or size > MAX_TEXT_CHARACTERS:
+        raise Unusable(f"the run is over the limit of {MAX_MESSAGES:,} messages or {MAX_TEXT_CHARACTERS:,} characters")
+    _scrub(recording, keep_personal, notes)
+    turns = turns_of(recording)
+    if not turns:
+        raise Unusable("it has no user message, so there is no task")
+    if not any(each.moves or each.answer.text.strip() or each.answer.mishaps for each in turns):
+        raise Unusable("it has no reply from the model, so there is nothing to reproduce")
+    if turn and turn > len(turns):
+        raise Unusable(f"there is no turn {turn}: the user wrote {len(turns)}")
+    if len(turns) > 1 and not turn:
+        notes.append(f"Its {len(turns)} user turns need a target that offers `turns`. --turn N takes just one.")
+    data = to_scenario(recording, [turns[turn - 1]] if turn else turns, writes, notes)
+    if size > _ROOMY_WINDOW // 8:
+        data["context_window"] = _ROOMY_WINDOW
+        notes.append("A trace does not say how large the context window was; check `context_window`.")
+    try:
+        Scenario.model_validate(data)
+    except ValidationError as error:
+        raise Unusable(f"it makes no valid scenario: {describe(error)[1]}") from None
+    return Imported(data, list(dict.fromkeys(notes)))
+
+
+def _texts(recording: Recording) -> list[str]:
+    said = [text for m in recording.messages for text in (m.text, *(call.arguments for call in m.calls))]
+    return [*said, *(tool.description for tool in recording.tools)]
+
+
+def _clip(recording: Recording, notes: list[str]) -> None:
+    for index, message in enumerate(recording.messages):
+        if message.role == "tool" and len(message.text) > MAX_RESULT_CHARACTERS:
+            # At a gap, since half of a secret would not be recognised.
+            start = message.text[:MAX_RESULT_CHARACTERS]
+            recording.messages[index] = message._replace(text=start[: max(map(start.rfind, " ,\n")) + 1] + "(cut)")
+            notes.append(
+                f"Results were cut to {MAX_RESULT_CHARACTERS:,} characters. A `bulk` fault restores their size."
+            )
+
+
+def _scrub(recording: Recording, keep_personal: bool, notes: list[str]) -> None:
+    scrubber = Scrubber(_texts(recording), keep_personal=keep_personal)
+    recording.tools = [tool._replace(description=scrubber.clean(tool.description)) for tool in recording.tools]
+    recording.messages = [
+        message._replace(
+            text=scrubber.clean(message.text),
+            calls=tuple(call._replace(arguments=scrubber.clean(call.arguments)) for call in message.calls),
+        )
+        for message in recording.messages
+    ]
+    if keep_personal:
+        notes.append("Personal values were kept.")
+    else:
+        notes.append(
+            f"Personal values replaced: {scrubber.replaced}. They are found by rule, so read this before sharing it."
+        )

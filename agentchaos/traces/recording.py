@@ -1,0 +1,15 @@
+"""What every format of trace is read into."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentchaos.wire.neutral import Message, Tool
+
+
+@dataclass
+class Recording:
+    messages: list[Message] = field(default_factory=list)
+    """A call that was tried several times has a result for each try."""
+    tools: list[Tool] = field(default_factory=list)
+    mishaps: dict[int, list[dict[str, Any]]] = field(default_factory=dict)
+    """The faults that hit the model, by the index of the message that it then gave, or never gave."""

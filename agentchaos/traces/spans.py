@@ -1,0 +1,94 @@
+"""OTLP JSON, down to spans with plain attributes."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agentchaos.scenario.yaml_file import Location
+from agentchaos.traces.files import MAX_DEPTH, Unusable, as_text, parsed, shaped
+
+
+@dataclass
+class Span:
+    trace: str
+    id: str
+    parent: str
+    start: int
+    attributes: dict[str, Any]
+    error: str
+    """Empty unless it failed."""
+    location: Location
+
+    def text(self, *names: str) -> str:
+        """The first of these attributes that it has."""
+        return next((as_text(self.attributes[name]) for name in names if self.attributes.get(name) is not None), "")
+
+    def objects(self, name: str) -> list[dict[str, Any]]:
+        """An attribute that is an array of objects, or the JSON text of one."""
+        value = self.attributes.get(name)
+        value = parsed(value, MAX_DEPTH) if isinstance(value, str) else value
+        if isinstance(value, str):
+            raise Unusable(
+                f"{name} is cut short or is not JSON; raise the exporter's attribute length limit", self.location
+            )
+        return [
+            shaped(item, dict, f"each of {name}", self.location) for item in shaped(value, list, name, self.location)
+        ]
+
+
+def is_otlp(document: Any) -> bool:
+    return isinstance(document, dict) and any(key in document for key in ("resourceSpans", "resource_spans", "batches"))
+
+
+def read_spans(documents: list[Any]) -> list[Span]:
+    """In the order that they began."""
+    spans = [
+        _span(span, location)
+        for index, document in enumerate(documents)
+        for resource, outer in _children(document, (index,), "resourceSpans", "resource_spans", "batches")
+        for scope, inner in _children(resource, outer, "scopeSpans", "scope_spans")
+        for span, location in _children(scope, inner, "spans")
+    ]
+    # An exporter that retries sends a batch twice.
+    return sorted({(span.trace, span.id or span.location): span for span in spans}.values(), key=lambda s: s.start)
+
+
+def _children(parent: Any, location: Location, *keys: str) -> Iterator[tuple[dict[str, Any], Location]]:
+    for key in keys:
+        items = shaped(shaped(parent, dict, "an export", location).get(key), list, f"`{key}`", (*location, key))
+        for index, item in enumerate(items):
+            yield shaped(item, dict, f"each of `{key}`", (*location, key, index)), (*location, key, index)
+
+
+def _span(raw: dict[str, Any], location: Location) -> Span:
+    plain = {key.replace("_", "").lower(): value for key, value in raw.items()}
+    start = str(plain.get("starttimeunixnano"))
+    if not (start.isascii() and start.isdecimal() and len(start) < 30):
+        raise Unusable("a span needs a whole number as `startTimeUnixNano`", location)
+    attributes = _attributes(raw, location, "attributes")
+    status = shaped(raw.get("status"), dict, "`status`", location)
+    error = ""
+    if status.get("code") in (2, "2", "STATUS_CODE_ERROR") or attributes.get("error.type"):
+        events = [_attributes(event, place, "attributes") for event, place in _children(raw, location, "events")]
+        thrown = next((event for event in reversed(events) if "exception.type" in event), {})
+        kind = attributes.get("error.type") or thrown.get("exception.type") or "Error"
+        error = f"{as_text(kind)}: {as_text(thrown.get('exception.message') or status.get('message') or '')}"
+    trace, id, parent = (as_text(plain.get(key) or "") for key in ("traceid", "spanid", "parentspanid"))
+    return Span(trace, id, parent, int(start), attributes, error, location)
+
+
+def _attributes(owner: Any, location: Location, key: str) -> dict[str, Any]:
+    return {as_text(pair.get("key")): _value(pair.get("value"), at) for pair, at in _children(owner, location, key)}
+
+
+def _value(wrapped: Any, location: Location) -> Any:
+    for kind, value in shaped(wrapped, dict, "an attribute's value", location).items():
+        if kind.startswith("array"):
+            return [_value(item, location) for item, _ in _children(value, location, "values")]
+        if kind.startswith("kvlist"):
+            return _attributes(value, location, "values")
+        if kind.startswith("int") and re.fullmatch(r"-?[0-9]{1,20}", str(value)):
+            return int(value)
+        return value
+    return None
