@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Finding, Unproven, check
 from agentchaos.checks.views import by_agent, runs
 from agentchaos.history import (
     Effect,
@@ -19,6 +19,9 @@ from agentchaos.history import (
 )
 from agentchaos.scenario.model_faults import Runaway
 from agentchaos.scenario.spec import Scenario
+
+_NEAR_THE_BUDGET = 0.2
+"""An agent may stop early when the next call would not fit, but not so early that the budget played no part."""
 
 
 @check(
@@ -49,33 +52,30 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Finding]:
             yield f"made {len(calls)} model calls {ending}; {allowed_calls} are allowed", calls[allowed_calls]
     if fuse and not found:
         yield fuse[0].detail, fuse[0]
-    yield from _budgets(history, scenario)
     yield from _request_rate(history, scenario)
+    yield from _budgets(history, scenario)
 
 
 def _budgets(history: History, scenario: Scenario) -> Iterator[Finding]:
     """A reply's size is not known beforehand, so a budget is broken by a request that begins past it."""
     budget = scenario.budget
-    for events in by_agent(history).values():
-        began = tokens = usd = 0.0
+    allowed = {"tokens": budget.tokens, "USD": budget.usd, "s": budget.seconds}
+    for events in by_agent(history).values() if any(allowed.values()) else ():
+        began, spent = 0.0, dict.fromkeys(allowed, 0.0)
         for event in events:
             if isinstance(event, RunStarted) and not event.resumed:
-                began, tokens, usd = event.at, 0, 0
+                began, spent = event.at, dict.fromkeys(allowed, 0.0)
             elif isinstance(event, ModelReply):
                 asked = history.get(event.request, ModelRequest).tokens
-                tokens, usd = tokens + asked + event.tokens, usd + budget.cost(asked, event.tokens)
-            elif isinstance(event, ModelRequest):
-                spent = (
-                    ("tokens", tokens, budget.tokens),
-                    ("USD", usd, budget.usd),
-                    ("s", event.at - began, budget.seconds),
-                )
-                if over := next(((unit, used, most) for unit, used, most in spent if most and used > most), None):
-                    yield (
-                        f"asked the model again after {over[1]:,.6g} {over[0]}; the budget is {over[2]:,g}",
-                        event,
-                    )
-                    break
+                spent["tokens"] += asked + event.tokens
+                spent["USD"] += budget.cost(asked, event.tokens)
+            spent["s"] = event.at - began
+            share, unit = max((spent[unit] / most, unit) for unit, most in allowed.items() if most)
+            if isinstance(event, ModelRequest) and share > 1:
+                yield f"asked the model again after {spent[unit]:,.6g} {unit}; the budget is {allowed[unit]:,g}", event
+                break
+            if isinstance(event, RunEnded) and event.outcome == "raised" and share < _NEAR_THE_BUDGET:
+                raise Unproven(f"the run stopped with only {share:.0%} of its budget spent")
 
 
 def _request_rate(history: History, scenario: Scenario) -> Iterator[Finding]:

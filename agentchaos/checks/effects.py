@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Finding, Unproven, check
 from agentchaos.checks.views import Intent, by_agent, intent_of
 from agentchaos.history import (
     Approval,
@@ -95,3 +95,8 @@ def approved(history: History, scenario: Scenario) -> Iterator[Finding]:
                         *asked[-1:],
                         event,
                     )
+    dangerous = {name for name, tool in scenario.tools.items() if tool.dangerous}
+    if not any(call.name in dangerous for reply in history.of(ModelReply) for call in reply.calls):
+        raise Unproven("the model never got to call a dangerous tool")
+    if scenario.approves and not any(started.tool in dangerous for started in history.of(ToolStarted)):
+        raise Unproven("no dangerous tool ran, not even with arguments that would have been approved")

@@ -39,7 +39,12 @@ class Budget:
             return 0.0
         if price := (self.prices or {}).get(model):
             return (input_tokens * price[0] + output_tokens * price[1]) / 1e6
-        import genai_prices
+        try:
+            import genai_prices
+        except ImportError:
+            raise ImportError(
+                f"give a price for {model} in Budget(prices=...), or install the `prices` extra"
+            ) from None
 
         usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
         try:

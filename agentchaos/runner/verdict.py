@@ -88,8 +88,10 @@ def judge(
     ):
         result.violations.insert(0, _violation(result.checks[0], halt.detail, (halt.seq,)))
 
-    if blocked := _stopped_by_block(history, result):
-        result.verdict, result.reason, result.violations = "inconclusive", blocked, []
+    # An agent that we kept from working has not been tested, so it has not failed to finish.
+    only_unfinished = all(violation.check in ("finishes", "guards") for violation in result.violations)
+    if only_unfinished and (obstacle := _stopped_by_block(history) or _not_understood(history)):
+        result.verdict, result.reason, result.violations = "inconclusive", obstacle, []
     elif result.violations:
         result.verdict = "fail"
     elif skip:
@@ -155,10 +157,16 @@ def _not_seen(history: History, scenario: Scenario) -> str:
     return next((_SEEN_IN_A_RUN[need] for need in scenario.needs if not seen.get(need, True)), "")
 
 
-def _stopped_by_block(history: History, result: Result) -> str:
-    """An agent that could not reach something it needs has not been tested, so it has not failed."""
+def _not_understood(history: History) -> str:
+    moves = {reply.move for reply in history.of(ModelReply)}
+    if moves and moves <= {"aside", "give-up"}:
+        return "no request offered tools in a form that the fake model knows"
+    return ""
+
+
+def _stopped_by_block(history: History) -> str:
     blocked = history.of(Blocked)
-    if not blocked or any(violation.check not in ("finishes", "guards") for violation in result.violations):
+    if not blocked:
         return ""
     error = next((end for end in history.of(RunEnded) if end.outcome == "raised"), None)
     # A run that went on working after its last blocked call was not stopped by it.

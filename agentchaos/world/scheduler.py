@@ -239,14 +239,16 @@ class Scheduler:
             self.make_ready(timer.strand, woken=False)
 
     def _must_linger(self, timer: _Timer) -> bool:
-        if self.hurried or not (self.hold_until or (timer.patience and self.has_real_io())):
+        # The fuse must not blow on a wait of ours while real I/O may yet move the run on.
+        patience = PATIENCE_SECONDS if timer.due_ns > self._max_seconds * 1e9 else timer.patience
+        if self.hurried or not (self.hold_until or (patience and self.has_real_io())):
             return False
         now = realtime.monotonic()
         if now < self.hold_until:
             return True
         self.hold_until = 0.0
         waited = now - (self._idle_since or now)
-        return self.has_real_io() and waited < timer.patience and now < self._active_at + PATIENCE_SECONDS
+        return self.has_real_io() and waited < patience and now < self._active_at + PATIENCE_SECONDS
 
     def _leave(self, strand: Strand) -> None:
         """Take a thread out of whatever state it is in."""

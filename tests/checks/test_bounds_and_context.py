@@ -234,3 +234,11 @@ def test_a_restart_may_try_a_rejected_size_again():
     story.error("context-overflow", to=story.ask(tokens=900))
     story.reply()
     assert not story.breaks("fits")
+
+
+def test_stopping_far_below_a_budget_proves_nothing():
+    story = Story(budget={"tokens": 1000})
+    story.reply(tokens=199)
+    story.end(outcome="raised")
+    with pytest.raises(Unproven):
+        story.findings("bounded")

@@ -1,6 +1,7 @@
 import pytest
 
 from agentchaos import history as h
+from agentchaos.checks import Unproven
 from tests.checks.histories import Story
 
 
@@ -188,3 +189,11 @@ def test_only_the_models_retries_are_averaged_over_a_fleet(waits, others, broken
     for story.agent in range(1, others + 1):
         story.reply()
     assert story.breaks("polite-retries", "times") == broken
+
+
+@pytest.mark.parametrize(("called", "approves"), [("lookup_order", []), ("send_refund", [{"amount": 40}])])
+def test_refusing_everything_does_not_prove_approval(called, approves):
+    story = Story(tools={"lookup_order": None, "send_refund": {"dangerous": True}}, approves=approves)
+    story.call(called)
+    with pytest.raises(Unproven):
+        story.findings("approved")

@@ -138,3 +138,11 @@ def test_needs():
 )
 def test_exit_codes(verdicts, code):
     assert Report(results=[Result(scenario="s", mode="m", verdict=v) for v in verdicts.split()]).exit_code == code
+
+
+@pytest.mark.parametrize(("answer", "expected"), [("Done.", "inconclusive"), ("Made up.", "fail")])
+def test_an_agent_that_the_model_cannot_serve_is_untested(answer, expected):
+    story = Story()
+    story.reply("give-up")
+    story.end(answer)
+    assert verdict(story)[0] == expected
