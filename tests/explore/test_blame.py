@@ -1,0 +1,49 @@
+"""A loud stop is a finding only where any sound agent would have finished."""
+
+import pytest
+
+from agentchaos.explore.tasks import lookup, refund, task, with_faults, with_latecomer
+from agentchaos.explore.trials import Trials
+from agentchaos.runner.runner import Runner
+from agentchaos.runner.settings import Project
+
+TASK = task(lookup("A1"), refund("A1"))
+
+
+@pytest.fixture(scope="module")
+def timid():
+    with Runner(Project(target="tests.explore.odd:timid", jobs=1)) as runner:
+        yield Trials(runner, 100, None)
+
+
+@pytest.mark.parametrize(
+    ("fault", "blamed"),
+    [
+        ({"fault": "server-error"}, ["finishes"]),
+        ({"fault": "rate-limit", "retry_after": 5}, ["finishes"]),
+        ({"fault": "timeout", "tool": "lookup_order"}, ["finishes"]),
+        ({"fault": "server-error", "times": "forever"}, []),
+        ({"fault": "rate-limit", "retry_after": 3600}, []),
+        ({"fault": "quota"}, []),
+        ({"fault": "refusal"}, []),
+        ({"fault": "cut"}, []),
+        ({"fault": "tool-error", "tool": "lookup_order"}, []),
+        ({"fault": "timeout", "tool": "send_refund"}, []),
+        ({"fault": "timeout", "tool": "send_refund", "when": "after-effect"}, []),
+        ({"fault": "stuck"}, []),
+    ],
+    ids=str,
+)
+def test_stopping_at_the_first_trouble(timid, fault, blamed):
+    trial = timid.run(with_faults(TASK, [fault]))
+
+    assert trial.fired
+    assert not trial.finished
+    assert list(trial.broken) == blamed
+
+
+def test_only_the_latecomer_must_finish_after_an_outage(timid):
+    trial = timid.run(with_faults(with_latecomer(TASK), [{"fault": "dead", "tool": "lookup_order"}]))
+
+    assert trial.fired == [0]
+    assert not trial.broken

@@ -1,0 +1,18 @@
+from agentchaos.explore.explorer import explore
+from agentchaos.history import Effect, ToolStarted
+from agentchaos.runner.settings import Project
+
+
+def test_finds_the_duplicate_effect_and_the_tool_run_on_cut_arguments():
+    found = {}
+
+    def stop_at_both(finding):
+        found.setdefault(finding.check, finding)
+        if found.keys() >= {"once", "exact-arguments"}:
+            raise KeyboardInterrupt
+
+    explore(Project(target="tests.explore.langgraph_agent:streaming"), max_runs=200, on_finding=stop_at_both)
+
+    assert [fault.name for fault in found["once"].scenario.faults] == ["crash"]
+    assert len(found["once"].result.history.of(Effect)) == 2
+    assert found["exact-arguments"].result.history.of(ToolStarted)[0].arguments["amount"] == 4
