@@ -3,6 +3,7 @@
 import asyncio
 import ctypes
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +16,8 @@ import psutil
 
 _MIB = 2**20
 _MOST_BYTES = {1: 4 * _MIB, 2: 256 * _MIB}
-_ERROR_TAIL_BYTES = 4096
+_ERROR_TAIL_BYTES = _MIB
+_ERROR_LINE = re.compile(r"(?:\w+ )?[\w.\[]*(?:error|exception|panic|fatal)\b", re.IGNORECASE)
 _ERROR_CHARACTERS = 240
 _POLL_SECONDS = 0.02
 _PR_SET_CHILD_SUBREAPER = 36
@@ -66,9 +68,9 @@ class Process(asyncio.SubprocessProtocol):
     @property
     def complaint(self) -> str:
         """Its status, and the line that most likely says why."""
-        lines = (self._printed[2].decode(errors="replace").strip() or self.answer[-_ERROR_TAIL_BYTES:]).splitlines()
+        lines = (self._printed[2].decode(errors="replace").strip() or self.answer).splitlines()
         unindented = [line for line in lines if line[:1].strip()]
-        why = next((line for line in reversed(unindented) if "error" in line.lower()), "".join(unindented[-1:]))
+        why = next((line for line in reversed(unindented) if _ERROR_LINE.match(line[:120])), "".join(unindented[-1:]))
         return f"exit status {self.status}: {why[:_ERROR_CHARACTERS]}".removesuffix(": ")
 
     async def drain(self, seconds: float) -> None:
