@@ -95,16 +95,18 @@ class Pairs:
     def _learn(self, run: list[int], seed: _Pair | None, claimed: set[_Pair], trial: Trial) -> None:
         fired = sorted(set(trial.fired))
         last_site = self._shots[run[fired[-1]]].site if fired else None
-        shown = set()
+        shown, suspects = set(), {seed}
         for i, j in combinations(fired, 2):
             # Among many faults a stop is excused, which for these two alone it might not be.
             owed = can_recover(trial.scenario, (trial.scenario.faults[i], trial.scenario.faults[j]))
             went_on = trial.finished or self._shots[run[j]].site != last_site
             if not trial.unjudged and (len(run) == 2 or (not trial.broken and (went_on or not owed))):
                 shown.add((run[i], run[j]))
+            elif not trial.broken and j == fired[-1]:
+                suspects.add((run[i], run[j]))
         self.covered += len(claimed & shown)
         for pair in sorted(claimed - shown) if len(run) > 2 else ():
-            if pair == seed:
+            if pair in suspects:
                 self._alone.append(pair)
             else:
                 self._open.add(pair)

@@ -15,7 +15,7 @@ MAX_VALUE_DEPTH = 30
 """For arguments and results, which must fit in a scenario file."""
 
 _T = TypeVar("_T")
-_NOUNS = {dict: "an object", list: "an array", str: "a string"}
+_NOUNS: dict[type, str] = {dict: "an object", list: "an array", str: "a string"}
 _NOT_SPACE = re.compile(r"\S")
 
 

@@ -29,7 +29,7 @@ def read_messages(items: list[Any], request: dict[str, Any], location: Location)
     path = _dialect(items, request)
     wire, conversation = find_wire(path), Conversation()
     assert isinstance(wire, JsonWire)
-    body = {key: request[key] for key in ("system", "instructions", "tools") if key in request}
+    body: dict[str, Any] = {key: request[key] for key in ("system", "instructions", "tools") if key in request}
     body |= {"model": "recorded", "input" if path == "/responses" else "messages": items}
     wire.read_envelope(conversation, path, {})
     try:

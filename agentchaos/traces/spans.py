@@ -71,7 +71,7 @@ def _span(raw: dict[str, Any], location: Location) -> Span:
     error = ""
     if status.get("code") in (2, "2", "STATUS_CODE_ERROR") or attributes.get("error.type"):
         events = [_attributes(event, place, "attributes") for event, place in _children(raw, location, "events")]
-        thrown = next((event for event in reversed(events) if "exception.type" in event), {})
+        thrown: dict[str, Any] = next((event for event in reversed(events) if "exception.type" in event), {})
         kind = attributes.get("error.type") or thrown.get("exception.type") or "Error"
         error = f"{as_text(kind)}: {as_text(thrown.get('exception.message') or status.get('message') or '')}"
     trace, id, parent = (as_text(plain.get(key) or "") for key in ("traceid", "spanid", "parentspanid"))
