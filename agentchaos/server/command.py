@@ -22,6 +22,7 @@ from agentchaos.world.filler import sentences
 
 _SHELL_COULD_NOT_RUN = (126, 127)
 _MOST_PLAYS = 3
+_MOST_HUNG_STARTS = 2
 
 
 class CommandHost(Host):
@@ -31,12 +32,17 @@ class CommandHost(Host):
         super().__init__(project)
         self._unfinished: Unfinished | None = None
         self._suspicions: list[Suspicion] = []
+        self._hung_starts = 0
+        self._has_called_model = False
 
     def adapt(self, scenario: Scenario) -> Scenario:
         return in_real_time(scenario)
 
     def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
         """A run whose waits are too close to call is played again."""
+        if self._hung_starts >= _MOST_HUNG_STARTS and not self._has_called_model:
+            self._unfinished = Unfinished("inconclusive", "not run: the command keeps hanging before any model request")
+            return History()
         for fault in scenario.faults:
             if isinstance(fault, Bulk):
                 sentences(fault.locale)  # Now, and not while an agent's timeout is running.
@@ -71,9 +77,10 @@ class CommandHost(Host):
         finally:
             signal.signal(signal.SIGTERM, on_term)
         self._unfinished, self._suspicions = launches.unfinished, list(suspicions(history, launches.lag.noise_seconds))
-        last = launches.last
-        if last and not history.of(ModelRequest) and not history.of(Halted) and last.status in _SHELL_COULD_NOT_RUN:
-            raise UsageError(f"cannot run the command {self.project.command!r}: {last.complaint}")
+        self._has_called_model |= bool(history.of(ModelRequest))
+        self._hung_starts += any(halt.cause == "watchdog" for halt in history.of(Halted))
+        if (last := launches.last) and last.status in _SHELL_COULD_NOT_RUN and not self._has_called_model:
+            raise UsageError(f"cannot run the command {self.project.command!r}: {last.last_words}")
         return history
 
 

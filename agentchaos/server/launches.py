@@ -103,9 +103,10 @@ class Launches:
         del self._running[agent]
         if agent not in self.front.dead:
             # The run ends now, before anything that a leftover process does while its output is read.
-            self._world.record(ended := RunEnded(agent=agent, outcome="raised" if process.status else "returned"))
+            ended = RunEnded(agent=agent, outcome="raised" if process.status else "returned", text=process.last_words)
+            self._world.record(ended)
             await process.drain(_SETTLE_SECONDS)
-            ended.text = process.complaint if process.status else process.answer
+            ended.text = process.last_words
         self._up[agent].set()
 
     def _kill(self, agent: int) -> None:
@@ -129,20 +130,23 @@ class Launches:
 
     def _look_at(self, agent: int, process: Process, seconds: float) -> Unfinished | None:
         silence, patience = silence_of(self.front, agent), self._project.watchdog_seconds
-        starting = not self._up[agent].is_set()
         if silence.after == "stall":
             return end_stall(self.front, agent, silence.seconds, patience)
         if silence.after == "failure":
-            if silence.seconds > patience * _BACKOFF_ALLOWANCE:
-                reason = f"the agent was quiet for {silence.seconds:.0f} real seconds after a failure"
-                return Unfinished("inconclusive", f"{reason}; if that is its backoff, raise watchdog_seconds")
-        elif starting or silence.seconds > _TICK_SECONDS:
-            # Time spent waiting for a core is the machine's, not the agent's.
-            busy, cpu_seconds = process.activity()
-            computing = cpu_seconds / _START_UP_DISCOUNT if starting else cpu_seconds
-            self._stuck_seconds[agent] += computing if busy or (starting and cpu_seconds > 0.05) else seconds
-            if self._stuck_seconds[agent] > (limit := patience * BLOCKED_ALLOWANCE):
-                self._world.halt("watchdog", f"called neither the model nor a tool for {limit:g} real seconds", agent)
+            return _asleep(silence.seconds) if silence.seconds > patience * _BACKOFF_ALLOWANCE else None
+        if silence.after != "start" and silence.seconds < _TICK_SECONDS:
+            return None
+        # Time spent waiting for a core is the machine's, not the agent's.
+        wants_core, cpu_seconds = process.activity()
+        computing = wants_core or cpu_seconds > seconds / 4
+        discount = _START_UP_DISCOUNT if silence.after == "start" else 1
+        self._stuck_seconds[agent] += cpu_seconds / discount if computing else seconds
+        if self._stuck_seconds[agent] <= (limit := patience * BLOCKED_ALLOWANCE):
+            return None
+        if silence.after == "work" and not computing:
+            return _asleep(limit)
+        did = "had its answer, but did not exit" if silence.after == "answer" else "called neither the model nor a tool"
+        self._world.halt("watchdog", f"{did} for over {limit:g} real seconds", agent)
         return None
 
     def _gone_on_too_long(self) -> Unfinished | None:
@@ -156,3 +160,9 @@ class Launches:
         if any(started and now - started.at > longest for started in began):
             return Unfinished("inconclusive", f"the agent was still going after {longest:g} real seconds")
         return None
+
+
+def _asleep(seconds: float) -> Unfinished:
+    """From outside, a deadlock and a long backoff look the same."""
+    reason = f"the agent did nothing for {seconds:.0f} real seconds: it hangs, or it means to wait that long"
+    return Unfinished("inconclusive", f"{reason}, and then watchdog_seconds must be raised")

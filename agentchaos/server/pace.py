@@ -25,14 +25,17 @@ def in_real_time(scenario: Scenario) -> Scenario:
         needs_breaker = "sheds-load" in scenario.expect and fleet.agents > scenario.limits.probes
         if needs_breaker or budget.requests_per_minute or budget.concurrent_requests:
             raise Unsuitable("the fleet must share a breaker or a limit, and a job gives processes no shared state")
-        if any(fault.during for fault in scenario.faults):
-            raise Unsuitable("who meets a timed outage would depend on how fast each process starts")
+        if _is_timed(scenario):
+            raise Unsuitable("who meets a timed outage or budget would depend on how fast each process starts")
     if scenario.session_seconds:
         raise Unsuitable("a session expires by the agent's own clock, which cannot be moved from outside")
     if (longest := max(map(_longest_wait, scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
         raise Unsuitable(f"it needs a real wait of {longest:,g} s, and {_LONGEST_WAIT_SECONDS:g} s is the most")
-    timed = budget.seconds or any(fault.during for fault in scenario.faults)
-    return scenario if timed else scenario.changed(faults=[_hastened(fault) for fault in scenario.faults])
+    return scenario if _is_timed(scenario) else scenario.changed(faults=list(map(_hastened, scenario.faults)))
+
+
+def _is_timed(scenario: Scenario) -> bool:
+    return bool(scenario.budget.seconds) or any(fault.during for fault in scenario.faults)
 
 
 def _longest_wait(fault: Fault) -> float:

@@ -62,13 +62,12 @@ class Process(asyncio.SubprocessProtocol):
         return self._transport.get_returncode()
 
     @property
-    def answer(self) -> str:
-        return self._printed[1].decode(errors="replace").strip()
-
-    @property
-    def complaint(self) -> str:
-        """Its status, and the line that most likely says why."""
-        lines = (self._printed[2].decode(errors="replace").strip() or self.answer).splitlines()
+    def last_words(self) -> str:
+        """Its answer or, if it failed, its status and the line that most likely says why."""
+        answer, errors = (self._printed[fd].decode(errors="replace").strip() for fd in (1, 2))
+        if not self.status:
+            return answer
+        lines = (errors or answer).splitlines()
         unindented = [line for line in lines if line[:1].strip()]
         why = next((line for line in reversed(unindented) if _ERROR_LINE.match(line[:120])), "".join(unindented[-1:]))
         return f"exit status {self.status}: {why[:_ERROR_CHARACTERS]}".removesuffix(": ")

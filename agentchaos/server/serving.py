@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from agentchaos.errors import Unsuitable
-from agentchaos.history import AnyEvent, History, ModelReply, RunEnded, RunStarted
+from agentchaos.history import History, RunEnded, RunStarted
 from agentchaos.results import Result
 from agentchaos.runner.settings import Project
 from agentchaos.runner.verdict import unmet_needs
@@ -89,14 +89,12 @@ class Serving:
         return isinstance(self._world.memory.agents[agent].last_run_event, RunEnded)
 
     def _is_over(self, agent: int, idle_seconds: float) -> bool:
-        silence, last = silence_of(self.front, agent), self._last_event(agent)
-        answered = isinstance(last, ModelReply) and last.complete and last.move in ("answer", "give-up")
-        if self._reported_end(agent) or answered:
+        silence, last = silence_of(self.front, agent), self._world.memory.agents[agent].last_run_event
+        if isinstance(last, RunEnded):
             return self.front.clock.now() - last.at >= min(idle_seconds, _SETTLE_SECONDS)
-        return not isinstance(last, RunStarted) and silence.after != "stall" and silence.seconds >= idle_seconds
-
-    def _last_event(self, agent: int) -> AnyEvent:
-        return next(event for event in reversed(self._world.memory.history.events) if event.agent == agent)
+        if silence.after == "answer":
+            idle_seconds = min(idle_seconds, _SETTLE_SECONDS)
+        return silence.after not in ("start", "stall") and silence.seconds >= idle_seconds
 
     def _own_up(self, result: Result) -> None:
         """What the agent told its user is not seen, unless it says."""

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 from agentchaos.history import (
     AnyEvent,
     FaultFired,
+    GuardFired,
     ModelError,
     ModelReply,
     RunStarted,
@@ -29,7 +30,7 @@ class Unfinished(NamedTuple):
 class Silence(NamedTuple):
     seconds: float
     """Since the agent's last event, and the end of any wait that the world has asked of it."""
-    after: Literal["stall", "failure", "nothing"]
+    after: Literal["start", "stall", "failure", "answer", "work"]
 
 
 def silence_of(front: Front, agent: int) -> Silence:
@@ -41,7 +42,11 @@ def silence_of(front: Front, agent: int) -> Silence:
     stalled -= {event.request for event in recent if isinstance(event, ModelError)}
     if stalled:
         return Silence(seconds, "stall")
-    return Silence(seconds, "failure" if any(map(_is_failure, recent)) else "nothing")
+    if any(map(_is_failure, recent)):
+        return Silence(seconds, "failure")
+    last = recent[0]
+    answered = isinstance(last, ModelReply) and last.move in ("answer", "give-up", "false-answer")
+    return Silence(seconds, "answer" if answered else "start" if isinstance(last, RunStarted) else "work")
 
 
 def end_stall(front: Front, agent: int, seconds: float, patience: float) -> Unfinished | None:
@@ -64,7 +69,7 @@ def waits_out_stalls(scenario: Scenario) -> bool:
 def _since_last_good_reply(events: list[AnyEvent], agent: int) -> list[AnyEvent]:
     recent = []
     for event in reversed(events):
-        if event.agent == agent:
+        if event.agent == agent and not isinstance(event, GuardFired):
             recent.append(event)
             if isinstance(event, RunStarted) or (isinstance(event, ModelReply) and not _is_failure(event)):
                 break

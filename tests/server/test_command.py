@@ -1,0 +1,172 @@
+"""`agentchaos run --command`, on real processes."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+
+from tests.server.helpers import AGENTCHAOS, ROOT, outcome, outcomes, plain_agent, python, run, run_cli
+
+SIMPLE = "loop/healthy-simple"
+IMPATIENT = "watchdog_seconds = 0.4"
+# A child in the group, and a daemon that has left both the group and its parent.
+LITTER = (
+    'echo "$OPENAI_BASE_URL" > url; echo $$ >> pids; sleep 600 >/dev/null 2>&1 & echo $! >> pids; '
+    + python(
+        "-S",
+        "-c",
+        "import subprocess as s; print(s.Popen(['sleep', '600'], -1, None, -3, -3, -3, start_new_session=True).pid)",
+    )
+    + " >> pids; "
+)
+
+
+def assert_nothing_is_left(folder):
+    pids = (folder / "pids").read_text().split()
+    assert len(pids) >= 3
+    assert [pid for pid in pids if psutil.pid_exists(int(pid))] == []
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", urlsplit((folder / "url").read_text()).port))
+
+
+def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
+    names = ["loop", "overflow", "silent", "drift", "crash", "grounding", "session", "stream", "storm/healthy-blip"]
+    names += [f"provider/{name}" for name in ("bad-body", "empty-reply", "rate-limit", "refusal")]
+    names += [f"dispatch/{name}" for name in ("bad-json", "duplicate-ids", "unknown-tool", "wrong-types")]
+    as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:no_retry"))
+    assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target
+    assert {"pass", "fail bounded", "fail once resumes", "fail surfaces-failure"} <= set(as_target.values())
+
+
+@pytest.mark.parametrize(
+    ("style", "name", "wrong"),
+    [
+        ("at-once", "provider/quota", "pass"),
+        ("constant", "provider/quota", "pass"),
+        ("growing", "storm/lockstep", "pass"),
+        ("jittered", "storm/lockstep", "fail"),
+        ("growing", "provider/overloaded", "fail"),
+    ],
+)
+def test_real_waits_never_get_the_wrong_verdict(tmp_path, style, name, wrong):
+    result = run(tmp_path, name, "--command", plain_agent(style))[name]
+    assert result["verdict"] in {"pass", "fail"} - {wrong} or "timing noise" in result["reason"]
+
+
+def test_endless_retries_fail_without_waiting_for_the_fuse(tmp_path):
+    result = run(tmp_path, "provider/quota", "--command", plain_agent("for-ever"), settings="watchdog_seconds = 2")
+    assert outcome(result["provider/quota"]) == "fail polite-retries"
+    assert result["provider/quota"]["steps"] < 80
+
+
+@pytest.mark.parametrize(
+    ("timeout", "settings", "expected"),
+    [
+        ([1], "", "pass"),
+        ([], "watchdog_seconds = 1", "skipped"),
+        ([], "limits = {stall_seconds = 0.5}", "fail deadline"),
+    ],
+)
+def test_a_stall_is_judged_only_as_far_as_it_was_waited_out(tmp_path, timeout, settings, expected):
+    names = ["provider/hang", "dispatch/tool-hangs"]
+    results = run(tmp_path, *names, "--jobs", 2, "--command", plain_agent("no-retry", *timeout), settings=settings)
+    assert outcomes(results) == dict.fromkeys(names, expected)
+
+
+def test_start_up_time_is_not_on_the_clock(tmp_path):
+    (tmp_path / "quick.chaos.yaml").write_text("budget: {seconds: 1}\nmodel: [{say: Done.}]\nexpect: [bounded]")
+    results = run(tmp_path, "quick", "--command", f"sleep 1.2; {plain_agent()}", settings='offers = ["budget"]')
+    assert outcomes(results) == {"quick": "pass"}
+
+
+def test_the_command_gets_the_job_and_dummy_keys(tmp_path):
+    keys = {"OPENAI_API_KEY": "users-own-key-1", "MISTRAL_API_KEY": "users-own-key-2", "PYTHONPATH": "theirs"}
+    run(tmp_path, SIMPLE, "--command", 'env > env; cp "$AGENTCHAOS_JOB" job', environment=keys)
+    environment, job = (tmp_path / "env").read_text(), json.loads((tmp_path / "job").read_text())
+    assert "users-own-key" not in environment
+    assert {"OPENAI_API_KEY=agentchaos-dummy-key", "PYTHONPATH=theirs"} <= set(environment.splitlines())
+    assert {"task", "instructions", "session_id", "state_dir", "context_window", "mcp_url"} <= job.keys()
+    assert (job["write_tools"], job["resumed"]) == (["send_refund"], False)
+    refund = job["tools"][1]
+    assert refund["parameters"]["properties"] == {"order_id": {"type": "string"}, "amount": {"type": "number"}}
+    assert (refund["name"], refund["returns"]) == ("send_refund", {"type": "object"})
+
+
+@pytest.mark.parametrize(
+    ("name", "ending", "settings", "expected"),
+    [
+        (SIMPLE, plain_agent(), "", "pass"),
+        ("crash/after-effect", plain_agent(), "", "fail once resumes"),
+        (SIMPLE, "sleep 600", IMPATIENT, "fail deadline finishes"),
+    ],
+    ids=["normal", "crash", "hang"],
+)
+def test_no_process_or_port_is_left(tmp_path, name, ending, settings, expected):
+    assert outcome(run(tmp_path, name, "--command", LITTER + ending, settings=settings)[name]) == expected
+    assert_nothing_is_left(tmp_path)
+
+
+def test_ctrl_c_leaves_no_process_or_port(tmp_path):
+    arguments = ["run", "provider/hang", "--command", f"{LITTER} touch up; {plain_agent()}"]
+    with subprocess.Popen([*AGENTCHAOS, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as cli:
+        while cli.poll() is None and not (tmp_path / "up").exists():
+            time.sleep(0.05)
+        cli.send_signal(signal.SIGINT)
+        assert "Traceback" not in cli.communicate(timeout=60)[1]
+    assert cli.returncode == 3
+    assert_nothing_is_left(tmp_path)
+
+
+def test_work_that_outlives_the_command_is_seen(tmp_path):
+    late = f"(while kill -0 $$; do sleep 0.1; done; sleep 0.1; {plain_agent()}) >/dev/null 2>&1 &"
+    assert outcome(run(tmp_path, SIMPLE, "--command", f"{plain_agent()}; {late}")[SIMPLE]).endswith("quiet")
+
+
+@pytest.mark.parametrize(
+    ("command", "verdict", "says"),
+    [
+        ("echo Done.", "fail", "the model had given no answer"),
+        ("echo 'Error: no config' >&2; exit 4", "inconclusive", "exit status 4: Error: no config"),
+        ("yes", "fail", "printed over 4 MiB to standard output"),
+        ("yes >&2", "fail", "printed over 256 MiB to standard error"),
+        ("while :; do :; done", "fail", "called neither the model nor a tool"),
+    ],
+)
+def test_a_useless_command_gets_a_clear_result(tmp_path, command, verdict, says):
+    settings = "watchdog_seconds = 0.1" if "while" in command else ""
+    result = run(tmp_path, "loop/same-call", "--command", command, settings=settings)["loop/same-call"]
+    assert result["verdict"] == verdict
+    assert says in " ".join([result["reason"], *(violation["message"] for violation in result["violations"])])
+
+
+def test_a_missing_command_is_bad_usage(tmp_path):
+    done = run_cli(tmp_path, "run", "loop", "--command", "no-such-program --flag")
+    assert done.returncode == 2
+    assert "cannot run the command" in done.stderr and "not found" in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["run", SIMPLE, "--command", "true"], ["serve", SIMPLE]])
+def test_a_missing_extra_says_how_to_install_it(tmp_path, arguments):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['uvicorn'] = None")
+    done = run_cli(tmp_path, *arguments, environment={"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])})
+    assert (done.returncode, 'pip install ".[server]"' in done.stderr) == (2, True)
+
+
+def test_a_command_that_always_hangs_is_not_waited_for_in_every_scenario(tmp_path):
+    results = run(tmp_path, "silent", "--jobs", 1, "--command", "sleep 600", settings="watchdog_seconds = 0.1")
+    assert [result["verdict"] for result in results.values()][:4] == ["fail", "fail", "inconclusive", "inconclusive"]
+
+
+def test_a_long_sleep_in_the_middle_of_a_run_may_be_meant(tmp_path):
+    ask = {"model": "m", "messages": [{"role": "user", "content": "Where is A1?"}]}
+    ask["tools"] = [{"type": "function", "function": {"name": "lookup_order"}}]
+    script = "import os, time, urllib.request as r; url = os.environ['OPENAI_BASE_URL'] + '/chat/completions'; "
+    script += f"r.urlopen(url, {json.dumps(ask).encode()}); time.sleep(600)"
+    result = run(tmp_path, SIMPLE, "--command", python("-S", "-c", script), settings=IMPATIENT)[SIMPLE]
+    assert (result["verdict"], "watchdog_seconds" in result["reason"]) == ("inconclusive", True)
