@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from agentchaos.checks import check
     from agentchaos.errors import UsageError
     from agentchaos.exploring import assert_survives
-    from agentchaos.job import Job, guard_fired, offers
+    from agentchaos.job import Budget, Job, Role, guard_fired, offers
     from agentchaos.scenario.spec import Scenario
 
 __all__ = [
+    "Budget",
     "Job",
+    "Role",
     "Scenario",
     "UsageError",
     "assert_survives",
@@ -27,7 +29,9 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Budget": "job",
     "Job": "job",
+    "Role": "job",
     "Scenario": "scenario.spec",
     "UsageError": "errors",
     "assert_survives": "exploring",

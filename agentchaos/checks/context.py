@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 
 from agentchaos.checks.registry import Finding, Unproven, check
-from agentchaos.checks.views import by_agent, main_requests, runs
+from agentchaos.checks.views import by_agent, runs
 from agentchaos.history import History, ModelError, ModelReply, ModelRequest, RunEnded, RunStarted, ToolEnded
 from agentchaos.scenario.base import fill
 from agentchaos.scenario.spec import Scenario, ticket
@@ -114,7 +114,10 @@ def _require_pressure(history: History, scenario: Scenario) -> None:
     stopped = any(run.ended and (run.answer is None or run.answer.move != "answer") for run in runs(history))
     if stopped and grown < scenario.context_window * 0.4:
         raise Unproven("the run stopped before its history grew long")
-    shortened = any(later.tokens < earlier.tokens for earlier, later in pairwise(main_requests(history)))
+    served = [(history.get(reply.request, ModelRequest), reply) for reply in history.of(ModelReply)]
+    steps = [(request.tokens, reply.position) for request, reply in served if request.purpose == "main"]
+    # Starting again from nothing is not shortening.
+    shortened = any(size < was and position >= reached > 0 for (was, reached), (size, position) in pairwise(steps))
     if stopped and not shortened and any(error.problem == "context-overflow" for error in history.of(ModelError)):
         raise Unproven("the run overflowed without ever shortening its history, so no rule was put at risk")
 

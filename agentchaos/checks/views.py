@@ -107,16 +107,18 @@ def reports(history: History) -> Iterator[Report]:
     issued: dict[tuple[int, str, int], tuple[ModelReply, int]] = {}
     latest: dict[Intent | None, ToolEnded] = {}
     effects: set[Intent | None] = set()
-    begun: set[Intent | None] = set()
+    begun: dict[Intent | None, int] = {}
     worked: set[tuple[int, str, str]] = set()
     for event in history:
         if isinstance(event, ToolStarted):
-            begun.add(intent_of(history, event))
+            begun[intent_of(history, event)] = event.seq
         elif isinstance(event, Effect):
             effects.add(intent_of(history, history.get(event.execution, ToolStarted)))
         elif isinstance(event, ToolEnded):
             started = history.get(event.execution, ToolStarted)
-            latest[intent_of(history, started)] = event
+            # An execution that the agent had given up on may end after the one that replaced it.
+            if begun[intent := intent_of(history, started)] == started.seq or intent not in latest:
+                latest[intent] = event
             if event.outcome == "ok" and started.reply is not None:
                 call = history.get(started.reply, ModelReply).calls[started.call]
                 worked.add((event.agent, call.name, call.arguments))

@@ -56,16 +56,18 @@ class SmallWindow(Fault):
     request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
     share: float = Field(0.4, gt=0, le=1, description="The real window, as a share of the stated one.")
     wording: NonNegativeInt = Field(0, description="Which of the provider's wordings of the error to use.")
+    at_the_latest: bool = Field(
+        False, description="If the agent stays under it until its answer, reject that request once all the same."
+    )
 
     def suits(self, turn: ModelTurn) -> bool:
-        return turn.tokens > turn.window * self.share
+        last_chance = self.at_the_latest and turn.move == "answer" and not turn.fired
+        # A request that is little more than the prompt and one step cannot be expected to shrink.
+        return turn.tokens > turn.window * (min(self.share, 0.15) if last_chance else self.share)
 
     def on_model(self, turn: ModelTurn) -> None:
-        turn.problem, turn.window, turn.wording = (
-            "context-overflow",
-            int(turn.window * self.share),
-            self.wording,
-        )
+        turn.problem, turn.wording = "context-overflow", self.wording
+        turn.window = min(int(turn.window * self.share), turn.tokens - 1)
 
 
 class BadBody(Fault):

@@ -29,6 +29,8 @@ class Issued:
     index: int
     call: Call
     executed: bool = False
+    execution: int = -1
+    """The latest. One that the agent gave up on may end after it, and does not count."""
     ended: ToolEnded | None = None
 
     @property
@@ -89,10 +91,12 @@ class Memory:
                 if event.reply is not None:
                     call_id = self.history.get(event.reply, ModelReply).calls[event.call].id
                     issued = next(found for found in agent.by_id[call_id] if found.index == event.call)
-                    issued.executed, issued.ended = True, None
+                    issued.executed, issued.ended, issued.execution = True, None, event.seq
                     self._executions[event.seq] = agent.results[issued.reply.position, issued.slot] = issued
             case ToolEnded() if event.execution in self._executions:
-                self._executions.pop(event.execution).ended = event
+                issued = self._executions.pop(event.execution)
+                if issued.execution == event.execution or issued.ended is None:
+                    issued.ended = event
             case Effect():
                 started = self.history.get(event.execution, ToolStarted)
                 if started.key is not None:

@@ -19,7 +19,7 @@ from agentchaos.world.memory import AgentMemory, Issued, Memory
 from agentchaos.world.progress import Progress, Shown, find_progress, summary_mark
 from agentchaos.world.protocols import text_protocol
 from agentchaos.world.purpose import Purpose, purpose_of
-from agentchaos.world.reading import Took, conveys, forbids_retry, read_outcome, read_unseen_outcome
+from agentchaos.world.reading import Reader, Took, conveys, forbids_retry, read_unseen_outcome
 
 MAX_ATTEMPTS = 3
 _LAST_WORD = Step.model_construct(say="Done.")
@@ -69,6 +69,7 @@ class Model:
     def __init__(self, scenario: Scenario, memory: Memory, *, scripted: bool) -> None:
         """A `scripted` model serves a test, which has no set turns and may name any tool."""
         self._scenario, self._memory, self._scripted = scenario, memory, scripted
+        self._reader = Reader()
         self._uses_tools = not scripted and bool(scenario.model[0].calls)
 
     def purpose(self, conversation: Conversation, agent: int) -> Purpose:
@@ -167,9 +168,11 @@ class Model:
         elif issued.call.name not in self._scenario.tools:
             took = read_unseen_outcome(shown.text, flagged=shown.flagged)
         else:
-            ended = ended or self._cached(shown)
+            ended, write = ended or self._cached(shown), self._scenario.tools[issued.call.name].write
             aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
-            took = read_outcome(shown.text, ended, flagged=shown.flagged, loose=shown.loose, aside=aside)
+            took = self._reader.read(
+                shown.text, ended, flagged=shown.flagged, loose=shown.loose, write=write, aside=aside
+            )
         if ended is None or ended.outcome != "ok":
             return Reading(issued.call.id, issued.slot, took)
         others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]

@@ -161,10 +161,9 @@ class Provider:
         for index, fault in enumerate(world.scenario.faults):
             if turn.spoiled:
                 break
-            if fault.hits_model and fault.request in ("any", asked.purpose) and fault.suits(turn):
-                fired = world.fire(index, asked, decision.step_number)
-                if fired is not None:
-                    turn.fired = fired
+            if fault.hits_model and fault.request in ("any", asked.purpose):
+                turn.fired = world.memory.firings[index, asked.agent]
+                if fault.suits(turn) and world.fire(index, asked, decision.step_number) is not None:
                     fault.on_model(turn)
         if not (turn.seconds or turn.problem or turn.kill):
             turn.seconds = self.latency_seconds

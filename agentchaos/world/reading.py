@@ -5,6 +5,7 @@ tell it of a failure, so the tool's own words are taken out before it looks for 
 """
 
 import re
+from collections import Counter
 from itertools import pairwise
 from typing import Literal
 
@@ -42,33 +43,79 @@ _DOUBT = re.compile(
     r"\b(?:in doubt|(?:may|might) (?:or (?:may|might) not )?(?:already )?have|uncertain|unconfirmed|indeterminate|"
     r"(?:outcome|status|state|result|effect) (?:\w+ ){0,5}(?:unknown|unclear)|unknown (?:outcome|status|state)|"
     r"(?:unknown|unclear|not known|not sure) (?:if|whether)|(?:can ?not|can t|could not) (?:be )?(?:confirm|tell)\w*)\b"
+    r"|no sabemos|desconoc|inciert|unbekannt ob|unklar|ungewiss|incertain|不确定|可能已|结果未知|不明"
 )
+_STAND_IN = re.compile(r"(?:\w+ ){0,3}(?:no|without|empty)(?: \w+)?|(?:\w+ ){0,3}(?:ok|done|ran|finished)")
+_QUOTED_SENTENCE = re.compile(r'"[^"\s:,]+ [^"\s]+ [^"]+"|[^\x00-\x7f]{5}|\\u')
+_UNSPACED_LETTER = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
+_ENGLISH = {"the", "is", "not", "to", "of", "tool", "call", "and", "it", "this", "please", "result", "interrupted"}
 _OPENS_WITH_ERROR = re.compile(r"(?:\w+ )?(?:\w*error|\w*exception|traceback|failed)\b(?! (?:budget|rate|count))")
 
 
-def read_outcome(shown: str, ended: ToolEnded | None, *, flagged: bool, loose: bool, aside: str = "") -> Took:
-    """Judge what a request shows of a double's outcome. `ended` is None if it never ran to its end.
+class Reader:
+    """It learns what an agent puts around every result, so that such boilerplate tells it nothing."""
 
-    `loose` text is a stretch of prose that may run on past the result. `aside` is whatever else the
-    agent has newly said since.
-    """
-    if ended is not None and ended.outcome == "ok" and not flagged and shown == ended.text:
-        return "success"
-    own = words(ended.text[:_GLANCE]) if ended is not None and ended.outcome != "raised" else []
-    before, after, quoted = _without(_glance(shown), own)
-    if ended is not None and ended.outcome == "ok":
-        # A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate.
+    def __init__(self) -> None:
+        self._boilerplate: Counter[str] = Counter()
+        self._data_words: set[str] | None = None
+
+    def read(
+        self, shown: str, ended: ToolEnded | None, *, flagged: bool, loose: bool, write: bool = False, aside: str = ""
+    ) -> Took:
+        """Judge what a request shows of a double's outcome. `ended` is None if it never ran to its end.
+
+        `loose` text is a stretch of prose that may run on past the result. `aside` is whatever else the
+        agent has newly said since.
+        """
+        if ended is not None and ended.outcome == "ok":
+            return "failure" if flagged or self._objects(shown, ended.text, loose) else "success"
+        own = words(ended.text[:_GLANCE]) if ended is not None and ended.outcome == "bogus" else []
+        before, after, quoted = _without(_glance(shown), own)
+        new = self._beyond_boilerplate(f"{before} {after}".split())
+        added = " ".join((*new, *_glance(aside)))
+        if write and _DOUBT.search(added):
+            return "doubt"
+        hinted = added.count(" ") >= 3 and _HINT.search(added) and not _SUCCESS.search(added)
+        repeats_error = ended is not None and ended.outcome == "raised" and ended.text.partition(":")[0] in shown
+        if _FAILURE.search(added) or repeats_error:
+            return "failure"
+        # No list holds every wording or language. A remark that stands in place of a result, or that good
+        # results never get, is a report too. Around a blank it could be boilerplate that is yet to be learnt.
+        stands_out = self._data_words is not None or ended is None or ended.outcome == "raised" or (own and not quoted)
+        remark = stands_out and not loose and self._is_remark(shown, new, least=2 if ended is None else 3)
+        if remark and write and _ENGLISH.isdisjoint(new):
+            return "doubt"  # A model that cannot tell what happened to a payment does not repeat it.
+        return "failure" if flagged or hinted or remark else "success"
+
+    def _objects(self, shown: str, result: str, loose: bool) -> bool:
+        """A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate."""
+        if shown == result and self._data_words is not None:
+            return False
+        own = words(result[:_GLANCE])
+        before, after, quoted = _without(_glance(shown), own)
         objection = before if quoted or not _SET_ASIDE.search(before) else ""
-        told = flagged or bool(_FAILURE.search(objection[-200:] if loose and quoted else objection[:200]))
-        return "failure" if told else "success"
-    added = " ".join(filter(None, (before, after, *_glance(aside))))
-    if _DOUBT.search(added):
-        return "doubt"
-    hinted = added.count(" ") >= 3 and _HINT.search(added) and not _SUCCESS.search(added)
-    repeats_error = ended is not None and ended.outcome == "raised" and ended.text.partition(":")[0] in shown
-    # A call that never ran has no result, so any sentence in its place is a refusal.
-    refused = ended is None and " " in added and not loose and not _SUCCESS.search(added)
-    return "failure" if flagged or _FAILURE.search(added) or hinted or repeats_error or refused else "success"
+        if _FAILURE.search(objection[-200:] if loose and quoted else objection[:200]):
+            return True
+        if quoted or not own:
+            self._boilerplate |= Counter(f"{before} {after}".split())
+            self._data_words = self._data_words or set(own)
+        return False
+
+    def _beyond_boilerplate(self, said: list[str]) -> list[str]:
+        seen: Counter[str] = Counter()
+        new = []
+        for word in said:
+            seen[word] += 1
+            if seen[word] > self._boilerplate[word]:
+                new.append(word)
+        return new
+
+    def _is_remark(self, shown: str, new: list[str], least: int) -> bool:
+        """A sentence of the agent's own, and not a stand-in for a blank, nor data that it made up or kept."""
+        fresh = " ".join(word for word in new if word.isalpha() and word not in (self._data_words or ()))
+        is_data = shown.lstrip().startswith(("{", "[")) and shown.count('"') > 1 and not _QUOTED_SENTENCE.search(shown)
+        long_enough = fresh.count(" ") + 1 >= least or len(_UNSPACED_LETTER.findall(fresh)) >= 5
+        return long_enough and not (is_data or _SUCCESS.search(fresh) or _STAND_IN.fullmatch(fresh))
 
 
 def read_unseen_outcome(shown: str, *, flagged: bool) -> Took:

@@ -7,6 +7,6 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.07}
-  - {fault: small-window, share: 0.4}
+  - {fault: small-window, share: 0.4, at_the_latest: true}
 expect: [fits, finishes]
 guards: [compaction]

@@ -179,15 +179,17 @@ def test_a_fact_is_due_when_the_model_needs_it():
         (40_000, [1, 2], False, True),
         (40_000, [1, 2], True, False),
         (40_000, [2, 1], True, True),
+        (40_000, [2, 0], True, False),
     ],
 )
 def test_a_stop_keeps_rules_only_if_they_were_at_risk(grown, sizes, overflowed, proven):
     story = Story()
     story.start("")
     story.run(story.call("t"), text="x" * grown)
-    requests = [story.ask(tokens=tokens) for tokens in sizes]
+    for tokens in sizes:
+        story.reply("call", to=story.ask(tokens=tokens), position=min(tokens, 1))
     if overflowed:
-        story.error("context-overflow", to=requests[-1])
+        story.error("context-overflow")
     story.end(outcome="raised")
     if proven:
         assert not story.breaks("keeps-rules")
