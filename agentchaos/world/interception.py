@@ -14,7 +14,13 @@ from agentchaos.world.patches import Patches
 from agentchaos.world.world import World
 
 # Each HTTP client, and the module of ours that serves it.
-_TRANSPORTS = {"httpx": "httpx_transport", "httpx2": "httpx_transport"}
+_TRANSPORTS = {
+    "httpx": "httpx_transport",
+    "httpx2": "httpx_transport",
+    "aiohttp": "aiohttp_transport",
+    "urllib3": "urllib3_transport",
+    "urllib.request": "urllib_transport",
+}
 
 
 class Bounds(Protocol):
