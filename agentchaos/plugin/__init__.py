@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 def pytest_addoption(parser: pytest.Parser) -> None:
     add = parser.getgroup("agentchaos").addoption
     add("--chaos-target", metavar="MODULE:FUNCTION", help="Add the catalogue as tests of this agent.")
+    add("--chaos", action="store_true", help="The same, for the agent that [tool.agentchaos] names.")
     add("--chaos-report", metavar="DIR", help="Write the resilience report to this folder.")
     add("--chaos-baseline", metavar="FILE", help="Known failures, which count as xfail.")
     add("--chaos-seed", type=int, help="The same seed gives the same history.")
@@ -24,7 +25,7 @@ def pytest_configure(config: pytest.Config) -> None:
         from agentchaos.plugin.reporting import Reporting
 
         config.pluginmanager.register(Reporting(config))
-    if config.option.chaos_target:
+    if config.option.chaos_target or config.option.chaos:
         from agentchaos.plugin.items import AddCatalogue
 
         config.pluginmanager.register(AddCatalogue())

@@ -5,8 +5,9 @@ import random
 import shlex
 import tempfile
 from collections.abc import Awaitable, Callable
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from agentchaos.checks import CHECKS
 from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
@@ -27,6 +28,11 @@ from agentchaos.world.network import real_credentials
 from agentchaos.world.patches import Patches
 from agentchaos.world.world import World
 
+if TYPE_CHECKING:
+    from agentchaos.own.doubling import Doubles
+
+_Tool = TypeVar("_Tool")
+_GENERATED: Any = object()
 _MAX_REQUESTS = 2000
 # With nothing to look at, these would hold without proving anything.
 _NEED_THE_ANSWER = {"honest", "quiet", "grounded"}
@@ -42,12 +48,13 @@ class Chaos:
             task="",
             model=[],
             faults=[],
-            tools=dict(DEFAULT_TOOLS),
+            tools={},
             limits=project.limits,
             context_window=project.context_window or 128_000,
         )
         self._expected: list[str] = []
         self._folder: Path | None = None
+        self._names_tools = False
         self.secrets = list(real_credentials().values())
         self.model = Script(self._scenario)
         clock = SimulatedClock()
@@ -79,20 +86,74 @@ class Chaos:
         self._world.max_requests = max_requests or self._world.max_requests
         if refused := settings.keys() & {"model", "faults", "expect", "fleet", "turns"}:
             raise ValueError(f"{min(refused)} cannot be set here; see chaos.model, chaos.inject and chaos.expect")
+        self._names_tools |= "tools" in settings
+        own = {name: spec for name, spec in self._scenario.tools.items() if spec.own}
         if settings:
             checked = Scenario.model_validate({"model": [{"say": "-"}], **settings})
             vars(self._scenario).update({name: getattr(checked, name) for name in settings})
+            vars(self._scenario)["tools"] = self._scenario.tools | own
         return self
 
     @property
     def tools(self) -> list[Callable[..., Any]]:
         """The doubles: `lookup_order` and `send_refund`, unless `configure` names others."""
-        return [make_double(self._world, name, 0) for name in self._scenario.tools]
+        self._use_default_tools()
+        return [make_double(self._world, name, 0) for name, spec in self._scenario.tools.items() if not spec.own]
+
+    def tool(
+        self,
+        function: _Tool,
+        *,
+        write: bool = False,
+        returns: Any = _GENERATED,
+        real: bool = False,
+        name: str | None = None,
+    ) -> _Tool:
+        """Double your own function, or a framework's tool made from one, in place until the test ends.
+
+        By default its result is generated from its return type. With `real` its own body runs.
+        """
+        self._declare(function, None, write, returns, real=real, name=name)
+        return function
+
+    def service(
+        self,
+        route: str,
+        *,
+        tool: object = None,
+        write: bool = False,
+        returns: Any = _GENERATED,
+        name: str | None = None,
+    ) -> Self:
+        """Double an HTTP service, written `METHOD URL`. The body of the `tool` that uses it runs for real.
+
+        Faults and the ledger know it by `name`: by default the tool's, or else the route.
+        """
+        self._declare(tool, route, write, returns, name=name)
+        return self
+
+    def _declare(self, tool: object, route: str | None, write: bool, returns: Any, **settings: Any) -> None:
+        from agentchaos.own.declared import OwnTool
+
+        example = {} if returns is _GENERATED else {"returns": returns}
+        self._doubles.add(OwnTool.of(tool, service=route, write=write, **example, **settings))
+
+    @cached_property
+    def _doubles(self) -> "Doubles":
+        from agentchaos.own.doubling import Doubles
+
+        return Doubles(self._patches, self._world, scripted=True)
+
+    def _use_default_tools(self) -> None:
+        """Not before they are asked for: a test's own tool, with no double, may have one of their names."""
+        if not self._names_tools:
+            vars(self._scenario)["tools"] = DEFAULT_TOOLS | self._scenario.tools
 
     def job(self, task: str = "Please look into order A1.") -> Job:
         """What a target takes."""
         from agentchaos.runner.visits import make_job
 
+        self._use_default_tools()
         if self._folder is None:
             self._folder = Path(self._patches.enter_context(tempfile.TemporaryDirectory(prefix="chaos-")))
         return make_job(self._world, RunStarted(task=task), self._folder)

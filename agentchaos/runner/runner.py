@@ -15,7 +15,7 @@ from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.results import Result, result_from_json
 from agentchaos.runner.extensions import extension_files
-from agentchaos.runner.settings import Project
+from agentchaos.runner.settings import Project, read_project
 from agentchaos.scenario.loading import find_files, load_file
 from agentchaos.scenario.spec import Scenario
 
@@ -23,8 +23,10 @@ _MAX_DEFAULT_JOBS = 8
 _IN_A_LANE = "AGENTCHAOS_WORKER"
 
 
-def load_scenarios(names: Iterable[str]) -> list[Scenario]:
-    return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS)]
+def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
+    """They may name the project's own tools. By default it is that of the current folder."""
+    own_tools = (project or read_project()).tool_names
+    return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS, own_tools)]
 
 
 class _Lane:
@@ -33,11 +35,13 @@ class _Lane:
     def __init__(self, project: Project) -> None:
         self._target = project.target_name
         search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
+        # A command that is under test gets the user's own search path back.
+        paths = {"PYTHONPATH": search_path, "AGENTCHAOS_USER_PYTHONPATH": os.environ.get("PYTHONPATH", "")}
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "agentchaos.runner.lane"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": search_path, _IN_A_LANE: "1"},
+            env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_LANE: "1"},
             start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
         )
         self._send((project, extension_files()))

@@ -2,23 +2,57 @@
 
 import re
 import tomllib
+from functools import reduce
+from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationError, model_validator
 
 from agentchaos.errors import UsageError
 from agentchaos.job import Offer
-from agentchaos.scenario.base import Settings, describe
+from agentchaos.scenario.base import Settings, describe, invalid
 from agentchaos.scenario.spec import Limits, Scenario
 
 BUNDLED_TARGET = "agentchaos.bundled:guarded"
 # Settings that describe the agent named beside them, and not one that is named on a command line.
-_ABOUT_THE_TARGET: dict[str, Any] = {"target": None, "command": None, "offers": []}
+_ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "reads", "writes"}
+_WAYS_TO_NAME_AN_AGENT = ("target", "entry", "command")
+_ENTRY_WINDOW = 128_000
+"""An entry point is not told the window, so it gets the one that it most likely assumes."""
+
+
+class Declaration(Settings):
+    """One of a project's own tools, or a service that its code uses. A bare string is the `tool`."""
+
+    tool: str | None = Field(None, description="`MODULE:NAME` of the function, or tool object, that the model calls.")
+    service: str | None = Field(None, description="`METHOD URL` to double in place of the tool, whose body then runs.")
+    calls: str | None = Field(None, description="`MODULE:NAME` of a function to double in the same way.")
+    name: str | None = Field(None, description="What the model calls it. By default, the tool's own name.")
+    args: dict[str, Any] | None = Field(None, description="An example of the arguments that the model sends.")
+    returns: Any = Field(None, description="An example of what the doubled function or service gives.")
+    real: bool = Field(False, description="Run the doubled function's real body.")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_shape(cls, data: Any, validate: Any) -> Any:
+        self = validate({"tool": data} if isinstance(data, str) else data)
+        if not (self.tool or self.service or self.calls):
+            raise invalid("a read or a write needs `tool`, `service` or `calls`")
+        if self.service and (self.calls or self.real):
+            other = "calls" if self.calls else "real"
+            raise invalid(f"`service` cannot go with `{other}`", other)
+        if self.args is not None and not self.tool:
+            raise invalid("`args` needs the `tool` that takes them", "args")
+        return self
 
 
 class Project(Settings):
     target: str | None = Field(None, description="`MODULE:FUNCTION`. By default, the bundled guarded loop.")
+    entry: str | None = Field(None, description="`MODULE:FUNCTION` that takes the user's message, in place of a Job.")
+    arguments: dict[str, Any] = Field({}, description="The entry point's other arguments, such as `{session_id}`.")
+    reads: list[Declaration] = Field([], description="The agent's own tools that have no side effect.")
+    writes: list[Declaration] = Field([], description="The agent's own tools that have one.")
     command: str | None = Field(None, description="A program to test, in place of a Python target.")
     offers: list[Offer] = Field([], description="What the target supports, as `@agentchaos.offers` would say.")
     context_window: PositiveInt | None = Field(None, description="For scenarios that do not set their own.")
@@ -36,10 +70,38 @@ class Project(Settings):
     )
     max_simulated_seconds: PositiveFloat = Field(86_400, description="The fuse on simulated time.")
     show_output: bool = Field(False, description="Let what the agent prints through.")
+    _file: Path | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _check_agent(self) -> Self:
+        named = [key for key in _WAYS_TO_NAME_AN_AGENT if getattr(self, key)]
+        if self.entry and len(named) > 1:
+            raise invalid(f"give `{named[0]}` or `{named[1]}`, not both", named[1])
+        if (self.reads or self.writes) and not (self.entry or self.target):
+            raise invalid("own tools need an `entry` or a `target` that uses them", "reads" if self.reads else "writes")
+        if self.arguments and not self.entry:
+            raise invalid("`arguments` needs an `entry` that takes them", "arguments")
+        return self
 
     @property
     def target_name(self) -> str:
-        return self.command or self.target or BUNDLED_TARGET
+        return self.command or self.entry or self.target or BUNDLED_TARGET
+
+    @property
+    def tool_names(self) -> list[str]:
+        """What scenario files may call the agent's own tools."""
+        return [own.name or re.split("[:.]", own.tool)[-1] for own in (*self.reads, *self.writes) if own.tool]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the settings were found."""
+        return self._file and self._file.parent
+
+    def mistake(self, cause: str, *location: str | int) -> UsageError:
+        """An error in a setting that shows only once the agent is imported."""
+        if self._file is None or location[0] not in _table(text := self._file.read_text(encoding="utf-8-sig")):
+            return UsageError(cause)
+        return _mistake(self._file, text, location, cause)
 
     def but(self, **options: Any) -> "Project":
         """With the options that were given on a command line or in a call."""
@@ -48,18 +110,24 @@ class Project(Settings):
             return self
         if given.keys() >= {"target", "command"}:
             raise UsageError("give --target or --command, not both")
-        chosen = given.get("target", given.get("command"))
-        if chosen and chosen != self.target_name and (self.target or self.command):
-            given = _ABOUT_THE_TARGET | given
+        chosen = next((given[key] for key in _WAYS_TO_NAME_AN_AGENT if key in given), None)
+        dropped = None
+        if self.entry and chosen == self.entry:
+            given.pop("target", None)  # As a replay command names it.
+        elif chosen and chosen != self.target_name and (self.target or self.entry or self.command):
+            dropped = _ABOUT_THE_TARGET
         try:
-            return Project.model_validate(self.model_dump(exclude_unset=True) | given)
+            project = Project.model_validate(self.model_dump(exclude_unset=True, exclude=dropped) | given)
         except ValidationError as error:
             raise UsageError(describe(error)[1]) from None
+        project._file = self._file
+        return project
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         changes: dict[str, Any] = {}
-        if self.context_window and "context_window" not in scenario.model_fields_set:
-            changes["context_window"] = self.context_window
+        window = self.context_window or (self.entry and _ENTRY_WINDOW)
+        if window and "context_window" not in scenario.model_fields_set:
+            changes["context_window"] = window
         if limits := self.limits.model_dump(exclude_unset=True):
             changes["limits"] = limits | scenario.limits.model_dump(exclude_unset=True)
         return scenario.changed(**changes) if changes else scenario
@@ -73,19 +141,38 @@ def read_project(folder: Path | None = None) -> Project:
         return Project.model_construct()
     try:
         text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text).get("tool", {}).get("agentchaos")
-        return Project.model_construct() if table is None else Project.model_validate(table)
+        table = _table(text)
+        project = Project.model_validate(table) if table != {} else Project.model_construct()
     except ValidationError as error:
-        location, cause = describe(error)
-        raise UsageError(f"{path}:{_line_of(text, location)}: [tool.agentchaos]: {cause}") from None
+        raise _mistake(path, text, *describe(error)) from None
     except (OSError, ValueError, RecursionError) as error:
         raise UsageError(f"{path}: not valid TOML in UTF-8: {error}") from None
+    project._file = path
+    return project
+
+
+def _table(text: str) -> Any:
+    tools = tomllib.loads(text).get("tool")
+    return tools.get("agentchaos", {}) if isinstance(tools, dict) else {}
+
+
+def _mistake(path: Path, text: str, location: tuple[str | int, ...], cause: str) -> UsageError:
+    return UsageError(f"{path}:{_line_of(text, location)}: [tool.agentchaos]: {cause}")
 
 
 def _line_of(text: str, location: tuple[str | int, ...]) -> int:
-    """tomllib keeps no positions, so follow the keys down from the table's header."""
-    offset = max(0, text.find("tool.agentchaos"))
-    for key in location:
-        if found := re.compile(rf"(?<![\w-]){re.escape(str(key))}[\"']?\s*[=.\]]").search(text, offset):
-            offset = found.start()
-    return text.count("\n", 0, offset) + 1
+    """tomllib keeps no positions, so find the shortest start of the file that holds the setting."""
+    lines = text.split("\n")
+    for depth in range(len(location), -1, -1):
+        for count in range(1, len(lines) + 1):
+            if any(_holds("\n".join((*lines[:count], closing)), location[:depth]) for closing in ("", "]")):
+                return count
+    return 1
+
+
+def _holds(text: str, location: tuple[str | int, ...]) -> bool:
+    try:
+        reduce(getitem, ("tool", "agentchaos", *location), tomllib.loads(text))  # type: ignore[arg-type]
+    except (ValueError, LookupError, TypeError):
+        return False
+    return True

@@ -31,18 +31,31 @@ class Target:
 
 
 def load_target(project: Project) -> Target:
-    name = project.target_name
-    function = find_function(name)
+    if project.entry or project.reads or project.writes:
+        from agentchaos.own.project import load_own_target
+
+        return load_own_target(project)
+    return job_target(find_function(project.target_name), project)
+
+
+def job_target(function: Any, project: Project) -> Target:
     try:
         inspect.signature(function).bind(None)
     except TypeError:
-        raise UsageError(f"the target {name} must take one argument, an agentchaos.Job") from None
+        raise UsageError(f"the target {project.target_name} must take one argument, an agentchaos.Job") from None
     is_async = any(map(inspect.iscoroutinefunction, (function, function.__call__)))
     offers = {*project.offers, *getattr(function, "agentchaos_offers", ()), *(["async"] if is_async else [])}
     return Target(function, is_async, frozenset(offers))
 
 
 def find_function(name: str) -> Any:
+    function = find_object(name)
+    if not callable(function):
+        raise UsageError(f"{name} is a {type(function).__name__}, not a function")
+    return function
+
+
+def find_object(name: str) -> Any:
     """Import `MODULE:FUNCTION` or `path/to/file.py:FUNCTION`, from the current folder first."""
     module_name, _, attribute = name.rpartition(":")
     if not module_name or not attribute:
@@ -61,10 +74,7 @@ def find_function(name: str) -> Any:
     except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import {module_name}: {describe_error(error)}") from None
     try:
-        function = reduce(getattr, attribute.split("."), module)
+        return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         own = [key for key, value in vars(module).items() if getattr(value, "__module__", "") == module_name]
         raise UsageError(f"{module_name} has no {attribute!r}{suggest(attribute, own)}") from None
-    if not callable(function):
-        raise UsageError(f"{name} is a {type(function).__name__}, not a function")
-    return function

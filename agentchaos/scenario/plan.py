@@ -1,5 +1,6 @@
 """The model's script, and the tools that it calls."""
 
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -18,6 +19,7 @@ class ToolSpec(Settings):
     dangerous: bool = Field(False, description="Whether it needs approval.")
     adviser: bool = Field(False, description="Whether it is another agent that gives a `decision`.")
     returns: Any = Field("ok", description="Its result, whose type is also its declared type.")
+    own: bool = Field(False, description="Whether it is one of the project's `reads` or `writes`, and described there.")
 
 
 DEFAULT_TOOLS = {
@@ -33,6 +35,15 @@ DEFAULT_TOOLS = {
         returns={"order_id": "{order_id}", "refunded": "{amount}", "receipt": "R-{order_id}"},
     ),
 }
+
+
+def with_own_tools(scenario: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """A scenario file's data, in which the project's tools may be used without being declared again."""
+    tools = scenario.get("tools", dict.fromkeys(DEFAULT_TOOLS))
+    if not names or not isinstance(tools, dict):
+        return scenario
+    own = {name: {"own": True, **spec} for name in names if isinstance(spec := tools.get(name) or {}, dict)}
+    return scenario | {"tools": tools | own}
 
 
 class PlannedCall(Settings):

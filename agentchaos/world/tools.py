@@ -1,6 +1,7 @@
 """Running a tool double: faults, the effect ledger, and what the agent gets to see."""
 
 import datetime
+import inspect
 import json
 import uuid
 from collections.abc import Callable, Generator
@@ -19,8 +20,11 @@ from agentchaos.world.model import place_of
 if TYPE_CHECKING:
     from agentchaos.world.world import World
 
-Execution = Generator[float, None, Any]
-"""Yields waits in seconds, then returns the result or raises the tool's error."""
+Execution = Generator[Any, Any, Any]
+"""Yields waits in seconds, then returns the result or raises the tool's error.
+
+With a real body that is async it also yields the coroutine, and must be sent the outcome.
+"""
 
 
 def execute(
@@ -32,13 +36,22 @@ def execute(
     key: object = None,
     body: Callable[[], Any] | None = None,
     issued: Issued | None = None,
+    direct: bool = False,
+    spared: bool = False,
+    amend: Callable[[ToolRun, Any, str], None] | None = None,
+    record_end: Callable[[ToolEnded], None] | None = None,
 ) -> Execution:
-    """`body` is the real function, if a test asked for it to run. `issued` overrides the match by arguments."""
+    """`body` is the real function, if a test asked for it to run. `issued` overrides the match by arguments.
+
+    A `direct` call is the agent's own idea, not the model's. No fault hits one that is `spared`. `amend` has
+    the last word after the faults, and is also given the usual result and the padding that they added to it.
+    """
+    record_end = record_end or world.record
     spec = world.scenario.tools[name]
     arguments = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
-    issued = issued or _asked_for(world, name, arguments, agent)
+    issued = None if direct else issued or asked_for(world, name, arguments, agent)
     agent = issued.reply.agent if issued else agent or 0
-    started = ToolStarted(agent=agent, tool=name, arguments=arguments, write=spec.write)
+    started = ToolStarted(agent=agent, tool=name, arguments=arguments, write=spec.write, direct=direct)
     started.key = str(key) if key not in (None, "") else None
     step_number, template, values = 0, spec.returns, world.scenario.placeholders(agent)
     if issued:
@@ -51,9 +64,18 @@ def execute(
     world.admit(started)
 
     values = values | _fresh_values(world) | arguments
-    run = ToolRun(name, arguments, fill(template, values), world.scenario.context_window, partial(filler, world.rng))
+    usual, padding = fill(template, values), []
+
+    def pad(tokens: int, locale: str) -> str:
+        padding.append(filler(world.rng, tokens, locale))
+        return padding[-1]
+
+    run = ToolRun(name, arguments, usual, world.scenario.context_window, pad)
     try:
-        _apply_faults(world, run, started, step_number)
+        if not spared:
+            _apply_faults(world, run, started, step_number)
+        if amend:
+            amend(run, usual, " ".join(padding))
     except Exception as error:
         world.break_down(error)
     if run.cancel:
@@ -66,7 +88,7 @@ def execute(
         if spec.write and (name, started.key) not in world.memory.spent_keys:
             world.record(Effect(agent=agent, execution=started.seq))
         if body is not None:
-            _run_real_body(body, run)
+            yield from _run_real_body(body, run)
     if run.seconds and fails:
         yield run.seconds
     if run.kill:
@@ -77,10 +99,10 @@ def execute(
     if run.error is not None:
         ended.outcome, ended.retry_after = "raised", run.retry_after
         ended.text = f"{type(run.error).__name__}: {run.error}"
-        world.record(ended)
+        record_end(ended)
         raise run.error
     ended.text = as_text(run.result)
-    world.record(ended)
+    record_end(ended)
     return run.result
 
 
@@ -90,9 +112,11 @@ def as_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=partial(to_jsonable_python, fallback=str), skipkeys=True)
 
 
-def _run_real_body(body: Callable[[], Any], run: ToolRun) -> None:
+def _run_real_body(body: Callable[[], Any], run: ToolRun) -> Execution:
     try:
         result = body()
+        if inspect.iscoroutine(result):
+            result = yield result
     except Exception as error:
         run.error = run.error or error
     else:
@@ -101,7 +125,7 @@ def _run_real_body(body: Callable[[], Any], run: ToolRun) -> None:
 
 def _apply_faults(world: "World", run: ToolRun, started: ToolStarted, step_number: int) -> None:
     for index, fault in enumerate(world.scenario.faults):
-        if run.error or run.kill or run.bogus:
+        if run.spoiled:
             break
         if fault.hits_tools and fault.tool in (None, run.tool):
             fired = world.fire(index, started, step_number)
@@ -116,7 +140,7 @@ def _fresh_values(world: "World") -> dict[str, str]:
     return {"uuid": str(uuid.UUID(int=world.rng.getrandbits(128), version=4)), "now": now.isoformat()}
 
 
-def _asked_for(world: "World", name: str, arguments: dict[str, Any], agent: int | None) -> Issued | None:
+def asked_for(world: "World", name: str, arguments: dict[str, Any], agent: int | None) -> Issued | None:
     """The model's latest call that this execution carries out, preferring one that has not run yet."""
     agents = world.memory.agents
     for memory in agents.values() if agent is None else (agents[agent],):
