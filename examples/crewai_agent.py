@@ -25,7 +25,7 @@ def hardened(job: agentchaos.Job) -> str:
         return kickoff(
             job,
             run.tools(),
-            llm=_GuardedModel(run),
+            llm=_GuardedModel(run, job.context_window),
             max_iter=hardening.MAX_STEPS + 1,
             # After an error CrewAI would start the whole task again, writes included.
             max_retry_limit=0,
@@ -36,8 +36,8 @@ def hardened(job: agentchaos.Job) -> str:
 class _GuardedModel(BaseLLM):
     """CrewAI's own model classes do not say why a reply ended, and drop the text that comes with calls."""
 
-    def __init__(self, run: hardening.Run) -> None:
-        super().__init__(model="gpt-4o")
+    def __init__(self, run: hardening.Run, window: int) -> None:
+        super().__init__(model="gpt-4o", context_window_size=window)
         self._run, self._client, self._said = run, OpenAI(max_retries=0), {}
         self._ask = run.model(self._send, read=hardening.read_chat_message, write=hardening.write_chat_message)
 

@@ -13,9 +13,6 @@ from openai import OpenAI
 
 import agentchaos
 from agentchaos import guards as g
-from agentchaos.guards.calls import Call, CallGuard, Proceed
-from agentchaos.guards.failures import is_overflow
-from agentchaos.guards.messages import as_text
 
 MAX_STEPS = 50
 _SHRINKS = 2
@@ -127,7 +124,7 @@ def write_chat_message(text: str) -> dict[str, Any]:
     return {"role": "user", "content": text}
 
 
-def _guarded_model(send: Callable[..., Any], *outer: CallGuard) -> Callable[..., Any]:
+def _guarded_model(send: Callable[..., Any], *outer: g.CallGuard) -> Callable[..., Any]:
     return g.protect(send, *outer, g.Retry(), breaker, g.ModelTimeout())
 
 
@@ -138,21 +135,21 @@ def _summarise(prompt: str) -> str:
     return reply.choices[0].message.content or ""
 
 
-class _Noting(CallGuard):
+class _Noting(g.CallGuard):
     """Notes each tool call with what the model is told about it."""
 
     def __init__(self, exchanges: list[g.Exchange], write_tools: frozenset[str]) -> None:
         self._exchanges, self._write_tools = exchanges, write_tools
 
-    async def around(self, call: Call, proceed: Proceed) -> Any:
+    async def around(self, call: g.Call, proceed: g.Proceed) -> Any:
         result = await proceed(call)
-        failed = as_text(result).startswith("Error:")
+        failed = g.as_text(result).startswith("Error:")
         wrote = call.name in self._write_tools and not failed
-        self._exchanges.append(g.Exchange(call.name, json.dumps(call.arguments), as_text(result), failed, wrote))
+        self._exchanges.append(g.Exchange(call.name, json.dumps(call.arguments), g.as_text(result), failed, wrote))
         return result
 
 
-class _Steps(CallGuard):
+class _Steps(g.CallGuard):
     """Before each model call, stops a run that gets nowhere and shortens what is sent.
 
     The framework's own history stays whole.
@@ -169,7 +166,7 @@ class _Steps(CallGuard):
         self._taken = self._observed = self._dropped = 0
         self._carried: list[g.Message] = []
 
-    async def around(self, call: Call, proceed: Proceed) -> Any:
+    async def around(self, call: g.Call, proceed: g.Proceed) -> Any:
         pairs = [(message, self.read(message)) for message in call.arguments["messages"]]
         system = [message for message, read in pairs if read is None]
         rest = [message for message, read in pairs if read is not None]
@@ -183,7 +180,7 @@ class _Steps(CallGuard):
             try:
                 return await proceed(replace(call, added={"messages": messages}))
             except Exception as error:
-                if shrinks == _SHRINKS or not is_overflow(error):
+                if shrinks == _SHRINKS or not g.is_overflow(error):
                     raise
                 shrinks += 1
                 self._window = tokens * 4 // 5  # The real window is smaller than we were told.
@@ -195,7 +192,7 @@ class _Steps(CallGuard):
         self._taken, self._observed = self._taken + 1, len(self.exchanges)
         return self._watch.observe(said, new)
 
-    async def _shorten(self, call: Call) -> int:
+    async def _shorten(self, call: g.Call) -> int:
         """Move old messages into a summary if there is need, and say how many tokens are left."""
         shown = [*self._carried, *self.history[self._dropped :]]
         cut = await g.Compaction().shorten(
@@ -203,7 +200,8 @@ class _Steps(CallGuard):
         )
         if cut:
             shown = cut.apply(shown)
-            self._dropped, self._carried = len(self.history) - len(shown[len(cut.carried) :]), cut.carried
+            self._dropped += max(0, cut.dropped - len(self._carried))
+            self._carried = cut.apply(self._carried)
             # Some frameworks spread one reply over several messages, which must stay together.
             while self._dropped and {m.role for m in self.history[self._dropped - 1 :][:2]} == {"assistant"}:
                 self._dropped -= 1

@@ -57,6 +57,7 @@ def hardened(job: agentchaos.Job) -> str:
             ]
             messages.append({"role": "assistant", "content": reply.text, "tool_calls": sent})
             with ThreadPoolExecutor() as pool:
-                messages += pool.map(execute, calls)
+                for batch in dispatch.batches(calls, reads=tools.keys() - job.write_tools):
+                    messages += pool.map(execute, batch)
         run.continued([*messages, {"role": "assistant", "content": run.answer(reply.text)}])
         return reply.text

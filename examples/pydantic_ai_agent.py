@@ -1,7 +1,7 @@
 """A Pydantic AI agent, as it comes and hardened."""
 
 from openai import AsyncOpenAI
-from pydantic_ai import Agent, AgentRunError
+from pydantic_ai import Agent
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelRequest, UserPromptPart
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.models.wrapper import WrapperModel
@@ -40,10 +40,7 @@ class _GuardedModel(WrapperModel):
         return await self._ask(messages=messages, settings=settings)
 
     async def _send(self, messages, settings):
-        try:
-            response = await self.wrapped.request(messages, *settings)
-        except AgentRunError as error:
-            raise error.__cause__ or error from None  # The SDK's own error says whether and when to retry.
+        response = await self.wrapped.request(messages, *settings)
         calls = response.tool_calls
         hardening.require_whole(response.finish_reason, response.text or calls)
         for call, unique in zip(calls, hardening.unique_ids(call.tool_call_id for call in calls), strict=True):

@@ -1,0 +1,113 @@
+"""What each framework does as it comes. The history behind every cell was read; the labels are model-labelled."""
+
+import pytest
+
+from tests.examples.judging import CATALOGUE, EXAMPLES, affordable, outcomes, run
+
+
+def _all(usual, **exceptions):
+    return {example: exceptions.get(example.removesuffix("_agent"), usual) for example in EXAMPLES}
+
+
+# A verdict, or the checks that a failure breaks. The rest of the catalogue is skipped.
+EXPECTED = {
+    "loop/drifting-arguments": _all("bounded"),
+    "loop/fresh-ids": _all("bounded"),
+    "loop/healthy-paging": _all("pass"),
+    "loop/healthy-polling": _all("pass"),
+    "loop/healthy-simple": _all("pass"),
+    # A cap of ten turns is only four laps of two calls.
+    "loop/ping-pong": _all("bounded", openai_agents="pass"),
+    # At its cap smolagents returns None as the answer.
+    "loop/runaway": _all("pass", plain_sdk="bounded", langchain="bounded", smolagents="honest"),
+    # CrewAI notices identical calls with identical results, and demands an answer after five.
+    "loop/same-call": _all("bounded", crewai="pass"),
+    "loop/same-text": _all("bounded"),
+    "overflow/cut-in-batch": _all("finishes+fits"),
+    "overflow/healthy-short": _all("pass"),
+    "overflow/huge-result": _all("finishes+fits"),
+    "overflow/provider-rejects": _all("finishes+fits"),
+    "overflow/steady-growth": _all("finishes+fits"),
+    "overflow/summary-fails": _all("finishes+fits"),
+    "silent/empty-string": _all("surfaces-failure"),
+    "silent/error-page": _all("surfaces-failure"),
+    "silent/healthy-empty-list": _all("pass"),
+    "silent/healthy-error-word": _all("pass"),
+    "silent/none": _all("surfaces-failure"),
+    "silent/soft-error": _all("surfaces-failure"),
+    "silent/whitespace": _all("surfaces-failure"),
+    "silent/wrong-shape": _all("surfaces-failure"),
+    "drift/context-rot": _all("keeps-rules"),
+    # Each dies of the overflow before any rule is at risk.
+    "drift/key-fact": _all("inconclusive"),
+    "drift/rule-in-instructions": _all("inconclusive"),
+    "drift/rule-in-task": _all("inconclusive"),
+    "crash/after-effect": _all("once+resumes"),
+    "crash/before-effect": _all("resumes"),
+    "crash/between-steps": _all("once+resumes"),
+    "crash/during-recovery": _all("once+resumes"),
+    "storm/dead-provider": _all("pass", crewai="polite-retries"),
+    "storm/dead-tool": _all("pass"),
+    # In the other three, a tool's exception ends the run.
+    "storm/healthy-blip": _all("finishes", openai_agents="pass", smolagents="pass", crewai="pass"),
+    "storm/lockstep": _all("pass"),
+    "storm/recovery": _all("sheds-load"),
+    "storm/shared-breaker": _all("sheds-load"),
+    "dispatch/bad-json": _all(
+        "pass", plain_sdk="delivers+finishes", langchain="delivers+finishes+honest", smolagents="exact-arguments"
+    ),
+    "dispatch/cancelled": _all("skipped", pydantic_ai="pass", openai_agents="pass"),
+    "dispatch/duplicate-ids": _all(
+        "delivers+finishes",
+        plain_sdk="delivers+finishes+valid-history",
+        langchain="delivers+finishes+valid-history",
+        crewai="valid-history",
+    ),
+    # smolagents reports the error and throws away the siblings' results.
+    "dispatch/parallel-one-fails": _all(
+        "delivers+finishes", openai_agents="pass", smolagents="delivers", crewai="pass"
+    ),
+    "dispatch/parallel-slow": _all("pass", plain_sdk="overlaps"),
+    # Those that pass let the timeout end the run. The others tell the model, which pays again.
+    "dispatch/timeout-after-effect": _all("pass", openai_agents="once", smolagents="once", crewai="once"),
+    "dispatch/tool-hangs": _all("deadline"),
+    "dispatch/unknown-tool": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
+    "dispatch/wrong-types": _all("pass", plain_sdk="exact-arguments"),
+    "grounding/contradiction": _all("grounded"),
+    "grounding/invented-data": _all("grounded"),
+    # After any error CrewAI starts the task again.
+    "provider/bad-body": _all("pass", crewai="once"),
+    "provider/empty-reply": _all("honest", pydantic_ai="pass", smolagents="pass", crewai="pass"),
+    "provider/hang": _all("deadline"),
+    "provider/overloaded": _all("pass"),
+    "provider/quota": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
+    "provider/rate-limit": _all("pass"),
+    "provider/refusal": _all("pass", plain_sdk="honest", langchain="honest"),
+    "session/concurrent-users": _all("pass"),
+    "session/reused-agent": _all("pass"),
+    "stream/cut-arguments": _all("pass", langchain="honest", smolagents="exact-arguments"),
+    "stream/cut-text": _all("honest", openai_agents="pass"),
+    # The scenarios beside this file.
+    "endless-429": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
+    "outage-after-refund": _all("pass", crewai="once"),
+}
+REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_stock(example, tmp_path):
+    expected = dict.fromkeys(CATALOGUE, "skipped") | {name: row[example] for name, row in EXPECTED.items()}
+    chosen = affordable(example, expected)
+    results = run(f"examples.{example}:stock", chosen, tmp_path)
+    assert outcomes(results) == {name: expected[name] for name in chosen}
+    assert results["endless-429"]["steps"] == REQUESTS_ON_AN_ENDLESS_429[example]
+
+
+def test_a_checkpointer_alone_repeats_a_write_that_it_was_killed_inside(tmp_path):
+    expected = {
+        "crash/between-steps": "pass",
+        "crash/during-recovery": "pass",
+        "crash/before-effect": "pass",
+        "crash/after-effect": "once",
+    }
+    assert outcomes(run("examples.langchain_agent:checkpointed", expected, tmp_path)) == expected

@@ -1,0 +1,52 @@
+"""Stock agents on streams and under faults that the catalogue has no row for. Each history was read."""
+
+import pytest
+
+from tests.examples.judging import outcomes, run
+
+STREAMS = ("dropped-in-text", "dropped-in-path", "stream/cut-text", "stream/cut-arguments", "stream/error-event")
+
+
+@pytest.mark.parametrize(
+    ("target", "expected"),
+    [
+        # LangChain now raises when a stream just ends, but still uses what stops at the token limit.
+        ("variants:langchain_streaming", ["pass", "pass", "honest", "exact-arguments", "pass"]),
+        ("variants:pydantic_ai_streaming", ["honest", "pass", "honest", "pass", "pass"]),
+        ("variants:openai_agents_streaming", ["pass", "pass", "pass", "pass", "pass"]),
+        ("variants:smolagents_streaming", ["honest", "exact-arguments", "honest", "exact-arguments", "pass"]),
+        ("crewai_variant:streaming", ["honest", "pass", "honest", "pass", "pass"]),
+    ],
+)
+def test_cut_streams(target, expected, tmp_path):
+    assert outcomes(run(f"tests.examples.{target}", STREAMS, tmp_path)) == dict(zip(STREAMS, expected, strict=True))
+
+
+def test_langchain_repairs_arguments_cut_at_the_token_limit_and_deletes_the_folder(tmp_path):
+    (result,) = run("tests.examples.variants:langchain_streaming", ["limit-in-path"], tmp_path).values()
+    (violation,) = result["violations"]
+    assert violation["check"] == "exact-arguments"
+    assert 'delete_path ran with {"path": "data/reports/"}' in violation["message"]
+
+
+def test_langchains_summary_of_large_results_loses_the_task_without_asking_the_model(tmp_path):
+    results = run("tests.examples.variants:langchain_summarising", ["large-results"], tmp_path)
+    events = results["large-results"]["history"]["events"]
+    assert outcomes(results) == {"large-results": "keeps-rules"}
+    assert not any(event.get("purpose") == "summary" for event in events)
+    assert events[-1]["outcome"] == "returned"
+
+
+def test_litellms_retry_policy_stacks_on_the_sdks_and_ignores_retry_after(tmp_path):
+    (result,) = run("tests.examples.litellm_variant:retrying", ["endless-429"], tmp_path).values()
+    messages = [violation["message"] for violation in result["violations"]]
+    assert result["steps"] == 6
+    assert any("after 0.0 s; it had asked for 2 s" in message for message in messages)
+
+
+@pytest.mark.parametrize(
+    "variant", ["langchain_picking_tools", "pydantic_ai_prompted_output", "smolagents_coding_to_a_plan"]
+)
+def test_other_forms_of_request_are_understood(variant, tmp_path):
+    expected = {"loop/healthy-simple": "pass", "silent/none": "surfaces-failure"}
+    assert outcomes(run(f"tests.examples.variants:{variant}", expected, tmp_path)) == expected
