@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
+from unicodedata import normalize
 
 from faker import Faker
 
@@ -77,6 +78,7 @@ class Scrubber:
         if sort == "secret":
             return REDACTED
         if isinstance(value, str):
+            value = normalize("NFC", value)
             text = redact(_SECRET.sub(REDACTED, value), ())
             return (sort and self._stand_ins.get(value)) or self._known.sub(lambda v: self._stand_ins[v[0]], text)
         stand_in = self._stand_ins.get(str(value), "")
@@ -97,9 +99,10 @@ class Scrubber:
             for item in value:
                 self._learn(item, sort)
         elif value is not None and not isinstance(value, bool):
-            self._learn_from_prose(str(value))
+            text = normalize("NFC", str(value))  # An accent can be typed in two ways.
+            self._learn_from_prose(text)
             if sort:
-                self._add(str(value), sort)
+                self._add(text, sort)
 
     def _learn_from_prose(self, text: str) -> None:
         for found in _PERSONAL.finditer(text):

@@ -50,6 +50,12 @@ def test_personal_values_are_known_by_their_look(imported, value):
     assert data["task"][4:-9] == data["model"][0]["say"][5:-1]
 
 
+def test_a_name_is_known_however_its_accents_are_typed(imported):
+    data = imported([user("Go."), *exchange("get", {}, {"name": "Zo\u00eb"}), answer("Zoe\u0308")])
+
+    assert data["model"][-1]["say"] == data["tools"]["get"]["returns"]["name"] != "Zo\u00eb"
+
+
 def test_ids_dates_and_amounts_are_left_alone(imported):
     result = {
         "id": "ORD-2024-001234",
