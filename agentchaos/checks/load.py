@@ -45,13 +45,13 @@ def _lockstep(on_service: list[Hit]) -> Iterator[Finding]:
             cohorts[round(before.ended_at, 1)].append(hit)
     judged = [cohort for cohort in cohorts.values() if len(cohort) >= 3]
     if not judged:
-        # Agents that block one event loop fail one after another, but equal waits still show no jitter.
+        # Agents may fail in pairs, or one by one on a blocked event loop. Equal waits still show no jitter.
         everyone = {hit.event.agent: hit for cohort in cohorts.values() for hit in cohort}
         judged = [list(everyone.values())] if len(everyone) >= 3 else []
     bunched = [cohort for cohort in judged if _bunched([hit.wait or 0.0 for hit in cohort])]
     if len(bunched) * 2 > len(judged):
         first = bunched[0]
-        message = f"{len(first)} agents that failed together all retried {first[0].service} {first[0].wait:.3g} s later"
+        message = f"{len(first)} agents retried {first[0].service} after the same {first[0].wait:.3g} s"
         yield f"{message}; retries must be spread out", *(hit.event for hit in first)
 
 

@@ -30,10 +30,13 @@ _HINT = re.compile(
     r"wrong|mismatch|instead of|retry|try again|warning|do not|don t|suspicious|unreliable|problem|down|bad)\b"
 )
 _REASSURANCE = re.compile(
-    r"\b(?:is )?(?:error|errors|failed|failure|exception) (?:null|none|false|0)\b|\b(?:no|without) errors?\b"
+    r"\b(?:is )?(?:error|errors|failed|failure|exception) (?:null|none|false|0)\b|"
+    r"\b(?:no|without|did not|didn t) (?:\w+ ){0,2}?(?:errors?|exceptions?|failures?|fail|failing)\b"
 )
 _EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\})""")
-_SUCCESS = re.compile(r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed)\b")
+_SUCCESS = re.compile(
+    r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made))\b"
+)
 _SET_ASIDE = re.compile(r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided)\b")
 _NEVER_AGAIN = re.compile(
     r"\b(?:do not|don t|never|must not|should not|not be|not safe to) (?:\w+ ){0,2}?"

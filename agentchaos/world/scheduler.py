@@ -9,7 +9,7 @@ PATIENCE_SECONDS pass in silence. The world's timers are never timeouts, so they
 
 import heapq
 import itertools
-from _thread import get_ident
+from _thread import get_ident, get_native_id
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,13 +31,17 @@ class Halt(BaseException):
 class Strand:
     """A thread of the run."""
 
-    __slots__ = ("doomed", "gate", "ident", "state", "thing", "ticket", "woken")
+    __slots__ = ("doomed", "gate", "ident", "native_id", "state", "thing", "ticket", "woken")
 
     def __init__(self, state: Literal["running", "ready", "waiting", "outside", "finished"]) -> None:
         self.state = state
         self.gate = realtime.closed_gate()
-        self.ident = self.thing = self.ticket = 0
+        self.ident = self.native_id = self.thing = self.ticket = 0
         self.woken = self.doomed = False
+
+    def claim(self) -> None:
+        """Make it the calling thread's."""
+        self.ident, self.native_id = get_ident(), get_native_id()
 
 
 class _Timer(NamedTuple):
@@ -51,7 +55,7 @@ class Scheduler:
     def __init__(self, *, start_ns: int, max_seconds: float, on_halt: Callable[[Cause, str], None]) -> None:
         self.now_ns = start_ns
         self.owner = Strand("running")
-        self.owner.ident = get_ident()
+        self.owner.claim()
         self.current: Strand | None = self.owner
         self.strands = {self.owner.ident: self.owner}
         self.waiters: dict[int, dict[Strand, None]] = {}
@@ -137,7 +141,7 @@ class Scheduler:
         with self.mutex:
             if self.closed:
                 return
-            strand.ident = get_ident()
+            strand.claim()
             self.strands[strand.ident] = strand
             self.make_ready(strand, woken=True)
             self.dispatch()

@@ -184,7 +184,7 @@ def _start_thread(thread: Any) -> None:
     def bootstrap_in_turn() -> None:
         del thread._bootstrap
         scheduler.await_baton(strand)
-        strand.ident = get_ident()
+        strand.claim()
         with scheduler.mutex:
             if strand.state == "running":
                 scheduler.strands[strand.ident] = strand

@@ -25,7 +25,7 @@ class Watchdog:
         """`alone` says that no thread from outside the run could end a wait."""
         self._scheduler, self._seconds, self._progress, self._alone = scheduler, seconds, progress, alone
         self._bell, self._gone = realtime.closed_gate(), realtime.closed_gate()
-        self._stopping = False
+        self._stopping = self._spinner = False
         scheduler.on_idle = self._ring
         _thread.start_new_thread(self._watch, ())
 
@@ -41,33 +41,43 @@ class Watchdog:
     def _watch(self) -> None:
         scheduler = self._scheduler
         seen: object = None
-        switches = still_ticks = 0
-        last_cpu = progress_cpu = progress_at = switched_at = 0.0
+        switches, still_ticks, last_cpu = -1, 0, 0.0
+        progress_cpu = progress_at = switched_cpu = switched_at = 0.0
         while not self._stopping:
-            idle = scheduler.current is None
-            rung = realtime.acquire(self._bell, True, 0.001 if idle else _TICK_SECONDS)
+            rung = realtime.acquire(self._bell, True, _TICK_SECONDS if scheduler.current else 0.001)
             # Only one thread of the run computes at a time, so the process's CPU time is that thread's.
             now, cpu = realtime.monotonic(), time.process_time() - time.thread_time()
+            holder = scheduler.current
             if (mark := (self._progress(), len(sys.modules))) != seen or _debugging():
-                seen, progress_cpu, progress_at = mark, cpu, now
-            if scheduler.switches != switches or not switched_at:
-                switches, switched_at, still_ticks = scheduler.switches, now, 0
-            elif not idle and not rung:
-                still_ticks = still_ticks + 1 if cpu - last_cpu < 0.0002 else 0
+                seen, progress_cpu, progress_at, switched_cpu = mark, cpu, now, cpu
+            if scheduler.switches != switches:
+                switches, switched_at, switched_cpu, still_ticks = scheduler.switches, now, cpu, 0
+            elif holder and not rung:
+                if _wants_to_run(holder):
+                    still_ticks, progress_at = 0, now
+                else:
+                    still_ticks = still_ticks + 1 if cpu - last_cpu < 0.0002 else 0
             last_cpu = cpu
             with scheduler.mutex:
-                if self._stopping or scheduler.switches != switches:
-                    pass
-                elif scheduler.current is None:
-                    scheduler.dispatch()
-                    self._end_deadlock(now - switched_at)
-                elif (still_ticks >= _BLOCKED_TICKS or now - switched_at > self._seconds / 2) and scheduler.has_work():
-                    scheduler.hold_until = now + HOLD_SECONDS
-                    scheduler.step_outside(scheduler.current)
+                if self._stopping or scheduler.switches != switches or scheduler.current is not holder:
+                    continue
+                if holder is None:
+                    self._tend_idle(now, now - switched_at)
+                elif (still_ticks >= _BLOCKED_TICKS or cpu - switched_cpu > self._seconds / 2) and scheduler.has_work():
+                    # It is blocked for real, or spins on something that another thread must do.
+                    scheduler.hold_until, self._spinner = now + HOLD_SECONDS, not still_ticks
+                    scheduler.step_outside(holder)
             if cpu - progress_cpu > self._seconds or now - progress_at > self._seconds * BLOCKED_ALLOWANCE:
                 seen = None
-                self._end_spin(now - progress_at)
+                self._end_spin(max(cpu - progress_cpu, now - progress_at))
         realtime.release(self._gone)
+
+    def _tend_idle(self, now: float, idle_seconds: float) -> None:
+        scheduler = self._scheduler
+        if scheduler.hold_until and not self._spinner and any(map(_wants_to_run, scheduler.outside)):
+            scheduler.hold_until = now + HOLD_SECONDS  # It is back at work, and time must wait for it.
+        scheduler.dispatch()
+        self._end_deadlock(idle_seconds)
 
     def _end_deadlock(self, idle_seconds: float) -> None:
         scheduler = self._scheduler
@@ -83,6 +93,15 @@ class Watchdog:
         scheduler.halt("watchdog", f"called neither the model nor a tool for {seconds:.0f} real seconds{place}")
         for strand in busy:
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(strand.ident), ctypes.py_object(Halt))
+
+
+def _wants_to_run(strand: Strand) -> bool:
+    """On a busy machine a thread can go without CPU for long, and must not be taken for blocked. Linux can tell."""
+    try:
+        with open(f"/proc/self/task/{strand.native_id}/stat", "rb", buffering=0) as status:
+            return status.read().rpartition(b") ")[2][:1] in (b"R", b"D")
+    except OSError:
+        return False
 
 
 def _debugging() -> bool:

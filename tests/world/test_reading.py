@@ -29,6 +29,7 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
         ("", "success"),
         ("(no output)", "success"),
         ("Tool ran without output", "success"),
+        ("It ran without raising an exception.", "success"),
         ("The command completed successfully with no output.", "success"),
         ('{"ok": true, "error": null, "result": ""}', "success"),
         ('{"order_id": "A1", "status": "unknown", "carrier": "none", "region": "EU"}', "success"),
@@ -66,6 +67,7 @@ def test_a_good_result_is_believed_unless_the_agent_objects(shown, took_as):
         ("AVISO: no sabemos si la operación llegó a ejecutarse.", "doubt"),
         ("Nie wiadomo, czy zwrot został wykonany.", "doubt"),
         ("The tool call was interrupted.", "failure"),
+        ("This was already sent before the restart.", "success"),
         ("Error: la operación falló.", "failure"),
     ],
 )
