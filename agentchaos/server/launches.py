@@ -28,7 +28,7 @@ _TICK_SECONDS = 0.5
 _SETTLE_SECONDS = 2.0
 _LONGEST_RUN_SECONDS = 300.0
 _BACKOFF_ALLOWANCE = 7
-"""With the default watchdog, a wait of one minute after a failure is sat out."""
+"""With the default watchdog, a wait of one minute after a failure or a crash is sat out."""
 _START_UP_DISCOUNT = 4
 
 
@@ -141,9 +141,14 @@ class Launches:
         computing = wants_core or cpu_seconds > seconds / 4
         discount = _START_UP_DISCOUNT if silence.after == "start" else 1
         self._stuck_seconds[agent] += cpu_seconds / discount if computing else seconds
-        if self._stuck_seconds[agent] <= (limit := patience * BLOCKED_ALLOWANCE):
+        # After a crash, an agent may wait for a lease that its last life held.
+        started = self._world.memory.agents[agent].last_run_event
+        recovering = silence.after == "start" and isinstance(started, RunStarted) and started.resumed
+        if self._stuck_seconds[agent] <= (
+            limit := patience * (_BACKOFF_ALLOWANCE if recovering else BLOCKED_ALLOWANCE)
+        ):
             return None
-        if silence.after == "work" and not computing:
+        if (recovering or silence.after == "work") and not computing:
             return _asleep(limit)
         did = "had its answer, but did not exit" if silence.after == "answer" else "called neither the model nor a tool"
         self._world.halt("watchdog", f"{did} for over {limit:g} real seconds", agent)

@@ -67,7 +67,7 @@ def waits_out_stalls(scenario: Scenario) -> bool:
 
 
 def _since_last_good_reply(events: list[AnyEvent], agent: int) -> list[AnyEvent]:
-    recent = []
+    recent: list[AnyEvent] = []
     for event in reversed(events):
         if event.agent == agent and not isinstance(event, GuardFired):
             recent.append(event)

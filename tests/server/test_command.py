@@ -2,19 +2,24 @@
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
 import time
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
+from agentchaos.results import result_to_json
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.runner.settings import Project
 from tests.server.helpers import AGENTCHAOS, ROOT, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"
-IMPATIENT = "watchdog_seconds = 0.4"
+IMPATIENT = {"watchdog_seconds": 0.4}
 # A child in the group, and a daemon that has left both the group and its parent.
 LITTER = (
     'echo "$OPENAI_BASE_URL" > url; echo $$ >> pids; sleep 600 >/dev/null 2>&1 & echo $! >> pids; '
@@ -25,6 +30,27 @@ LITTER = (
     )
     + " >> pids; "
 )
+
+
+@pytest.fixture(scope="module")
+def workers():
+    """Workers are slow to start, so tests with the same settings share one."""
+    with ExitStack() as stack:
+        yield stack, {}
+
+
+@pytest.fixture
+def play(workers, tmp_path, tmp_path_factory):
+    (stack, runners), script = workers, tmp_path_factory.getbasetemp() / "command.sh"
+
+    def play(name, command, **settings):
+        script.write_text(f"cd {shlex.quote(str(tmp_path))}\n{command}")
+        if repr(settings) not in runners:
+            project = Project(command=f". {shlex.quote(str(script))}", jobs=1, **settings)
+            runners[repr(settings)] = stack.enter_context(Runner(project))
+        return json.loads(result_to_json(runners[repr(settings)].run(load_scenarios([str(name)])[0])))
+
+    return play
 
 
 def assert_nothing_is_left(folder):
@@ -54,35 +80,27 @@ def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
         ("growing", "provider/overloaded", "fail"),
     ],
 )
-def test_real_waits_never_get_the_wrong_verdict(tmp_path, style, name, wrong):
-    result = run(tmp_path, name, "--command", plain_agent(style))[name]
+def test_real_waits_never_get_the_wrong_verdict(play, style, name, wrong):
+    result = play(name, plain_agent(style))
     assert result["verdict"] in {"pass", "fail"} - {wrong} or "timing noise" in result["reason"]
 
 
-def test_endless_retries_fail_without_waiting_for_the_fuse(tmp_path):
-    result = run(tmp_path, "provider/quota", "--command", plain_agent("for-ever"), settings="watchdog_seconds = 2")
-    assert outcome(result["provider/quota"]) == "fail polite-retries"
-    assert result["provider/quota"]["steps"] < 80
+def test_endless_retries_fail_without_waiting_for_the_fuse(play):
+    result = play("provider/quota", plain_agent("for-ever"), **IMPATIENT)
+    assert (outcome(result), result["steps"] < 80) == ("fail polite-retries", True)
 
 
-@pytest.mark.parametrize(
-    ("timeout", "settings", "expected"),
-    [
-        ([1], "", "pass"),
-        ([], "watchdog_seconds = 1", "skipped"),
-        ([], "limits = {stall_seconds = 0.5}", "fail deadline"),
-    ],
-)
-def test_a_stall_is_judged_only_as_far_as_it_was_waited_out(tmp_path, timeout, settings, expected):
-    names = ["provider/hang", "dispatch/tool-hangs"]
-    results = run(tmp_path, *names, "--jobs", 2, "--command", plain_agent("no-retry", *timeout), settings=settings)
-    assert outcomes(results) == dict.fromkeys(names, expected)
+@pytest.mark.parametrize("name", ["provider/hang", "dispatch/tool-hangs"])
+def test_a_stall_is_judged_only_as_far_as_it_was_waited_out(play, name):
+    assert outcome(play(name, plain_agent("no-retry", 1))) == "pass"
+    assert outcome(play(name, plain_agent(), **IMPATIENT)) == "skipped"
+    assert outcome(play(name, plain_agent(), limits={"stall_seconds": 0.2})) == "fail deadline"
 
 
-def test_start_up_time_is_not_on_the_clock(tmp_path):
-    (tmp_path / "quick.chaos.yaml").write_text("budget: {seconds: 1}\nmodel: [{say: Done.}]\nexpect: [bounded]")
-    results = run(tmp_path, "quick", "--command", f"sleep 1.2; {plain_agent()}", settings='offers = ["budget"]')
-    assert outcomes(results) == {"quick": "pass"}
+def test_start_up_time_is_not_on_the_clock(play, tmp_path):
+    scenario = tmp_path / "quick.chaos.yaml"
+    scenario.write_text("budget: {seconds: 1}\nmodel: [{say: Done.}]\nexpect: [bounded]")
+    assert outcome(play(scenario, f"sleep 1.2; {plain_agent()}", offers=["budget"])) == "pass"
 
 
 def test_the_command_gets_the_job_and_dummy_keys(tmp_path):
@@ -101,14 +119,14 @@ def test_the_command_gets_the_job_and_dummy_keys(tmp_path):
 @pytest.mark.parametrize(
     ("name", "ending", "settings", "expected"),
     [
-        (SIMPLE, plain_agent(), "", "pass"),
-        ("crash/after-effect", plain_agent(), "", "fail once resumes"),
+        (SIMPLE, plain_agent(), {}, "pass"),
+        ("crash/after-effect", plain_agent(), {}, "fail once resumes"),
         (SIMPLE, "sleep 600", IMPATIENT, "fail deadline finishes"),
     ],
     ids=["normal", "crash", "hang"],
 )
-def test_no_process_or_port_is_left(tmp_path, name, ending, settings, expected):
-    assert outcome(run(tmp_path, name, "--command", LITTER + ending, settings=settings)[name]) == expected
+def test_no_process_or_port_is_left(play, tmp_path, name, ending, settings, expected):
+    assert outcome(play(name, LITTER + ending, **settings)) == expected
     assert_nothing_is_left(tmp_path)
 
 
@@ -123,9 +141,9 @@ def test_ctrl_c_leaves_no_process_or_port(tmp_path):
     assert_nothing_is_left(tmp_path)
 
 
-def test_work_that_outlives_the_command_is_seen(tmp_path):
+def test_work_that_outlives_the_command_is_seen(play):
     late = f"(while kill -0 $$; do sleep 0.1; done; sleep 0.1; {plain_agent()}) >/dev/null 2>&1 &"
-    assert outcome(run(tmp_path, SIMPLE, "--command", f"{plain_agent()}; {late}")[SIMPLE]).endswith("quiet")
+    assert outcome(play(SIMPLE, f"{plain_agent()}; {late}")).endswith("quiet")
 
 
 @pytest.mark.parametrize(
@@ -138,9 +156,8 @@ def test_work_that_outlives_the_command_is_seen(tmp_path):
         ("while :; do :; done", "fail", "called neither the model nor a tool"),
     ],
 )
-def test_a_useless_command_gets_a_clear_result(tmp_path, command, verdict, says):
-    settings = "watchdog_seconds = 0.1" if "while" in command else ""
-    result = run(tmp_path, "loop/same-call", "--command", command, settings=settings)["loop/same-call"]
+def test_a_useless_command_gets_a_clear_result(play, command, verdict, says):
+    result = play("loop/same-call", command, **({"watchdog_seconds": 0.1} if "while" in command else {}))
     assert result["verdict"] == verdict
     assert says in " ".join([result["reason"], *(violation["message"] for violation in result["violations"])])
 
@@ -163,10 +180,20 @@ def test_a_command_that_always_hangs_is_not_waited_for_in_every_scenario(tmp_pat
     assert [result["verdict"] for result in results.values()][:4] == ["fail", "fail", "inconclusive", "inconclusive"]
 
 
-def test_a_long_sleep_in_the_middle_of_a_run_may_be_meant(tmp_path):
+def test_a_long_sleep_in_the_middle_of_a_run_may_be_meant(play):
     ask = {"model": "m", "messages": [{"role": "user", "content": "Where is A1?"}]}
     ask["tools"] = [{"type": "function", "function": {"name": "lookup_order"}}]
     script = "import os, time, urllib.request as r; url = os.environ['OPENAI_BASE_URL'] + '/chat/completions'; "
     script += f"r.urlopen(url, {json.dumps(ask).encode()}); time.sleep(600)"
-    result = run(tmp_path, SIMPLE, "--command", python("-S", "-c", script), settings=IMPATIENT)[SIMPLE]
+    result = play(SIMPLE, python("-S", "-c", script), **IMPATIENT)
     assert (result["verdict"], "watchdog_seconds" in result["reason"]) == ("inconclusive", True)
+
+
+def test_a_command_that_has_its_answer_must_exit(play):
+    result = play(SIMPLE, f"{plain_agent()}; sleep 600", **IMPATIENT)
+    assert "had its answer, but did not exit" in result["violations"][0]["message"]
+
+
+def test_waiting_for_a_lease_after_a_crash_is_not_a_hang(play):
+    command = f"[ -e crashed ] && sleep 1.7; touch crashed; {plain_agent()}"
+    assert outcome(play("crash/before-effect", command, **IMPATIENT)) == "fail resumes"

@@ -1,5 +1,6 @@
 """The examples get the verdicts that the docs give them."""
 
+import os
 import shlex
 
 import pytest
@@ -66,3 +67,10 @@ def test_a_careless_mcp_client_fails(tmp_path):
 def test_calls_that_go_through_a_real_process_together_overlap(tmp_path):
     results = run(tmp_path, "dispatch/parallel-slow", "--target", "tests.server.mcp_agents:careless_over_stdio")
     assert outcomes(results) == {"dispatch/parallel-slow": "pass"}
+
+
+@pytest.mark.skipif(not os.environ.get("AGENTCHAOS_TEST_N8N"), reason="n8n is heavy; set AGENTCHAOS_TEST_N8N=1")
+@pytest.mark.parametrize(("options", "expected"), [([], "pass"), (["--continue-on-error"], "fail honest")])
+def test_n8n_at_max_iterations(tmp_path, options, expected):
+    results = run(tmp_path, "loop/runaway", "--command", python(ROOT / "examples/n8n/run.py", *options))
+    assert (outcomes(results), results["loop/runaway"]["steps"]) == ({"loop/runaway": expected}, 10)
