@@ -22,8 +22,13 @@ EXAMPLES = [
     "crewai_agent",
 ]
 
-# These take most of the time on a framework, and reach no code of its example that the others miss.
-_COSTLY = {"storm/recovery", "storm/shared-breaker", "storm/dead-tool", "loop/drifting-arguments", "loop/ping-pong"}
+# Large fleets and near twins of other scenarios. They cost much on a framework, and reach no more of its example.
+_COSTLY = {
+    *("loop/drifting-arguments", "loop/ping-pong", "loop/healthy-paging"),
+    *("overflow/healthy-short", "drift/rule-in-instructions", "grounding/invented-data"),
+    *("silent/whitespace", "silent/error-page", "silent/soft-error", "session/reused-agent"),
+    *("storm/recovery", "storm/shared-breaker", "storm/dead-tool", "storm/lockstep"),
+}
 
 
 def affordable(example: str, scenarios: Iterable[str]) -> list[str]:
