@@ -1,9 +1,13 @@
-"""The ways in which an MCP server fails. An agent that calls the tool directly sees an ordinary failure."""
+"""The ways in which an MCP server fails. An agent that calls the tool directly sees an error or a bad result."""
 
 from pydantic import Field
 
 from agentchaos.scenario.fault import ToolRun
 from agentchaos.scenario.tool_faults import _AroundEffect
+
+
+class FlaggedText(str):
+    """A result that only its `isError` shows to be a failure."""
 
 
 class RpcError(RuntimeError):
@@ -23,7 +27,7 @@ class McpIsError(_AroundEffect):
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
-        run.error = RuntimeError(self.message)
+        run.result, run.bogus = FlaggedText(self.message), True
 
 
 class McpRpcError(_AroundEffect):

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
-from agentchaos.scenario.mcp_faults import RpcError, ServerDied
+from agentchaos.scenario.mcp_faults import FlaggedText, RpcError, ServerDied
 from agentchaos.server.http_call import HttpCall
 from agentchaos.server.toolbox import Toolbox
 from agentchaos.world.tools import as_text
@@ -42,6 +42,8 @@ def build_server(toolbox: Toolbox, *, die: Callable[[], None] = lambda: None, ke
             raise MCPError(types.CONNECTION_CLOSED, "Connection closed") from None
         except Exception as error:
             return _failure(str(error))
+        if isinstance(result, FlaggedText):
+            return _failure(str(result))
         if result is None:
             return types.CallToolResult(content=[])
         structured: dict[str, Any] = {"structured_content": result} if isinstance(result, dict) else {}
