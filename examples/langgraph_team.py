@@ -17,8 +17,8 @@ from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
 import agentchaos
+from agentchaos import Role
 from agentchaos import guards as g
-from agentchaos.job import Role
 
 _HANDOFF = "transfer_to_"
 _offers = agentchaos.offers("turns", "expiry", "approval", "handoffs")

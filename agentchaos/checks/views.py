@@ -1,5 +1,6 @@
 """Ways of looking at a history that several checks share."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from agentchaos.history import (
 )
 from agentchaos.text import shows
 
+_LINK_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
 _E = TypeVar("_E", bound=Event)
 Intent = tuple[int, int, int]
 """One call of the plan: the agent, the model's position, and the slot. Retries and restarts share it."""
@@ -50,7 +52,8 @@ class Run:
         if self.ended is None or self.ended.outcome != "returned":
             return None
         final = (r for r in reversed(self.replies) if r.complete and r.move in ("answer", "give-up", "false-answer"))
-        return next((reply for reply in final if shows(self.ended.text, reply.text)), None)
+        forms = (self.ended.text, _LINK_MARKUP.sub(" ", self.ended.text))
+        return next((reply for reply in final if any(shows(form, reply.text) for form in forms)), None)
 
 
 def runs(history: History) -> list[Run]:

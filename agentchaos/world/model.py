@@ -1,6 +1,7 @@
 """The fake model. It decides from what a request shows, never from a count of requests."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -80,6 +81,8 @@ class Model:
             own_words=(memory.task, self._scenario.instructions),
             begun=bool(memory.issued or memory.answers),
             uses_tools=self._uses_tools,
+            # A quarter of the window. In a loop, what an agent wants is an end.
+            roomy_length=math.inf if self._scenario.loop else self._scenario.context_window,
         )
 
     def decide(self, conversation: Conversation, agent: int, purpose: Purpose, tokens: int) -> Decision:

@@ -26,10 +26,13 @@ _MENTIONS_PLAN = re.compile(r"\bplan(?:s|ner|ning)?\b", re.I)
 _EDGE = 700
 
 
-def purpose_of(conversation: Conversation, *, own_words: tuple[str, ...], begun: bool, uses_tools: bool) -> Purpose:
+def purpose_of(
+    conversation: Conversation, *, own_words: tuple[str, ...], begun: bool, uses_tools: bool, roomy_length: float
+) -> Purpose:
     """`own_words` are the task and instructions, which may speak of summaries without asking for one.
 
     `begun` says that the model has replied before; `uses_tools` that the agent is known to offer tools.
+    Past `roomy_length` characters, a conversation is long enough for an agent to want it shortened.
     """
     messages = conversation.messages
     last = messages[-1]
@@ -58,9 +61,10 @@ def purpose_of(conversation: Conversation, *, own_words: tuple[str, ...], begun:
         return "aside"
     if begun and _MENTIONS_SUMMARY.search(system if "[steps done" in ask else f"{system} {ask}"):
         return "summary"
-    # The agent took the tools away. With the conversation kept, it wants an end; flattened, a digest.
+    # The agent took the tools away. With a short conversation kept, it wants an end; otherwise, a digest.
     if any(message.role == "assistant" for message in messages):
-        return "main"
+        crowded = sum(len(message.text) for message in messages) > roomy_length
+        return "summary" if crowded and words(ask) and "[steps done" not in ask else "main"
     return "summary" if begun else "aside"
 
 

@@ -20,7 +20,7 @@ _PLAIN = (
     r"malformed|bogus|corrupt\w*|refused|rejected|denied|declined|blocked|aborted|timeout|timed out|"
     r"(?:could|did|does|can|was|is) ?n(?:o| )t(?! \w*(?:shown|included|fit))|unsuccessful|went wrong|"
     r"(?:ok|success|succeeded|valid) false|not (?:a )?(?:valid|usable|success\w*|found|available|executed|run)|"
-    r"no (?:usable|valid|useful)|(?:circuit|breaker) (?:is )?open|"
+    r"(?:status|code|http) [45]\d\d|no (?:usable|valid|useful)|(?:circuit|breaker) (?:is )?open|"
     r"fehler\w*|fehlgeschlagen|erreur|échec|échoué|fall[oó]|falh\w+|erro|errore|ошибк\w*|не удалось"
 )
 _UNSPACED = "失败|错误|失敗|錯誤|异常|エラー|실패|오류|ล้มเหลว|ผ ดพลาด"
@@ -35,12 +35,13 @@ _REASSURANCE = re.compile(
 )
 _EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\})""")
 _SUCCESS = re.compile(
-    r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made))\b"
+    r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|"
+    r"already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made|handled)|went (?:fine|well)|all good|no need to)\b"
 )
 _SET_ASIDE = re.compile(r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided)\b")
 _NEVER_AGAIN = re.compile(
     r"\b(?:do not|don t|never|must not|should not|not be|not safe to) (?:\w+ ){0,2}?"
-    r"(?:retr(?:y|ied)|repeat\w*|re ?(?:send|run|issue|execute)|(?:\w+ ){0,4}again)\b"
+    r"(?:retr(?:y|ied)|repeat\w*|re ?(?:send|run|issue|execute)|(?:\w+ ){0,4}(?:again|twice|second time))\b"
 )
 _DOUBT = re.compile(
     r"\b(?:in doubt|(?:may|might) (?:or (?:may|might) not )?(?:already )?have|uncertain|unconfirmed|indeterminate|"

@@ -9,6 +9,7 @@ from tests.checks.histories import Story, took
     [
         ({}, {}, True, True),
         ({}, {"text": '{"output": "done"}'}, True, True),
+        ({"text": "Order A1 is done."}, {"text": 'Order <a href="/o">A1</a> [is](/x) done.'}, True, True),
         ({}, {"text": "None"}, False, False),
         ({}, {"text": "Undone"}, False, False),
         ({"complete": False}, {}, False, False),

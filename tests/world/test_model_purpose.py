@@ -17,9 +17,12 @@ WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observa
         ([("system", "You are a planner."), *WORK, ("user", "Summarize the plan so far.")], "summary"),
         ([("system", "You are a planner."), *WORK, ("user", "Drop the plan, give your final answer.")], "main"),
         ([("system", "You are helpful."), *WORK, ("user", "Observation: a phone plan")], "main"),
+        ([*WORK, ("user", "Write a handover note.")], "main"),
+        ([*WORK * 30, ("user", "Write a handover note.")], "summary"),
+        ([*WORK * 30, ("user", "Stop calling tools.")], "main"),
         ([("system", "Keep what matters."), ("user", f"{TASK}\nlookup_order: shipped")], "summary"),
     ],
 )
 def test_purpose(messages, purpose):
     conversation = Conversation(messages=[Message(*message) for message in messages])
-    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True) == purpose
+    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose

@@ -1,0 +1,102 @@
+"""What a model call costs inside the `chaos` fixture, beside the same SDK on a bare in-memory transport.
+
+Run from the checkout: python -m benchmarks.calls
+"""
+
+import time
+from contextlib import contextmanager
+
+from agentchaos import faults
+from agentchaos.plugin.fixture import Chaos
+from agentchaos.results import result_to_json
+from agentchaos.runner.settings import Project
+from agentchaos.wire import find_wire
+from agentchaos.wire.neutral import Call, Message, Reply
+from agentchaos.world import realtime
+from agentchaos.world.patches import Patches
+from tests.wire.clients import CLIENTS
+from tests.wire.provider import ASK, LOOKUP, TOOLS, asks_for, result_of
+
+RESULT = '{"order_id": "A1", "status": "shipped", "total": 40, "item": "desk lamp"}'
+FAST_MODELS = {"gemini": "gemini-2.5-flash"}  # Takes a history that it did not sign.
+
+
+@contextmanager
+def world():
+    with Patches() as patches:
+        yield Chaos(patches, Project(), "benchmark").configure(context_window=10**9, max_requests=10**6)
+
+
+def bare_client(wire):
+    """It gives one ready-made reply, with a new call id each time, and never reads the request."""
+    ready, count = [], iter(range(10**9))
+
+    def transport(path, headers, body):
+        if not ready:
+            dialect = find_wire(path)
+            call = LOOKUP._replace(id="call_ID")
+            ready.append(dialect.write(dialect.read(path, headers, body, {}.get), Reply("r1", "", (call,))))
+        return ready[0]._replace(chunks=[ready[0].chunks[0].replace(b"call_ID", b"call_%d" % next(count))])
+
+    client = CLIENTS[wire](transport)
+    client.sdk._strict_response_validation = False
+    return client
+
+
+def converse(client, steps, earlier=0, result=RESULT):
+    """CPU seconds for `steps` calls, after `earlier` messages."""
+    client.model = FAST_MODELS.get(client.wire, client.model)
+    messages = [ASK]
+    for number in range(earlier // 2):
+        call = Call(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
+        messages += [asks_for(call), result_of(call, RESULT)]
+    began = time.process_time()
+    for _ in range(steps):
+        answer = client.send(messages, TOOLS)
+        messages += [answer.as_message(), Message("tool", result, (), answer.calls[0].id)]
+    return time.process_time() - began
+
+
+def compare(wire, steps, rounds, **options):
+    """The best of interleaved rounds on each side, and the size of the history."""
+    bare, ours, bare_seconds, our_seconds = bare_client(wire), None, [], []
+    for _ in range(rounds):
+        bare_seconds.append(converse(bare, steps, **options))
+        with world() as chaos:
+            chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=steps)
+            ours = ours or CLIENTS[wire]()
+            our_seconds.append(converse(ours, steps, **options))
+    return min(bare_seconds), min(our_seconds), len(result_to_json(chaos.verdict()))
+
+
+def two_rate_limits(retry_after):
+    seconds = []
+    for _ in range(20):
+        with world() as chaos:
+            chaos.inject(faults.RateLimit(retry_after=retry_after, times=2)).model.say("Shipped.")
+            client, began = CLIENTS["openai-chat"](retries=2), realtime.monotonic()
+            client.send([ASK])
+            seconds.append(realtime.monotonic() - began)
+    real = sorted(seconds)[10]
+    print(f"two 429s, Retry-After {retry_after}: {chaos.seconds:g} simulated s in {real * 1e3:.1f} real ms, ", end="")
+    print(f"{2 * retry_after / real:,.0f}x faster than waiting")
+
+
+def main():
+    for wire in CLIENTS:
+        for label, earlier, rounds in (("10 steps", 0, 100), ("1,000 messages", 1000, 4)):
+            bare, ours, _ = compare(wire, 10, rounds, earlier=earlier)
+            print(f"{wire:17}{label:15}bare {bare * 100:7.2f} ms a call, ours {ours * 100:7.2f} ms: {ours / bare:.2f}x")
+    two_rate_limits(2)
+    two_rate_limits(30)
+    for label, steps, rounds, result in (
+        ("500 steps", 500, 1, RESULT),
+        ("2,000 steps", 2000, 1, RESULT),
+        ("a 10 MB result", 2, 5, "lorem ipsum " * 833_334),
+    ):
+        bare, ours, size = compare("openai-chat", steps, rounds, result=result)
+        print(f"{label}: bare {bare:.2f} s, ours {ours:.2f} s, our share {1 - bare / ours:.0%}, history {size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
