@@ -1,5 +1,6 @@
 """One run's requests to its models, through the guards."""
 
+import asyncio
 import json
 import time
 from dataclasses import replace
@@ -10,7 +11,7 @@ from opentelemetry.trace import SpanKind
 from agentchaos.guards import CallFailed, Message, Reply, Stopped, telemetry
 from agentchaos.guards.calls import Call, chain
 from agentchaos.guards.events import stop
-from agentchaos.guards.failures import describe, is_overflow, is_transient, status_of
+from agentchaos.guards.failures import describe, is_overflow, is_transient, retry_after, status_of
 from agentchaos.guards.messages import count_tokens, total_tokens
 from agentchaos.guards.tools import ToolSpec
 from agentchaos.loop.guard_set import Guards
@@ -80,7 +81,16 @@ class ModelCalls:
                 self.window = int(_SHRINK * (fixed + total_tokens(transcript.messages)))
 
     async def _summarise(self, prompt: str) -> str:
-        return (await self._ask(self._summary_model, Request("", [Message("user", prompt)]))).text
+        try:
+            return (await self._ask(self._summary_model, Request("", [Message("user", prompt)]))).text
+        except CallFailed as error:
+            # The run goes on without a summary, but the wait that the model asked for binds the next request too.
+            retry, wait = self._guards.model_retry, retry_after(error.__cause__ or error)
+            if retry and wait and str(self._summary_model) == str(self._model):
+                if wait > retry.max_retry_after_seconds:
+                    raise stop(error.guard, error.reason, _UNAVAILABLE) from error
+                await asyncio.sleep(wait)
+            raise
 
     async def _ask(self, model: Model, request: Request) -> Reply:
         reply: Reply = await self._send(Call(str(model), {"request": request}, added={"model": model}))
