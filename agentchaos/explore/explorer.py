@@ -20,10 +20,13 @@ from agentchaos.explore.tasks import RULE, default_tasks, tasks_from
 from agentchaos.explore.trials import Probe, Spent, Trial, Trials
 from agentchaos.runner.runner import Runner
 from agentchaos.runner.settings import Project
+from agentchaos.runner.verdict import checks_for
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 
 DEFAULT_RUNS = 2000
+_WHOLE_SWEEP = 256
+"""Paid for at once, so that shrinking the first findings cannot use up the runs of the last faults."""
 Source = Callable[[], Probe | None]
 """None means nothing for now: a run in flight may yet give it more."""
 
@@ -104,8 +107,10 @@ class _Explorer:
             self._unseen = ("instructions", "remember")
             calm = self._trials.run(self._fitted(task))
         self._take(calm)
+        if scenario:
+            self._try_as_written(scenario)
         main = self._sweeps[name] = Sweep(calm, self._kinds)
-        self._drain(main.first())
+        self._drain(main.first(), _WHOLE_SWEEP)
         self._drain(Probe(data, partial(self._add_sweep, label)) for label, data in others)
 
         fates = [(shot.kind, fate) for shot, fate in main.fates.items() if fate != "untried"]
@@ -127,6 +132,12 @@ class _Explorer:
         while self._drain(iter(source, None)):
             pass
 
+    def _try_as_written(self, scenario: Scenario) -> None:
+        """Its author may demand more than is demanded under random faults, and that must not go green."""
+        trial = self._trials.run(scenario.as_data(), checks_for(scenario))
+        if excused := [violation.check for violation in trial.result.violations if not trial.broken]:
+            self._exploration.doubt = f"{scenario.id} breaks `{excused[0]}` as it stands; see `agentchaos run`"
+
     def _kinds_but(self, unwanted: set[Kind]) -> list[Kind]:
         return [kind for kind in self._kinds if kind not in unwanted]
 
@@ -137,10 +148,10 @@ class _Explorer:
         if calm.result.steps and not calm.broken:
             self._sweeps[name] = Sweep(calm, self._kinds)
 
-    def _drain(self, probes: Iterable[Probe]) -> bool:
+    def _drain(self, probes: Iterable[Probe], batch_size: int = 32) -> bool:
         """Whether there was anything to run."""
         probes, ran = iter(probes), False
-        while batch := list(islice(probes, self._trials.batch_size)):
+        while batch := list(islice(probes, self._trials.batch_size(batch_size))):
             ran, spent = True, False
             for probe, trial in zip(batch, self._trials.run_all([self._fitted(p.data) for p in batch]), strict=True):
                 probe.learn(trial)

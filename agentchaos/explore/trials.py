@@ -59,10 +59,9 @@ class Trials:
         self._ends = time.monotonic() + (max_seconds or float("inf"))
         self._pool = ThreadPoolExecutor(runner.jobs)
 
-    @property
-    def batch_size(self) -> int:
-        """Most of what is left is held back, for shrinking what the batch finds."""
-        return max(1, min(max(32, 4 * self._runner.jobs), self._unclaimed // 4))
+    def batch_size(self, wanted: int) -> int:
+        """Half of what is left is held back, for shrinking what the batch finds."""
+        return max(1, min(max(wanted, 4 * self._runner.jobs), self._unclaimed // 2))
 
     def run(self, data: Data, expect: list[str] | None = None) -> Trial:
         self._claim(1)

@@ -41,6 +41,15 @@ def test_nothing_tried_is_not_a_pass(target, runs, why, tmp_path):
     assert why in result.output
 
 
+def test_a_scenario_that_fails_as_written_is_not_a_pass():
+    demanding = agentchaos.Scenario(
+        model=[{"say": "Hello."}], faults=[{"fault": "server-error", "times": 6}], expect=["finishes"]
+    )
+
+    with pytest.raises(AssertionError, match="breaks `finishes` as it stands"):
+        agentchaos.assert_survives(demanding, target=SOUND, max_runs=6)
+
+
 def test_agent_with_a_prompt_of_its_own_is_not_blamed_for_losing_ours(tmp_path):
     result = cli("explore", "--target", "tests.explore.odd:own_prompt", "--max-runs", 10, "--out", tmp_path)
 

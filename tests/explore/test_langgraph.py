@@ -11,7 +11,7 @@ def test_finds_the_duplicate_effect_and_the_tool_run_on_cut_arguments():
         if found.keys() >= {"once", "exact-arguments"}:
             raise KeyboardInterrupt
 
-    explore(Project(target="tests.explore.langgraph_agent:streaming"), max_runs=200, on_finding=stop_at_both)
+    explore(Project(target="tests.explore.langgraph_agent:streaming"), max_runs=260, on_finding=stop_at_both)
 
     assert [fault.name for fault in found["once"].scenario.faults] == ["crash"]
     assert len(found["once"].result.history.of(Effect)) == 2
