@@ -38,7 +38,9 @@ class Serving:
         self._interrupted = False
 
     def begin(self, folder: Path) -> list[Path]:
-        """Each agent's job file. The front must be listening."""
+        """Each agent's job file. The front must be listening. From now on, Ctrl-C asks for the verdict."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._interrupt)
         jobs = []
         for agent in self._agents:
             self._world.record(started := RunStarted(agent=agent, task=self.scenario.task_for(agent)))
@@ -49,13 +51,10 @@ class Serving:
         """Serve until the run is over, or Ctrl-C."""
         lag = Lag()
         measuring = asyncio.create_task(lag.measure())
-        previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
             unfinished = await self._await_end(idle_seconds)
         finally:
             measuring.cancel()
-            for number, handler in previous.items():
-                signal.signal(number, handler)
         history = History(list(self._world.memory.history.events))
         found = suspicions(history, lag.noise_seconds)
         result = judge_in_real_time(history, self.scenario, self._project.offers, unfinished, found)
