@@ -113,9 +113,7 @@ class OwnTool:
             return to_jsonable_python(self.example, fallback=str)
         from agentchaos.own.samples import sample
 
-        # With no example of a service's answer, the best guess is that its tool passes it on.
-        adapter = adapter_for(return_type(self.functions[0])) if self.service and self.functions else self._adapter
-        schema = adapter.json_schema() if adapter else {}
+        schema = self._adapter.json_schema() if self._adapter else {}
         result = sample(schema, schema) if schema else {}
         if schema.get("type") == "string" and len(schema) == 1:
             return "Done." if self.write else "One record was found."
@@ -149,7 +147,9 @@ class OwnTool:
 
     @cached_property
     def _adapter(self) -> TypeAdapter[Any] | None:
-        return adapter_for(self.result_type)
+        # With no example of a service's answer, the best guess is that its tool passes it on.
+        passed_on = self.service and self.functions and self.example is NO_EXAMPLE
+        return adapter_for(return_type(self.functions[0]) if passed_on else self.result_type)
 
     def _check_example(self) -> None:
         if self.real or (self._adapter is None and self.example is not NO_EXAMPLE):
@@ -211,7 +211,7 @@ def _appended(value: Any, text: str, *, prose: bool) -> Iterator[Any]:
     if isinstance(value, str) and (" " in value) == prose:
         yield f"{value} {text}"
     elif isinstance(value, dict):
-        for key, item in value.items():
+        for key, item in reversed(value.items()):  # Ids tend to come first.
             yield from (value | {key: changed} for changed in _appended(item, text, prose=prose))
     elif isinstance(value, list) and value:
         yield from ([changed, *value[1:]] for changed in _appended(value[0], text, prose=prose))

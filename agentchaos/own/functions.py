@@ -84,7 +84,7 @@ def replace_body(
     signature, is_async = inspect.signature(real), inspect.iscoroutinefunction(function)
 
     def handle(values: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(signature, values)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(signature, values)
         steps = act(values, lambda: real(*bound.args, **bound.kwargs))
         return _await_steps(world, steps) if is_async else world.wait_out(steps)
 

@@ -1,25 +1,27 @@
 """Believable values for a JSON Schema, the same for the same number."""
 
+import datetime
 import math
-import random
 import re
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 from faker import Faker
 
 from agentchaos.own.schemas import Schema
 
+_regex_parser = import_module("re._parser")
 _MAX_DEPTH = 6
 _FORMATS = {
-    "date": "2025-01-{day:02}",
-    "date-time": "2025-01-{day:02}T12:00:00Z",
-    "time": "12:{day:02}:00",
-    "duration": "P{day}D",
+    "date": "{day}",
+    "date-time": "{day}T12:00:00Z",
+    "time": "12:{day.day:02}:00",
+    "duration": "P{number}D",
     "uuid": "0f8fad5b-d9cb-469f-a165-{number:012}",
     "email": "user{number}@example.invalid",
     "uri": "https://example.invalid/{number}",
-    "ipv4": "127.0.0.{day}",
+    "ipv4": "127.0.0.{day.day}",
 }
 _FORMAT_BY_NAME = {"date": "date", "day": "date", "at": "date-time", "email": "email", "url": "uri", "uuid": "uuid"}
 _FAKER_BY_NAME = {
@@ -94,8 +96,8 @@ def _object(schema: Schema, root: Schema, number: int, depth: int) -> dict[str, 
 
 
 def _number(schema: Schema, number: int, *, whole: bool) -> float:
-    low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
-    high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+    low: Any = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+    high: Any = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
     step = schema.get("multipleOf", 1 if whole or high - low > 2 else (high - low) / 16 or 1)
     first = math.ceil(low / step) + ("exclusiveMinimum" in schema) if low > -math.inf else -math.inf
     last = math.floor(high / step) - ("exclusiveMaximum" in schema) if high < math.inf else math.inf
@@ -110,7 +112,7 @@ def _text(schema: Schema, number: int, name: str) -> str:
         shortest = _matching(schema["pattern"], schema.get("minLength", 0))
         return str(next_to(shortest, number)) if number else shortest
     if form := _FORMATS.get(re.sub(r"\d$", "", schema.get("format", "")) or _FORMAT_BY_NAME.get(word, "")):
-        return form.format(day=number % 28 + 1, number=number + 1)
+        return form.format(day=datetime.date(2025, 1, 15) + datetime.timedelta(number), number=number + 1)
     faker.seed_instance(f"{name}/{number}")
     if word in _IDS:
         text = str(10_001 + number)
@@ -121,13 +123,33 @@ def _text(schema: Schema, number: int, name: str) -> str:
     return text.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
 
 
-@cache
 def _matching(pattern: str, length: int) -> str:
-    from hypothesis import find, settings, strategies
+    """Hypothesis can do this, but takes seconds to start."""
+    parts = _regex_parser.parse(pattern)
+    return next((text for repeats in range(1, length + 2) if len(text := _spell(parts, repeats)) >= length), "")
 
-    texts = strategies.from_regex(pattern, fullmatch=True)
-    options = settings(database=None, max_examples=500)
-    return str(find(texts, lambda text: len(text) >= max(1, length), settings=options, random=random.Random(0)))
+
+def _spell(parts: Any, repeats: int) -> str:
+    text = ""
+    for kind, value in parts:
+        match str(kind):
+            case "LITERAL":
+                text += chr(value)
+            case "RANGE":
+                text += chr(value[0])
+            case "IN":
+                text += "x" if str(value[0][0]) == "NEGATE" else _spell(value[:1], repeats)
+            case "CATEGORY":
+                text += {"CATEGORY_DIGIT": "1", "CATEGORY_SPACE": " "}.get(str(value), "x")
+            case "ANY" | "NOT_LITERAL":
+                text += "x"
+            case "MAX_REPEAT" | "MIN_REPEAT":
+                text += _spell(value[2], repeats) * max(value[0], min(repeats, value[1]))
+            case "SUBPATTERN":
+                text += _spell(value[-1], repeats)
+            case "BRANCH":
+                text += _spell(value[1][0], repeats)
+    return text
 
 
 def _last_word(name: str) -> str:

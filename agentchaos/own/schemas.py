@@ -31,7 +31,7 @@ def parameters_schema(tool: object, function: FunctionType) -> Schema:
         if name not in injected_parameters(function)
     }
     with warnings.catch_warnings(action="ignore"):  # About names such as `json`, and defaults that are not data.
-        return create_model("Arguments", **fields).model_json_schema()
+        return dict(create_model("Arguments", **fields).model_json_schema())
 
 
 @cache

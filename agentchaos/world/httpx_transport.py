@@ -21,7 +21,7 @@ def install(patches: Patches, world: World, httpx: Any) -> None:
     def begin(request: Any, body: bytes) -> Stream | None:
         url, timeout = request.url, request.extensions.get("timeout", {}).get("read")
         exchange = world.serve(Request(request.method, url, url.path, request.headers, body, timeout))
-        return exchange and Stream(exchange, world.clock, errors)
+        return Stream(exchange, world.clock, errors) if exchange else None
 
     def handle_request(transport: Any, request: Any) -> Any:
         stream = begin(request, request.read())

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from agentchaos.world.http import Refused
 from agentchaos.world.patches import Patches
-from agentchaos.world.playback import SOCKET_ERRORS, Playback, plain_request, stdlib_response, whole_body
+from agentchaos.world.playback import SOCKET_ERRORS, Errors, Playback, plain_request, stdlib_response, whole_body
 from agentchaos.world.world import World
 
 
@@ -23,7 +23,7 @@ def install(patches: Patches, world: World, urllib3: Any) -> None:
         exchange = world.serve(plain_request(method, urljoin(origin.url, url), headers, body, seconds))
         if exchange is None:
             return send(pool, connection, method, url, **(options | {"body": body} if body else options))
-        errors = {**SOCKET_ERRORS, Refused: partial(urllib3.exceptions.NewConnectionError, connection)}
+        errors: Errors = {**SOCKET_ERRORS, Refused: partial(urllib3.exceptions.NewConnectionError, connection)}
         try:
             response = stdlib_response(Playback(exchange, world.clock, errors), method)
         except TimeoutError as error:
