@@ -24,7 +24,9 @@ class Coverage:
 
     @property
     def never_fired(self) -> list[str]:
-        return sorted({name for table in self.tables.values() for name in table} - self.fired.keys())
+        """Faults that were tried, and found no chance."""
+        tried = {name for table in self.tables.values() for name, row in table.items() if "unfired" in row.values()}
+        return sorted(tried - self.fired.keys())
 
     def add(self, trial: Trial) -> None:
         if trial.fired and not trial.unjudged:
