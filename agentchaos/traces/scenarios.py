@@ -81,6 +81,8 @@ def _model_faults(move: Move, step: int) -> Iterator[Data]:
         needs_call = mishap["fault"] in ("bad-json", "unknown-tool") or mishap.get("where") == "arguments"
         if mishap["fault"] == "small-window":
             yield {"fault": "small-window", "step": step, "share": 0.001, "times": len(list(run))}
+        elif mishap["fault"] == "quota":
+            yield {"fault": "quota", "step": step}  # Waiting does not cure it.
         elif move.uses or not needs_call:
             where = {"where": "arguments"} if move.uses and "where" in mishap else {}
             yield _counted({"fault": mishap["fault"], "step": step, **mishap, **where}, len(list(run)))
