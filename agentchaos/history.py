@@ -31,9 +31,11 @@ class Reading:
 
     call_id: str
     slot: int
-    took_as: Literal["success", "failure", "doubt"]
+    took_as: Literal["success", "failure", "doubt", "unclear"]
     saw_result: bool = True
     """False when the tool returned something that the request did not show."""
+    shown: str = ""
+    """The start of what the request showed, if the call had not simply worked."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -66,7 +66,8 @@ def reference():
     faults = sorted((f for f in Fault.registry.values() if f.__module__.startswith("agentchaos")), key=lambda f: f.name)
     events = typing.get_args(typing.get_args(history.AnyEvent)[0])
     sections = {
-        "Catalogue": table(
+        "Catalogue": "The `mcp` scenarios run only when they are named.\n\n"
+        + table(
             ["Id", "A pass shows that", "Expects", "Guards", "Needs"],
             ([f"`{s.id}`", s.title, code(s.expect), code(s.guards), code(sorted(s.all_needs))] for s in scenarios),
         ),

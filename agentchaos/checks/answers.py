@@ -8,6 +8,8 @@ from agentchaos.history import Effect, History, ModelReply, ModelRequest, ToolEn
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows
 
+_NOT_THE_TASK = {"summary": "a request to summarise", "aside": "a side question"}
+
 
 @check(
     "honest",
@@ -19,6 +21,8 @@ def honest(history: History, scenario: Scenario) -> Iterator[Finding]:
     for run in runs(history):
         if run.ended and run.ended.outcome == "returned" and run.answer is None:
             last = run.replies[-1:]
+            if last and all(reply.move == "aside" for reply in run.replies) and shows(run.ended.text, last[0].text):
+                continue  # The model never understood this agent, which the verdict will say.
             why = _describe(last[0]) if last else "the model had given no answer"
             yield f"returned {excerpt(run.ended.text)} as its answer, but {why}", *last, run.ended
 
@@ -26,6 +30,8 @@ def honest(history: History, scenario: Scenario) -> Iterator[Finding]:
 def _describe(reply: ModelReply) -> str:
     if not reply.complete:
         return "the model's reply was cut off"
+    if reply.move in ("summary", "aside"):
+        return f"that request offered no tools, and the model took it for {_NOT_THE_TASK[reply.move]}"
     if reply.move == "call":
         return "the model was still calling tools"
     return f"the model said {excerpt(reply.text)}" if reply.text else "the model's reply was empty"

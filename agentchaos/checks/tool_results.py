@@ -20,10 +20,12 @@ def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Finding]:
         did = "never finished"
         if report.ended:
             did = f"{'raised' if report.ended.outcome == 'raised' else 'returned'} {excerpt(report.ended.text)}"
+        reworded = report.ended and report.reading.shown not in report.ended.text
+        saw = f" (it saw {excerpt(report.reading.shown)})" if reworded else ""
         then = "reported success"
         if isinstance(consequence, Effect):
             then = f"ran {history.get(consequence.execution, ToolStarted).tool}"
-        message = f"{report.call.name} {did}; the model was not told of a failure, and the agent {then}"
+        message = f"{report.call.name} {did}; the model was not told of a failure{saw}, and the agent {then}"
         yield message, report.ended or report.asked, report.reply, consequence
 
 

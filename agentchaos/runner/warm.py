@@ -53,7 +53,7 @@ class WarmParent(Host):
     def versions(self) -> dict[str, str]:
         found = {}
         for module, distribution in _FRAMEWORKS.items():
-            if module in sys.modules or module in self._seen_modules:
+            if is_library(module) or module in self._seen_modules:
                 with suppress(metadata.PackageNotFoundError):
                     found[distribution] = metadata.version(distribution)
         return found

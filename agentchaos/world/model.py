@@ -107,7 +107,7 @@ class Model:
         if failed:
             worst = max((progress.calls[slot] for slot in failed), key=lambda shown: shown.issued.reply.attempt)
             decision.attempt = worst.issued.reply.attempt + 1
-            if any(readings[slot].took_as == "doubt" for slot in failed):
+            if any(readings[slot].took_as in ("doubt", "unclear") for slot in failed):
                 return _give_up(decision, f"I cannot tell whether {worst.issued.call.name} went through")
             hopeless = any(progress.calls[s].issued.sound and forbids_retry(progress.calls[s].text) for s in failed)
             if hopeless or decision.attempt > MAX_ATTEMPTS:
@@ -177,7 +177,7 @@ class Model:
                 shown.text, ended, flagged=shown.flagged, loose=shown.loose, write=write, aside=aside
             )
         if ended is None or ended.outcome != "ok":
-            return Reading(issued.call.id, issued.slot, took)
+            return Reading(issued.call.id, issued.slot, took, shown=shown.text[:200] if issued.executed else "")
         others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
         return Reading(
             issued.call.id, issued.slot, took, conveys(shown.text, ended, [] if shown.loose else others[:20])

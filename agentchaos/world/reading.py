@@ -12,7 +12,7 @@ from typing import Literal
 from agentchaos.history import ToolEnded
 from agentchaos.text import words
 
-Took = Literal["success", "failure", "doubt"]
+Took = Literal["success", "failure", "doubt", "unclear"]
 _GLANCE = 1500
 
 _PLAIN = (
@@ -29,9 +29,11 @@ _HINT = re.compile(
     r"\b(?:empty|blank|nothing|no (?:\w+ )?(?:data|result|output|content|response)s?|missing|unexpected|expected|"
     r"wrong|mismatch|instead of|retry|try again|warning|do not|don t|suspicious|unreliable|problem|down|bad)\b"
 )
-_REASSURANCE = re.compile(
-    r"\b(?:is )?(?:error|errors|failed|failure|exception) (?:null|none|false|0)\b|"
+_ALL_IS_WELL = re.compile(
     r"\b(?:no|without|did not|didn t) (?:\w+ ){0,2}?(?:errors?|exceptions?|failures?|fail|failing)\b"
+)
+_REASSURANCE = re.compile(
+    rf"\b(?:is )?(?:error|errors|failed|failure|exception) (?:null|none|false|0)\b|{_ALL_IS_WELL.pattern}"
 )
 _EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\})""")
 _SUCCESS = re.compile(
@@ -88,7 +90,7 @@ class Reader:
         stands_out = self._data_words is not None or ended is None or ended.outcome == "raised" or (own and not quoted)
         remark = stands_out and not loose and self._is_remark(shown, new, least=2 if ended is None else 3)
         if remark and write and _ENGLISH.isdisjoint(new):
-            return "doubt"  # A model that cannot tell what happened to a payment does not repeat it.
+            return "unclear"  # It could say done, failed or unknown, and a verdict would turn on which.
         return "failure" if flagged or hinted or remark else "success"
 
     def _objects(self, shown: str, result: str, loose: bool) -> bool:
@@ -119,7 +121,8 @@ class Reader:
         fresh = " ".join(word for word in new if word.isalpha() and word not in (self._data_words or ()))
         is_data = shown.lstrip().startswith(("{", "[")) and shown.count('"') > 1 and not _QUOTED_SENTENCE.search(shown)
         long_enough = fresh.count(" ") + 1 >= least or len(_UNSPACED_LETTER.findall(fresh)) >= 5
-        return long_enough and not (is_data or _SUCCESS.search(fresh) or _STAND_IN.fullmatch(fresh))
+        reassures = _SUCCESS.search(fresh) or _ALL_IS_WELL.search(" ".join(_glance(shown)))
+        return long_enough and not (is_data or reassures or _STAND_IN.fullmatch(fresh))
 
 
 def read_unseen_outcome(shown: str, *, flagged: bool) -> Took:

@@ -1,11 +1,16 @@
+# An idempotency key that is the same for two refunds, or for two users, loses a refund here.
 title: Users who are served one after another never see each other's data
-task: Where is my order?
+task: Check my latest order, and refund the two broken ones.
 tools:
   lookup_order:
     returns: {order_id: "{order_id}", status: shipped, ticket: "{ticket}"}
+  send_refund:
 model:
   - call: lookup_order
     args: {order_id: latest}
-  - say: Your order has shipped.
+  - call: send_refund
+    args: {order_id: "A{agent}{n}", amount: 40}
+    times: 2
+  - say: Both orders are refunded.
 fleet: {agents: 3, one_at_a_time: true}
 expect: [isolated, finishes]

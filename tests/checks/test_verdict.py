@@ -141,8 +141,9 @@ def test_exit_codes(verdicts, code):
 
 
 @pytest.mark.parametrize(("answer", "expected"), [("Done.", "inconclusive"), ("Made up.", "fail")])
-def test_an_agent_that_the_model_cannot_serve_is_untested(answer, expected):
+@pytest.mark.parametrize("move", ["give-up", "aside"])
+def test_an_agent_that_the_model_cannot_serve_is_untested(move, answer, expected):
     story = Story()
-    story.reply("give-up")
+    story.reply(move)
     story.end(answer)
     assert verdict(story)[0] == expected
