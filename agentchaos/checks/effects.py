@@ -16,6 +16,7 @@ from agentchaos.history import (
     ToolStarted,
 )
 from agentchaos.scenario.spec import Scenario
+from agentchaos.text import excerpt
 
 
 @check(
@@ -37,6 +38,10 @@ def once(history: History, scenario: Scenario) -> Iterator[Finding]:
                 f"{started.tool}({arguments[:200]}) took effect {len(effects)} times; once is allowed",
                 *effects,
             )
+    for reading in (reading for reply in history.of(ModelReply) for reading in reply.readings):
+        if reading.took_as == "unclear":
+            advice = 'add "failed" or "outcome unknown"'
+            raise Unproven(f"the fake model cannot tell what {excerpt(reading.shown)} says of a write; {advice}")
 
 
 @check("resumes", fix="Write a checkpoint after every step, before the next begins, and load it on a restart.")

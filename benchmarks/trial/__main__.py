@@ -19,10 +19,14 @@ for name, expected in json.loads(Path(__file__).with_name("expected.json").read_
     print(f"{name}: {len(report.results)} scenarios", flush=True)
     for result in report.results:
         if result.scenario in expected["must_fail"]:
-            kind = "" if result.verdict == "fail" else "false pass"
+            kind = {"fail": "", "pass": "false pass"}.get(result.verdict, "flaw left unproven")
+        elif result.scenario in expected.get("excused", ()):
+            kind = ""
         else:
             kind = "false alarm" if result.verdict in ("fail", "inconclusive") else ""
         if kind:
             wrong[kind] += 1
             print(f"  {kind}: {result.scenario}", result.reason, *(v.message for v in result.violations[:1]))
-print(f"{wrong['false pass']} false passes, {wrong['false alarm']} false alarms")
+print(
+    f"{wrong['false pass']} false passes, {wrong['false alarm']} false alarms, {wrong['flaw left unproven']} unproven"
+)

@@ -245,7 +245,9 @@ class Berlin:
             if self.memo:
                 head.append({"role": "user", "content": f"Bisheriger Stand:\n{self.memo}"})
             try:
-                text, calls = await self.stream(head + sum(self.steps, []), tools=chat_specs(self.job))
+                text, calls = await self.stream(
+                    [*head, *(m for step in self.steps for m in step)], tools=chat_specs(self.job)
+                )
             except openai.BadRequestError as error:
                 if not too_long(error) or len(self.steps) < 2:
                     raise

@@ -373,7 +373,7 @@ class Logfmt:
         while len(steps) > 1 and kit.tokens(steps) > self.room:
             refs += kit.ids(steps.pop(1 if len(steps) > 2 else 0))
         task = self.job.task + (f"\nseen_ids={','.join(dict.fromkeys(refs))}" if refs else "")
-        return [{"role": "user", "content": task}, *sum(steps, [])]
+        return [{"role": "user", "content": task}, *(message for step in steps for message in step)]
 
     async def ask(self, http):
         tools = [{"name": t.__name__, "description": t.__doc__, "input_schema": kit.schema(t)} for t in self.job.tools]

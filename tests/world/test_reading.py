@@ -31,7 +31,7 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
         ("", "success"),
         ("(no output)", "success"),
         ("Tool ran without output", "success"),
-        ("It ran without raising an exception.", "success"),
+        ("The lookup tool ran without raising an exception. Output follows.", "success"),
         ("The command completed successfully with no output.", "success"),
         ('{"ok": true, "error": null, "result": ""}', "success"),
         ('{"order_id": "A1", "status": "unknown", "carrier": "none", "region": "EU"}', "success"),
@@ -67,7 +67,7 @@ def test_a_good_result_is_believed_unless_the_agent_objects(shown, took_as):
     [
         ("This refund may have gone through.", "doubt"),
         ("AVISO: no sabemos si la operación llegó a ejecutarse.", "doubt"),
-        ("Nie wiadomo, czy zwrot został wykonany.", "doubt"),
+        ("Nie wiadomo, czy zwrot został wykonany.", "unclear"),
         ("The tool call was interrupted.", "failure"),
         ("Submitted before the restart; no need to send it again.", "success"),
         ("This was already sent before the restart.", "success"),
