@@ -171,7 +171,13 @@ def sites_of(scenario: Scenario) -> list[Site]:
 
 
 def suits(kind: Kind, site: Site, scenario: Scenario) -> bool:
-    """A blank is bogus only from a tool that has something to say, and a model has one loop at most."""
+    """A blank is bogus only from a tool that has something to say."""
     if kind.family == "bad-result" and site.tool and scenario.tools[site.tool].returns in (None, ""):
         return False
-    return kind.fits(site) and not (kind.name == "stuck" and (scenario.loop or scenario.fleet.agents > 1))
+    return kind.fits(site) and (kind.name != "stuck" or _can_get_stuck(scenario))
+
+
+def _can_get_stuck(scenario: Scenario) -> bool:
+    """A model has one loop at most, and where placeholders change with each lap, it is doing new work."""
+    script = repr((scenario.model, scenario.tools))
+    return not (scenario.loop or scenario.fleet.agents > 1 or "{n}" in script or "{sentence}" in script)

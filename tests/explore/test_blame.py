@@ -2,6 +2,8 @@
 
 import pytest
 
+from agentchaos import Scenario
+from agentchaos.explore.kinds import all_kinds, sites_of, suits
 from agentchaos.explore.tasks import lookup, refund, task, with_faults, with_latecomer
 from agentchaos.explore.trials import Trials
 from agentchaos.runner.runner import Runner
@@ -47,3 +49,11 @@ def test_only_the_latecomer_must_finish_after_an_outage(timid):
 
     assert trial.fired == [0]
     assert not trial.broken
+
+
+def test_a_model_that_does_new_work_each_lap_is_never_called_stuck():
+    (stuck,) = (kind for kind in all_kinds() if kind.name == "stuck")
+    same, novel = (Scenario.model_validate(task(lookup(order))) for order in ("A1", "A{n}"))
+
+    assert suits(stuck, sites_of(same)[0], same)
+    assert not suits(stuck, sites_of(novel)[0], novel)
