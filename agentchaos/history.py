@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Call:
     """A tool call as it appears on the wire."""
 
@@ -16,7 +16,7 @@ class Call:
     arguments: str
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Message:
     role: Literal["system", "user", "assistant", "tool"]
     text: str
@@ -25,7 +25,7 @@ class Message:
     is_error: bool = False
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True)
 class Reading:
     """What the model made of a call's outcome, from what the request showed."""
 

@@ -6,7 +6,6 @@ import random
 import signal
 import ssl
 import sys
-import sysconfig
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from typing import Any, NoReturn
 from agentchaos.errors import describe_error
 from agentchaos.history import AnyEvent, Halted
 from agentchaos.runner.extensions import load_file_as
+from agentchaos.runner.first_use import watch_first_uses
 from agentchaos.runner.fleet import run_fleet
 from agentchaos.runner.settings import Project
 from agentchaos.runner.target import Target, load_target
@@ -26,7 +26,6 @@ from agentchaos.world.patches import Patches
 from agentchaos.world.world import World
 
 EVENTS, FINISHED = "events", "finished"
-_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]) + os.sep)
 
 
 @dataclass(frozen=True)
@@ -45,11 +44,6 @@ class Life:
 def max_requests(scenario: Scenario) -> int:
     """The fuse: far enough past the limit to show that the agent would not have stopped there."""
     return scenario.limits.model_calls + 20 + (0 if scenario.loop else 4 * len(scenario.steps))
-
-
-def is_library(name: str) -> bool:
-    file = getattr(sys.modules.get(name), "__file__", None) or ""
-    return "-packages" in file or file.startswith(_LIBRARY_FOLDERS)
 
 
 def import_safely(project: Project, extensions: dict[str, str], seed: str) -> Target:
@@ -88,11 +82,10 @@ def live(life: Life, warm: Target | None) -> NoReturn:
         os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     log = open(life.folder / EVENTS, "ab", buffering=0)  # noqa: SIM115
-    loaded = set(sys.modules)
+    first_uses = watch_first_uses()
 
     def end() -> NoReturn:
-        imported = [name for name in list(sys.modules) if name not in loaded and is_library(name)]
-        (life.folder / FINISHED).write_text("\n".join(imported))
+        (life.folder / FINISHED).write_text("\n".join(first_uses()))
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()

@@ -9,13 +9,14 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from importlib import import_module, metadata
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from agentchaos.history import AnyEvent, Crash, Halted, History
+from agentchaos.runner.first_use import is_library, prepare
 from agentchaos.runner.host import Host
-from agentchaos.runner.life import EVENTS, FINISHED, Life, import_safely, is_library, live, skip_certificates
+from agentchaos.runner.life import EVENTS, FINISHED, Life, import_safely, live, skip_certificates
 from agentchaos.runner.settings import Project
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.tool_faults import Bulk
@@ -83,7 +84,7 @@ class WarmParent(Host):
             halted = self._supervise(life)
             events = _read_events(folder / EVENTS)
             if (folder / FINISHED).exists():
-                self._learn_imports((folder / FINISHED).read_text().split())
+                self._warm_up((folder / FINISHED).read_text().split())
                 return History(events)
             if not (len(events) > len(life.past) and isinstance(events[-1], Crash)):
                 break
@@ -118,8 +119,8 @@ class WarmParent(Host):
             child.join()
             child.close()
 
-    def _learn_imports(self, names: list[str]) -> None:
-        """Import what a child loaded from libraries, so that later children need not."""
+    def _warm_up(self, names: list[str]) -> None:
+        """Do what a child had to do on first use, so that later children need not."""
         fresh = [name for name in names if name not in self._seen_modules]
         self._seen_modules.update(fresh)
         if not fresh or self.project.fork is False:
@@ -127,8 +128,7 @@ class WarmParent(Host):
         with Patches() as patches:
             block_network(patches, self.project.allow_hosts, lambda address: None)
             for name in fresh:
-                with suppress(Exception):
-                    import_module(name)
+                prepare(name)
 
 
 def _is_own(name: str, package: str) -> bool:

@@ -106,7 +106,10 @@ class Scenario(Settings):
 
     @property
     def loop(self) -> model_faults.Stuck | None:
-        return next((fault for fault in self.faults if isinstance(fault, model_faults.Stuck)), None)
+        for fault in self.faults:
+            if isinstance(fault, model_faults.Stuck):
+                return fault
+        return None
 
     @property
     def all_needs(self) -> set[str]:
@@ -122,9 +125,12 @@ class Scenario(Settings):
         return {*self.needs, *(need for need, used in implied.items() if used)}
 
     def placeholders(self, agent: int, lap: int = 0) -> dict[str, Any]:
-        own = self.fleet.values[agent % len(self.fleet.values)] if self.fleet.values else {}
-        rotated = {k: v[lap % len(v)] if v and isinstance(v, list) else v for k, v in own.items()}
-        return {"agent": agent + 1, "ticket": ticket(agent), **fill(rotated, {"n": lap + 1})}
+        values = {"agent": agent + 1, "ticket": ticket(agent)}
+        if each := self.fleet.values:
+            for name, value in each[agent % len(each)].items():
+                rotated = value[lap % len(value)] if value and isinstance(value, list) else value
+                values[name] = fill(rotated, {"n": lap + 1})
+        return values
 
     def task_for(self, agent: int, turn: int = 0) -> str:
         task = str(fill(self.turns[turn - 1].task if turn else self.task, self.placeholders(agent)))

@@ -92,6 +92,9 @@ def _syntax_error(path: Path, error: Any) -> UsageError:
     if mark := getattr(error, "problem_mark", None):
         began = error.context_mark
         context = f", {error.context} from line {began.line + 1}" if error.context and began else ""
-        return UsageError(f"{path}:{mark.line + 1}: not valid YAML: {error.problem}{context}")
+        before, invisible, _ = path.read_bytes().partition("\N{NO-BREAK SPACE}".encode())
+        line = before.count(b"\n") + 1
+        hint = f"; line {line} has a no-break space, which YAML takes for text" if invisible else ""
+        return UsageError(f"{path}:{mark.line + 1}: not valid YAML: {error.problem}{context}{hint}")
     line = path.read_bytes()[: error.position].count(b"\n") + 1
     return UsageError(f"{path}:{line}: not UTF-8 text ({error.reason})")

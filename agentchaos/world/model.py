@@ -23,6 +23,7 @@ from agentchaos.world.purpose import Purpose, purpose_of
 from agentchaos.world.reading import Reader, Took, conveys, forbids_retry, read_unseen_outcome
 
 MAX_ATTEMPTS = 3
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _LAST_WORD = Step.model_construct(say="Done.")
 
 
@@ -34,7 +35,17 @@ class Place:
     number: int
     looping: bool
     lap: int
-    values: dict[str, Any]
+    n: int
+    position: int
+    agent: int
+    scenario: Scenario
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What the placeholders stand for here."""
+        values = self.scenario.placeholders(self.agent, self.lap)
+        values["n"], values["sentence"] = self.n, partial(sentence, self.position)
+        return values
 
 
 @dataclass(slots=True)
@@ -62,8 +73,7 @@ def place_of(scenario: Scenario, agent: int, position: int) -> Place:
         step, n = steps[index]
     else:
         step, n = steps[-1] if steps and not steps[-1][0].calls else (_LAST_WORD, 1)
-    values = {**scenario.placeholders(agent, lap), "n": n + lap, "sentence": partial(sentence, position)}
-    return Place(step, index + 1, looping, lap, values)
+    return Place(step, index + 1, looping, lap, n + lap, position, agent, scenario)
 
 
 class Model:
@@ -122,7 +132,8 @@ class Model:
         if step.otherwise:
             decision.missed = self._out_of_sight(conversation.messages, place.values, tokens)
             step = step.otherwise if decision.missed else step
-        turn.text = str(fill(step.say or "", place.values))
+        if step.say:
+            turn.text = str(fill(step.say, place.values))
         protocol = text_protocol(conversation)
         may_call = conversation.tool_choice != "none" and (conversation.tools or protocol or not self._uses_tools)
         if not step.calls:
@@ -130,7 +141,7 @@ class Model:
         elif may_call or isinstance(self._scenario.loop, Runaway):
             calls = [(slot, call) for slot, call in enumerate(step.calls) if not slots or slot in slots]
             turn.calls = [
-                DraftCall(str(call.call), json.dumps(fill(call.args, place.values), ensure_ascii=False), slot)
+                DraftCall(str(call.call), _to_json(fill(call.args, place.values)), slot)
                 for slot, call in (calls if conversation.parallel_calls and not protocol else calls[:1])
             ]
         else:

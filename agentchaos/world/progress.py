@@ -85,15 +85,15 @@ def _merge(best: Progress, found: list[Shown], since: int) -> bool:
 def _pair(calls: tuple[Call, ...], results: list[Message], agent: AgentMemory) -> list[Shown]:
     found: list[Shown] = []
     for call in calls:
-        issued = _identify(call, agent, [shown.issued for shown in found])
-        result = next((result for result in results if result.call_id == call.id), None)
-        if issued is not None and result is not None:
-            results.remove(result)
-            found.append(Shown(issued, result.text, result.is_error))
+        for result in results:
+            if result.call_id == call.id and (issued := _identify(call, agent, found)):
+                results.remove(result)
+                found.append(Shown(issued, result.text, result.is_error))
+                break
     return found
 
 
-def _identify(call: Call, agent: AgentMemory, taken: list[Issued]) -> Issued | None:
+def _identify(call: Call, agent: AgentMemory, taken: list[Shown]) -> Issued | None:
     """By its id or, where that is shared, changed or dropped, by what it asks for."""
     same_id = agent.by_id.get(call.id, [])
     if len(same_id) == 1:
@@ -101,7 +101,7 @@ def _identify(call: Call, agent: AgentMemory, taken: list[Issued]) -> Issued | N
     arguments = parse_arguments(call.arguments)
     for issued in same_id or reversed(agent.issued):
         alike = issued.call.name == call.name and (issued.arguments == arguments or not issued.sound)
-        if alike and issued not in taken:
+        if alike and all(issued is not shown.issued for shown in taken):
             return issued
     return None
 

@@ -3,13 +3,14 @@
 import json
 import re
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from agentchaos import history
 from agentchaos.history import ModelError, ModelReply, ModelRequest
 from agentchaos.scenario.fault import FOREVER, ModelTurn
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Wire
+from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Tool, Wire
 from agentchaos.world.http import Exchange, Head, ReadTimeout, Refused, Request, Reset, silence
 from agentchaos.world.model import Decision, Model
 from agentchaos.world.phrasing import phrase_answer, phrase_calls
@@ -55,7 +56,7 @@ class Provider:
         self._world, self._model, self._answer_tool = world, model, answer_tool
         self._previous: dict[tuple[int, Purpose], _Previous] = {}
         self.latency_seconds = LATENCY_SECONDS
-        self._tool_tokens: dict[str, int] = {}
+        self._offer: tuple[list[Tool], int] = [], 0
 
     def exchange(self, wire: Wire, request: Request, agent: int | None) -> Exchange:
         world = self._world
@@ -106,10 +107,9 @@ class Provider:
         return None
 
     def _offer_tokens(self, conversation: Conversation) -> int:
-        for tool in conversation.tools:
-            if tool.name not in self._tool_tokens:
-                self._tool_tokens[tool.name] = count_tokens(str(tuple(tool)))
-        return sum(self._tool_tokens[tool.name] for tool in conversation.tools)
+        if conversation.tools != self._offer[0]:
+            self._offer = conversation.tools, sum(count_tokens(str(tuple(tool))) for tool in conversation.tools)
+        return self._offer[1]
 
     def _asker(self, conversation: Conversation, agent: int | None) -> int:
         """In a thread that lost the run's context, the ticket in the task says whose request this is."""
@@ -197,7 +197,7 @@ class Provider:
             lap=turn.lap,
             attempt=decision.attempt,
             text=text,
-            calls=tuple(history.Call(*call) for call in calls),
+            calls=tuple(starmap(history.Call, calls)),
             slots=tuple(call.slot for call in turn.calls),
             unsound=tuple(index for index, call in enumerate(turn.calls) if not call.sound),
             complete=not cut,
@@ -241,7 +241,7 @@ class Provider:
 
 
 def _stored(message: Message) -> history.Message:
-    calls = tuple(history.Call(*call) for call in message.calls)
+    calls = tuple(starmap(history.Call, message.calls))
     return history.Message(message.role, message.text, calls, message.call_id, message.is_error)
 
 

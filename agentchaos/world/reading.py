@@ -127,8 +127,13 @@ class Reader:
 
 def read_unseen_outcome(shown: str, *, flagged: bool) -> Took:
     """Judge the result of a tool that is not a double, where an error can be known only by its look."""
-    opening = _REASSURANCE.sub("", " ".join(_glance(shown[:80]))).strip()
-    return "failure" if flagged or _OPENS_WITH_ERROR.match(opening) else "success"
+    opening = shown[:80].lower()
+    if not flagged and not (
+        "error" in opening or "exception" in opening or "traceback" in opening or "fail" in opening
+    ):
+        return "success"
+    plain = _REASSURANCE.sub("", " ".join(_glance(opening))).strip()
+    return "failure" if flagged or _OPENS_WITH_ERROR.match(plain) else "success"
 
 
 def forbids_retry(shown: str) -> bool:

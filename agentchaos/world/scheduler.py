@@ -108,6 +108,15 @@ class Scheduler:
         self.await_baton(strand)
         return strand.woken
 
+    def sleep(self, strand: Strand, seconds: float, ours: bool) -> bool:
+        """True if the end of the run cut it short."""
+        due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
+        alone = self.current is strand and len(self.strands) == 1 and not self.hold_until
+        if alone and ours and due <= self._max_seconds * 1e9:
+            self.now_ns, self.switches = due, self.switches + 1
+            return False
+        return self.wait(strand, 0, seconds, ours=ours)
+
     def give_way(self, strand: Strand) -> None:
         """Let the others run, if any is due, so that a busy event loop cannot starve them."""
         if self._ready or any(timer.due_ns <= self.now_ns for timer in self._timers[:1]):
@@ -136,15 +145,20 @@ class Scheduler:
             strand.doomed = False
             raise Halt(self.halted)
 
-    def join(self, strand: Strand) -> None:
-        """Queue the calling thread for the baton."""
+    def enlist(self, strand: Strand, ident: int) -> None:
+        """Queue a thread for the baton."""
         with self.mutex:
             if self.closed:
-                return
-            strand.claim()
-            self.strands[strand.ident] = strand
-            self.make_ready(strand, woken=True)
-            self.dispatch()
+                realtime.release(strand.gate)
+            else:
+                self.strands[ident] = strand
+                self.make_ready(strand, woken=True)
+                self.dispatch()
+
+    def join(self, strand: Strand) -> None:
+        """Queue the calling thread, and wait for its turn."""
+        strand.claim()
+        self.enlist(strand, strand.ident)
         self.await_baton(strand)
 
     def finish(self, strand: Strand) -> None:
@@ -220,7 +234,7 @@ class Scheduler:
         """Set every thread free. Each finishes its wait on the real clock."""
         with self.mutex:
             self.closed = True
-            parked = {s for s in (*self.strands.values(), *self._ready) if s.state in ("waiting", "ready")}
+            parked = {s for s in self.strands.values() if s.state in ("waiting", "ready")}
             for collection in (self.strands, self.waiters, self.polls, self._ready, self._timers):
                 collection.clear()
             for strand in parked:

@@ -10,8 +10,8 @@ import subprocess
 import sys
 import threading
 from _thread import get_ident
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -25,7 +25,7 @@ _scheduler: Scheduler | None = None
 _parked: dict[int, set[int]] = {}
 _invited: set[int] = set()
 _threads: WeakKeyDictionary[threading.Thread, Strand] = WeakKeyDictionary()
-_joining: set[int] = set()
+_unmanaged: set[int] = set()
 
 _start, _join = threading.Thread.start, threading.Thread.join
 _condition_wait = threading.Condition.wait
@@ -75,14 +75,14 @@ def managed() -> tuple[Scheduler, Strand] | None:
         scheduler.join(Strand("outside"))
         scheduler.hold_until = 0.0
     strand = scheduler.strands.get(ident)
-    return None if strand is None or ident in _joining else (scheduler, strand)
+    return None if strand is None or ident in _unmanaged else (scheduler, strand)
 
 
 def sleep(seconds: float, ours: bool = False) -> None:
     run = managed()
     if run is None or seconds < 0:
         realtime.sleep(seconds)
-    elif run[0].wait(run[1], 0, seconds, ours=ours) and not ours:  # Only the end of the run wakes a sleeper.
+    elif run[0].sleep(run[1], seconds, ours) and not ours:
         realtime.sleep(min(seconds, 1e9))
 
 
@@ -175,33 +175,37 @@ def _wait_for_condition(condition: Any, timeout: float | None = None) -> bool:
     return _condition_wait(condition, timeout)
 
 
+@contextmanager
+def _keeping_the_baton() -> Iterator[None]:
+    """Wait for real, for the microseconds in which the interpreter starts or ends a thread."""
+    _unmanaged.add(get_ident())
+    try:
+        yield
+    finally:
+        _unmanaged.discard(get_ident())
+
+
 def _start_thread(thread: Any) -> None:
+    """The new thread runs at the starter's next wait, so a kill can come before a background write."""
     run = managed()
     if run is None or thread.ident is not None:
         return _start(thread)
-    scheduler, strand, bootstrap = run[0], Strand("outside"), thread._bootstrap
+    scheduler, strand, work = run[0], Strand("outside"), thread.run
 
-    def bootstrap_in_turn() -> None:
-        del thread._bootstrap
-        scheduler.await_baton(strand)
+    def work_in_turn() -> None:
+        del thread.run
         strand.claim()
-        with scheduler.mutex:
-            if strand.state == "running":
-                scheduler.strands[strand.ident] = strand
+        scheduler.await_baton(strand)
         try:
-            bootstrap()
+            work()
         finally:
-            if run := managed():  # It may end in a later run than the one that started it.
-                run[0].finish(run[1])
+            if now := managed():  # It may end in a later run than the one that started it.
+                now[0].finish(now[1])
 
-    thread._bootstrap, _threads[thread] = bootstrap_in_turn, strand
-    with scheduler.mutex:
-        scheduler.make_ready(strand, woken=True)
-    try:
-        return _start(thread)
-    except RuntimeError:  # The system has no thread to give.
-        scheduler.finish(strand)
-        raise
+    thread.run, _threads[thread] = work_in_turn, strand
+    with _keeping_the_baton():
+        _start(thread)
+    return scheduler.enlist(strand, thread.ident)
 
 
 def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None:
@@ -214,13 +218,8 @@ def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None
         other = scheduler.strands.get(thread.ident or 0)
     if other and not scheduler.wait(strand, id(other), timeout, unless=lambda: other.state == "finished"):
         return None
-    # The interpreter ends a thread in C, where we cannot see it. For one of ours that takes microseconds.
-    with nullcontext() if other else scheduler.real_wait(strand):
-        _joining.add(strand.ident)
-        try:
-            return _join(thread, timeout)
-        finally:
-            _joining.discard(strand.ident)
+    with nullcontext() if other else scheduler.real_wait(strand), _keeping_the_baton():
+        return _join(thread, timeout)
 
 
 def _install_file_locks(patches: Patches, fcntl: Any) -> None:

@@ -2,6 +2,8 @@
 
 import pytest
 
+import agentchaos
+from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import outcomes, run
 
 STREAMS = ("dropped-in-text", "dropped-in-path", "stream/cut-text", "stream/cut-arguments", "stream/error-event")
@@ -50,3 +52,10 @@ def test_litellms_retry_policy_stacks_on_the_sdks_and_ignores_retry_after(tmp_pa
 def test_other_forms_of_request_are_understood(variant, tmp_path):
     expected = {"loop/healthy-simple": "pass", "silent/none": "surfaces-failure"}
     assert outcomes(run(f"tests.examples.variants:{variant}", expected, tmp_path)) == expected
+
+
+def test_a_kill_can_beat_langgraphs_background_writer():
+    between_steps = load_scenarios(["crash/between-steps"])[0]
+    kills = [between_steps.changed(faults=[{"fault": "crash", "step": 3, "seconds": wait}]) for wait in (0, 0.25)]
+    report = agentchaos.run(*kills, target="tests.examples.langgraph_default_durability:target", jobs=1)
+    assert ["once" in {v.check for v in result.violations} for result in report.results] == [True, False]

@@ -51,6 +51,7 @@ def load(tmp_path):
         ("  - say: Refunded.\n", "", "2: the plan must end in a `say`"),
         ("say: Refunded.", "say:", "5: a step needs"),
         ("    args", "\targs", "4: not valid YAML"),
+        ("call: ", "call:\N{NO-BREAK SPACE}", "line 3 has a no-break space"),
         ("A1", "{order}", "4: order_id should be of type string"),
         ("Refunded.", "!!python/object/apply:os.getcwd []", "5: the tag"),
         ("title", "format: 2\ntitle", "1: format 2 needs a newer agentchaos"),
