@@ -32,9 +32,7 @@ _OVERFLOW_WORDINGS = (
 )
 # Status, type and message; several where the provider has several.
 _ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
-    "rate-limit": [
-        (429, "rate_limit_error", "This request would exceed the rate limit for your organization.")
-    ],
+    "rate-limit": [(429, "rate_limit_error", "This request would exceed the rate limit for your organization.")],
     "quota": [
         (400, _INVALID, "Your credit balance is too low to access the Anthropic API."),
         (429, "rate_limit_error", "Your organization has reached its monthly spend limit."),
@@ -92,9 +90,7 @@ class AnthropicWire(JsonWire):
             headers["retry-after"] = str(wait)
         if problem.kind == "rate-limit":
             headers["anthropic-ratelimit-tokens-remaining"] = "0"
-        return json_response(
-            status, {"type": "error", "error": error, "request_id": "req_error"}, headers, wait
-        )
+        return json_response(status, {"type": "error", "error": error, "request_id": "req_error"}, headers, wait)
 
 
 def _describe(conversation: Conversation, problem: Problem) -> tuple[int, Json]:
@@ -150,9 +146,7 @@ def _blocks(conversation: Conversation, reply: Reply) -> list[tuple[Json, str]]:
     for call in reply.calls:
         # Unstreamed input is always an object: what breaks off is lost.
         arguments = parse_object(call.arguments, partial=True) or {}
-        blocks.append(
-            ({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}, call.arguments)
-        )
+        blocks.append(({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}, call.arguments))
     return blocks
 
 
@@ -161,9 +155,7 @@ def _unroll(block: Json, text: str) -> tuple[Json, list[Json]]:
     kind = block["type"]
     if kind == "tool_use":
         fragments = ["", *pieces(text)]
-        return {**block, "input": {}}, [
-            {"type": "input_json_delta", "partial_json": item} for item in fragments
-        ]
+        return {**block, "input": {}}, [{"type": "input_json_delta", "partial_json": item} for item in fragments]
     start = {"type": kind, kind: ""}
     deltas = [{"type": f"{kind}_delta", kind: piece} for piece in pieces(text)]
     if kind == "thinking":

@@ -51,9 +51,7 @@ def _plain_text(content: object, where: str) -> str:
     if type(content) is str:
         return content
     blocks = objects(content, where)
-    return "\n".join(
-        required(block.get("text"), str, where) for block in blocks if block.get("type") == "text"
-    )
+    return "\n".join(required(block.get("text"), str, where) for block in blocks if block.get("type") == "text")
 
 
 def _read_tools(conversation: Conversation, request: Json) -> None:
@@ -91,9 +89,7 @@ class _History:
             if role not in ("user", "assistant", "system"):
                 raise Unreadable(f"messages.{index}.role", "'user' or 'assistant'")
             if not content and not (role == "assistant" and index == len(turns) - 1):
-                message = (
-                    "all messages must have non-empty content except for the optional final assistant message"
-                )
+                message = "all messages must have non-empty content except for the optional final assistant message"
                 reject(conversation, f"messages.{index}: {message}")
             if type(content) is str:
                 conversation.messages.append(Message(role, content))
@@ -102,9 +98,7 @@ class _History:
             else:
                 raise Unreadable(f"messages.{index}.content", "a string or an array")
 
-    def _read_blocks(
-        self, role: Literal["user", "assistant", "system"], blocks: list[object], index: int
-    ) -> None:
+    def _read_blocks(self, role: Literal["user", "assistant", "system"], blocks: list[object], index: int) -> None:
         messages = self.conversation.messages
         texts: list[str] = []
         calls = []
@@ -134,9 +128,7 @@ class _History:
             elif kind == "thinking":
                 self.thinking.append((len(messages), f"messages.{index}.content.{number}", block))
             elif kind in ("tool_use", "tool_result") or type(kind) is not str:
-                raise Unreadable(
-                    f"messages.{index}.content.{number}.type", f"a block type for the {role} role"
-                )
+                raise Unreadable(f"messages.{index}.content.{number}.type", f"a block type for the {role} role")
         if texts or not has_results:
             self.origins[len(messages)] = index, 0
             messages.append(Message(role, "\n".join(texts), tuple(calls)))
@@ -160,9 +152,7 @@ class _History:
         mismatch = find_mismatch(messages, merge_turns=True)
         if mismatch is not None:
             turn, block = self.origins[mismatch.at]
-            reject(
-                self.conversation, _MISMATCHES[mismatch.kind].format(turn=turn, block=block, ids=mismatch.ids)
-            )
+            reject(self.conversation, _MISMATCHES[mismatch.kind].format(turn=turn, block=block, ids=mismatch.ids))
 
 
 _MISMATCHES = {

@@ -15,9 +15,7 @@ Retained = tuple[int, str, Json]
 """A thinking block in a request: how many neutral messages precede it, its location, the block."""
 
 
-def read_thinking(
-    conversation: Conversation, request: Json, retained: list[Retained], *, bound: bool
-) -> None:
+def read_thinking(conversation: Conversation, request: Json, retained: list[Retained], *, bound: bool) -> None:
     """Check the request's blocks and prepare the reply's. A `bound` model refuses a changed past."""
     settings = optional(request.get("thinking"), dict, "thinking")
     thinks = settings.get("type") in ("enabled", "adaptive") and conversation.tool_choice != "required"
@@ -37,9 +35,7 @@ def read_thinking(
         elif len(signature) != len(signatures[0]):
             reject(conversation, f"{where}: {_INVALID}")
         elif position == latest_turn and block.get("thinking") != _THOUGHT:
-            message = (
-                "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified."
-            )
+            message = "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified."
             reject(conversation, f"{where}: {message}")
         elif bound and signature != signatures[position]:
             reject(conversation, f"{where}: {_INVALID}. The block is bound to a different conversation.")

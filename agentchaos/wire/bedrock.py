@@ -33,9 +33,7 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
     "quota": [(429, "ThrottlingException", "Too many tokens per day, please wait before trying again.")],
     "overloaded": [(503, "ServiceUnavailableException", "Bedrock is unable to process your request.")],
     "server-error": [(500, "InternalServerException", "The server encountered an internal error.")],
-    "auth": [
-        (403, "AccessDeniedException", "You don't have access to the model with the specified model ID.")
-    ],
+    "auth": [(403, "AccessDeniedException", "You don't have access to the model with the specified model ID.")],
 }
 
 
@@ -72,9 +70,7 @@ class BedrockWire(JsonWire):
     def write(self, conversation: Conversation, reply: Reply) -> Response:
         headers = {"x-amzn-requestid": reply.id}
         if conversation.stream:
-            return Response(
-                200, {"content-type": "application/vnd.amazon.eventstream", **headers}, _events(reply)
-            )
+            return Response(200, {"content-type": "application/vnd.amazon.eventstream", **headers}, _events(reply))
         content: list[Json] = [{"text": reply.text}] if reply.text else []
         stop_reason = _stop_reason(reply)
         if reply.finish == "stop" and any(parse_object(call.arguments) is None for call in reply.calls):

@@ -18,9 +18,7 @@ def read_request(conversation: Conversation, request: Json) -> None:
         message = "The toolConfig field must be defined when using toolUse and toolResult content blocks."
         reject(conversation, message)
     if definition := _descend(request, "outputConfig", "textFormat", "structure", "jsonSchema"):
-        conversation.output_schema = parse_object(
-            required(definition.get("schema"), str, "jsonSchema.schema")
-        )
+        conversation.output_schema = parse_object(required(definition.get("schema"), str, "jsonSchema.schema"))
         if conversation.output_schema is None:
             raise Unreadable("jsonSchema.schema", "a JSON Schema")
     opening = next((message.role for message in conversation.messages if message.role != "system"), None)
@@ -93,12 +91,7 @@ def _read_blocks(
         if "toolUse" in block:
             use = required(block["toolUse"], dict, "toolUse")
             call_id, name, arguments = use.get("toolUseId"), use.get("name"), use.get("input")
-            if (
-                role != "assistant"
-                or type(call_id) is not str
-                or type(name) is not str
-                or type(arguments) is not dict
-            ):
+            if role != "assistant" or type(call_id) is not str or type(name) is not str or type(arguments) is not dict:
                 where = f"messages.{index}.content.{number}.toolUse"
                 raise Unreadable(where, "an assistant's call with an id, a name and a json object as input")
             calls.append(Call(call_id, name, json_text(arguments)))
@@ -111,9 +104,7 @@ def _read_blocks(
             )
             if failed and result.get("content") in (None, [], [{"text": ""}]):
                 where = f"messages.{index}.content.{number}.toolResult"
-                reject(
-                    conversation, f"The content field at {where} cannot be empty when status value is error."
-                )
+                reject(conversation, f"The content field at {where} cannot be empty when status value is error.")
             conversation.messages.append(Message("tool", text, (), answered[-1], failed))
         elif (text := _block_text(block)).strip():
             texts.append(text)
@@ -134,6 +125,4 @@ def _check_results(conversation: Conversation, asked: list[str], answered: list[
         message = f"The number of toolResult blocks at {where} exceeds the number of toolUse blocks"
         reject(conversation, f"{message} of previous turn.")
     elif missing := sorted(set(asked).difference(answered)):
-        reject(
-            conversation, f"Expected toolResult blocks at {where} for the following Ids: {', '.join(missing)}"
-        )
+        reject(conversation, f"Expected toolResult blocks at {where} for the following Ids: {', '.join(missing)}")

@@ -49,9 +49,7 @@ class ChatWire(shared.OpenAIWire):
             message["content"] = message["content"] or None
             message["tool_calls"] = [_tool_call(call, call.arguments) for call in reply.calls]
         body = _completion("chat.completion", conversation, reply)
-        body["choices"] = [
-            {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish(reply)}
-        ]
+        body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": _finish(reply)}]
         body["usage"] = _usage(reply)
         return json_response(200, body, headers)
 
@@ -104,25 +102,18 @@ def _read_messages(conversation: Conversation, items: list[object]) -> None:
             append(Message("tool", text, (), call_id))
         elif role == "assistant":
             calls = item.get("tool_calls")
-            append(
-                Message("assistant", text, () if calls is None else _read_calls(conversation, calls, index))
-            )
+            append(Message("assistant", text, () if calls is None else _read_calls(conversation, calls, index)))
         elif role in ("user", "function"):
             append(Message("user", text))
         elif role in ("system", "developer"):
             append(Message("system", text))
         else:
-            raise Unreadable(
-                f"messages[{index}].role", "one of 'system', 'developer', 'user', 'assistant', 'tool'"
-            )
+            raise Unreadable(f"messages[{index}].role", "one of 'system', 'developer', 'user', 'assistant', 'tool'")
 
 
 def _may_lack_content(item: Json) -> bool:
     if item.get("role") == "assistant":
-        return (
-            any(map(item.get, ("tool_calls", "function_call", "refusal", "audio")))
-            or item.get("tool_calls") == []
-        )
+        return any(map(item.get, ("tool_calls", "function_call", "refusal", "audio"))) or item.get("tool_calls") == []
     return item.get("role") == "function"
 
 
@@ -159,8 +150,7 @@ def _check_pairing(conversation: Conversation) -> None:
     if mismatch.kind == "orphan":
         # The misspelling is the provider's.
         message = (
-            "Invalid parameter: messages with role 'tool' must be a response to a preceeding message "
-            "with 'tool_calls'."
+            "Invalid parameter: messages with role 'tool' must be a response to a preceeding message with 'tool_calls'."
         )
     elif mismatch.kind == "unanswered":
         message = (

@@ -125,9 +125,7 @@ def _describe(problem: Problem) -> tuple[Json, float | None]:
     error: Json = {"code": code, "message": message, "status": status}
     wait = None
     if problem.kind == "auth":
-        error["details"] = [
-            {"@type": f"{_DETAIL}ErrorInfo", "reason": "API_KEY_INVALID", "domain": "googleapis.com"}
-        ]
+        error["details"] = [{"@type": f"{_DETAIL}ErrorInfo", "reason": "API_KEY_INVALID", "domain": "googleapis.com"}]
     elif code == 429:
         period = "PerDay" if problem.kind == "quota" else "PerMinute"
         violation = {"quotaId": f"GenerateRequests{period}PerProjectPerModel"}

@@ -26,9 +26,7 @@ _COUNTS_DIFFER = (
 
 def read_request(conversation: Conversation, request: Json) -> None:
     system = _object(request, "systemInstruction", "system_instruction")
-    if text := "\n".join(
-        filter(None, map(_text, _repeated(system.get("parts"), "system_instruction.parts")))
-    ):
+    if text := "\n".join(filter(None, map(_text, _repeated(system.get("parts"), "system_instruction.parts")))):
         conversation.messages.append(Message("system", text))
     history = _History(conversation)
     history.read(_repeated(request.get("contents"), "contents"))
@@ -74,9 +72,7 @@ def _read_tools(conversation: Conversation, request: Json) -> None:
     settings = _object(request, "toolConfig", "tool_config")
     calling = _object(settings, "functionCallingConfig", "function_calling_config")
     mode = optional(calling.get("mode"), str, "function_calling_config.mode").upper()
-    allowed = optional(
-        _either(calling, "allowedFunctionNames", "allowed_function_names"), list, "tool_config"
-    )
+    allowed = optional(_either(calling, "allowedFunctionNames", "allowed_function_names"), list, "tool_config")
     if mode in ("ANY", "NONE"):
         conversation.tool_choice = "required" if mode == "ANY" else "none"
     if mode == "ANY" and len(allowed) == 1:
@@ -141,9 +137,7 @@ class _History:
             calls.append(call)
             self.waiting.append(call)
         if calls and not self.user_has_spoken:
-            message = (
-                "function call turn comes immediately after a user turn or after a function response turn."
-            )
+            message = "function call turn comes immediately after a user turn or after a function response turn."
             reject(self.conversation, f"Please ensure that {message}")
         messages = self.conversation.messages
         # The SDK's chat keeps each chunk of a streamed reply as a turn of its own.
@@ -167,9 +161,7 @@ class _History:
             messages.append(Message("tool", json_text(response), (), self._claim(call_id, name), failed))
             results += 1
         if results and not expected:
-            message = (
-                "Please ensure that function response turn comes immediately after a function call turn."
-            )
+            message = "Please ensure that function response turn comes immediately after a function call turn."
             reject(self.conversation, message)
         elif results != expected:
             reject(self.conversation, _COUNTS_DIFFER)

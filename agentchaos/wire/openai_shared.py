@@ -28,9 +28,7 @@ CONFIGURED_LIMIT = (
     "Input tokens exceed the configured limit of {window} tokens. Your messages resulted in "
     "{tokens} tokens. Please reduce the length of the messages."
 )
-CONTEXT_WINDOW = (
-    "Your input exceeds the context window of this model. Please adjust your input and try again."
-)
+CONTEXT_WINDOW = "Your input exceeds the context window of this model. Please adjust your input and try again."
 
 _NO_QUOTA = "You exceeded your current quota, please check your plan and billing details."
 # Status, type, code and message; several where the provider has several.

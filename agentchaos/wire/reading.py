@@ -46,9 +46,7 @@ def json_text(value: object) -> str:
     return to_json(value).decode()
 
 
-def reject(
-    conversation: Conversation, message: str, param: str | None = None, code: str | None = None
-) -> None:
+def reject(conversation: Conversation, message: str, param: str | None = None, code: str | None = None) -> None:
     """Note why the provider would refuse the request, and let reading go on. The first reason stands."""
     if conversation.flaw is None:
         conversation.flaw = Problem("malformed", message, param, code)

@@ -23,9 +23,7 @@ class ResponsesWire(shared.OpenAIWire):
         conversation.model = optional(request.get("model"), str, "model")
         conversation.stream = optional(request.get("stream"), bool, "stream")
         if not conversation.model and not request.get("prompt"):
-            reject(
-                conversation, "Missing required parameter: 'model'.", "model", "missing_required_parameter"
-            )
+            reject(conversation, "Missing required parameter: 'model'.", "model", "missing_required_parameter")
         read_history(conversation, request, recall)
         for index, tool in enumerate(objects(request.get("tools"), "tools")):
             if tool.get("type") == "function":
@@ -87,9 +85,7 @@ _ECHOED: Json = {
 
 
 def _numbered(events: Iterable[_Event]) -> list[bytes]:
-    return [
-        named_event(name, sequence_number=number, **fields) for number, (name, fields) in enumerate(events)
-    ]
+    return [named_event(name, sequence_number=number, **fields) for number, (name, fields) in enumerate(events)]
 
 
 def _id_stem(conversation: Conversation, reply: Reply) -> str:

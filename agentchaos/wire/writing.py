@@ -28,9 +28,7 @@ def named_event(name: str, /, **fields: object) -> bytes:
     return b"event: " + name.encode() + b"\n" + data_event({"type": name, **fields})
 
 
-def json_response(
-    status: int, body: object, headers: dict[str, str], retry_after: float | None = None
-) -> Response:
+def json_response(status: int, body: object, headers: dict[str, str], retry_after: float | None = None) -> Response:
     return Response(status, {"content-type": "application/json", **headers}, [to_json(body)], retry_after)
 
 

@@ -114,6 +114,7 @@ def test_a_lone_agent_must_outlast_an_outage_and_a_fleet_must_have_a_late_arriva
     for agents in (1, 2):
         story = Story(fleet={"agents": agents}, faults=[{"fault": "dead", "during": [0, 9]}])
         story.start()
+        story.call("lookup_order")
         story.reply("give-up")
         story.end()
         story.add(h.FaultFired, fault="dead")

@@ -22,6 +22,5 @@ __all__ = [
 ]
 
 CLIENTS: dict[str, type[Client]] = {
-    client.wire: client
-    for client in (ChatClient, ResponsesClient, AnthropicClient, GeminiClient, BedrockClient)
+    client.wire: client for client in (ChatClient, ResponsesClient, AnthropicClient, GeminiClient, BedrockClient)
 }

@@ -47,9 +47,7 @@ EXTRAS = {
     "bedrock": {"system": [{"guardContent": {"text": {"text": "Hi"}}}]},
 }
 JUNK = [None, True, 0, 1.5, "", "x", [], [None], [[]], [{}], {}, {"type": []}]
-WORDS = st.sampled_from(
-    ["type", "role", "id", "text", "content", "name", "user", "assistant", "tool", "function"]
-)
+WORDS = st.sampled_from(["type", "role", "id", "text", "content", "name", "user", "assistant", "tool", "function"])
 VALUES = st.recursive(
     st.sampled_from(JUNK) | WORDS | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),

@@ -36,9 +36,7 @@ def test_the_sdks_chat_replays_a_reply_acceptably(connect, provider, stream):
     ]
 
 
-@pytest.mark.parametrize(
-    ("signature", "fragment"), [(None, "missing a thought_signature"), ("AAAA", "Corrupted")]
-)
+@pytest.mark.parametrize(("signature", "fragment"), [(None, "missing a thought_signature"), ("AAAA", "Corrupted")])
 def test_a_signature_matters_in_the_current_turn_of_newer_models(provider, signature, fragment):
     step = [USER, calling(signature), RESULT]
     assert fragment in post(provider, *step).flaw.message

@@ -58,9 +58,7 @@ def test_unstored_items_may_be_replayed_whole(create, provider):
 
 def test_item_references_resolve_only_when_stored(create, provider):
     def refer(response):
-        return create(
-            input=[*({"type": "item_reference", "id": item.id} for item in response.output), OUTPUT]
-        )
+        return create(input=[*({"type": "item_reference", "id": item.id} for item in response.output), OUTPUT])
 
     refer(create(input="Hello"))
     assert provider.conversation.messages == [CALLING, result_of(LOOKUP)]

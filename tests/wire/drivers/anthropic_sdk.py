@@ -29,8 +29,7 @@ class AnthropicClient(Client):
                     for name, about, schema in request.tools
                 ],
                 tool_choice=choices.get(request.tool_choice, {"type": "tool", "name": request.tool_choice}),
-                output_config=request.schema
-                and {"format": {"type": "json_schema", "schema": request.schema}},
+                output_config=request.schema and {"format": {"type": "json_schema", "schema": request.schema}},
                 stream=request.stream,
             ),
         )
@@ -38,9 +37,7 @@ class AnthropicClient(Client):
             text = "".join(block.text for block in result.content if block.type == "text")
             uses = [block for block in result.content if block.type == "tool_use"]
             calls = [Call(use.id, use.name, compact(use.input)) for use in uses]
-            return Answer(
-                text, calls, result.stop_reason, (result.usage.input_tokens, result.usage.output_tokens)
-            )
+            return Answer(text, calls, result.stop_reason, (result.usage.input_tokens, result.usage.output_tokens))
         answer = Answer()
         for event in result:
             if event.type == "content_block_start" and event.content_block.type == "tool_use":

@@ -29,9 +29,7 @@ class BedrockClient(Client):
         from botocore.config import Config
 
         # With all of these explicit, botocore has no reason to ask a metadata service.
-        session = boto3.Session(
-            aws_access_key_id="dummy", aws_secret_access_key="dummy", region_name="us-east-1"
-        )
+        session = boto3.Session(aws_access_key_id="dummy", aws_secret_access_key="dummy", region_name="us-east-1")
         config = Config(defaults_mode="standard", retries={"total_max_attempts": retries + 1})
         sdk = session.client("bedrock-runtime", config=config)
         if transport:
@@ -58,8 +56,7 @@ class BedrockClient(Client):
             **given(
                 system=request.system and [{"text": request.system}],
                 toolConfig=specs and given(tools=specs, toolChoice=choice),
-                outputConfig=request.schema
-                and {"textFormat": {"type": "json_schema", "structure": structure}},
+                outputConfig=request.schema and {"textFormat": {"type": "json_schema", "structure": structure}},
             ),
         )
         answer = Answer()
@@ -68,9 +65,7 @@ class BedrockClient(Client):
                 answer.text += block.get("text", "")
                 if use := block.get("toolUse"):
                     answer.calls.append(Call(use["toolUseId"], use["name"], compact(use["input"])))
-        for event in (
-            [body for item in result["stream"] for body in item.values()] if request.stream else [result]
-        ):
+        for event in [body for item in result["stream"] for body in item.values()] if request.stream else [result]:
             if use := event.get("start", {}).get("toolUse"):
                 answer.calls.append(Call(use["toolUseId"], use["name"], ""))
             answer.text += event.get("delta", {}).get("text", "")

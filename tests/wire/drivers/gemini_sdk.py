@@ -26,17 +26,13 @@ class GeminiClient(Client):
     def _send(self, request: Request) -> Answer:
         names = {call.id: call.name for message in request.messages for call in message.calls}
         turns = request.turns(lambda message: self._parts(message, names))
-        contents = [
-            {"role": "model" if role == "assistant" else role, "parts": parts} for role, parts in turns
-        ]
+        contents = [{"role": "model" if role == "assistant" else role, "parts": parts} for role, parts in turns]
         functions = [
             {"name": name, "description": about, "parameters_json_schema": schema}
             for name, about, schema in request.tools
         ]
         modes = {None: None, "none": {"mode": "NONE"}, "required": {"mode": "ANY"}}
-        mode = modes.get(
-            request.tool_choice, {"mode": "ANY", "allowed_function_names": [request.tool_choice]}
-        )
+        mode = modes.get(request.tool_choice, {"mode": "ANY", "allowed_function_names": [request.tool_choice]})
         config = given(
             system_instruction=request.system,
             tools=functions and [{"function_declarations": functions}],

@@ -75,8 +75,7 @@ class ResponsesClient(_OpenAIClient):
                 instructions=request.system,
                 tools=[{"type": "function", "strict": False, **tool._asdict()} for tool in request.tools],
                 tool_choice=choice,
-                text=request.schema
-                and {"format": {"type": "json_schema", "name": "answer", "schema": request.schema}},
+                text=request.schema and {"format": {"type": "json_schema", "name": "answer", "schema": request.schema}},
                 stream=request.stream,
             ),
         )
