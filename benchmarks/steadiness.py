@@ -1,6 +1,7 @@
 """Does any verdict or history change from run to run while every core is busy?
 
-Run from the checkout: python -m benchmarks.steadiness [ROUNDS] [TARGET]
+Run from the checkout: python -m benchmarks.steadiness [ROUNDS] [BUSY_LOOPS]
+Give 0 busy loops if something else already fills the cores.
 """
 
 import os
@@ -9,12 +10,12 @@ import sys
 
 import agentchaos
 
-rounds, target = int(sys.argv[1]) if sys.argv[1:] else 50, sys.argv[2] if sys.argv[2:] else None
-burners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
+rounds, loops = int(sys.argv[1]) if sys.argv[1:] else 50, int(sys.argv[2]) if sys.argv[2:] else os.cpu_count()
+burners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(loops)]
 try:
-    first, verdicts, histories = agentchaos.run(target=target).results, 0, 0
+    first, verdicts, histories = agentchaos.run().results, 0, 0
     for number in range(2, rounds + 1):
-        for before, now in zip(first, agentchaos.run(target=target).results, strict=True):
+        for before, now in zip(first, agentchaos.run().results, strict=True):
             verdicts += before.verdict != now.verdict
             histories += before.history != now.history
             if before.history != now.history:

@@ -37,6 +37,8 @@ class _Commands(click.Group):
             printable = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(error))
             click.echo(f"agentchaos: {printable}", err=True)
             ctx.exit(2)
+        except KeyboardInterrupt:  # click would exit with 1, which means a finding.
+            ctx.exit(3)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -23,7 +23,7 @@ def watch_first_uses() -> Callable[[], list[str]]:
     """For good: only for a child. The result lists each `module` imported and `module:Model` built since."""
     loaded, built, rebuild = set(sys.modules), [], vars(BaseModel)["model_rebuild"].__func__
 
-    def rebuild_and_note(model: type[BaseModel], *, _parent_namespace_depth: int = 2, **options: Any) -> Any:
+    def rebuild_and_note(model: type[BaseModel], /, *, _parent_namespace_depth: int = 2, **options: Any) -> Any:
         built.append(f"{model.__module__}:{model.__qualname__}")
         # pydantic looks for forward references in its caller's frame, which is now one further up.
         return rebuild(

@@ -87,6 +87,7 @@ class Runner:
         self.project = project
         self.target = project.target_name
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = max(1, cores // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))  # Its other workers need theirs.
         self.jobs = project.jobs or min(cores, _MAX_DEFAULT_JOBS, most_scenarios)
         self._lanes = [_Lane(project) for _ in range(self.jobs)]
         self._idle: LifoQueue[_Lane] = LifoQueue()

@@ -1,4 +1,4 @@
-"""Realistic bulk text, the same for the same seed."""
+"""Realistic bulk text, the same for the same seed and call."""
 
 import random
 from functools import cache
@@ -13,11 +13,15 @@ def sentences(locale: str) -> list[str]:
     return [faker.sentence(nb_words=12) for _ in range(400)]
 
 
-def filler(rng: random.Random, tokens: int, locale: str) -> str:
+def filler(seed: object, tokens: int, locale: str) -> str:
     pool = sentences(locale)
     size = tokens * 4
     shortest = min(map(len, pool))
-    return " ".join(rng.choices(pool, k=size // shortest + 1)).encode()[:size].decode(errors="ignore")
+    return (
+        " ".join(random.Random(repr(seed)).choices(pool, k=size // shortest + 1))
+        .encode()[:size]
+        .decode(errors="ignore")
+    )
 
 
 def sentence(number: int) -> str:

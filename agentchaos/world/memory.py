@@ -56,6 +56,8 @@ class AgentMemory:
     issued: list[Issued] = field(default_factory=list)
     by_id: dict[str, list[Issued]] = field(default_factory=dict)
     answers: dict[str, ModelReply] = field(default_factory=dict)
+    partly_done: set[tuple[int, int]] = field(default_factory=set)
+    """The position and slot of calls that the model saw succeed, in a step that had others left to do."""
     first_said: dict[str, int] = field(default_factory=dict)
     """For each user or system message, the request that first carried it."""
     results: dict[tuple[int, int], Issued] = field(default_factory=dict)
@@ -81,6 +83,10 @@ class Memory:
                     if message.role in ("user", "system"):
                         agent.first_said.setdefault(message.text, event.seq)
             case ModelReply():
+                for reading in event.readings:
+                    position = agent.by_id[reading.call_id][0].reply.position
+                    if reading.took_as == "success" and reading.saw_result and position == event.position:
+                        agent.partly_done.add((position, reading.slot))
                 for index, call in enumerate(event.calls):
                     agent.issued.append(issued := Issued(event, index, call))
                     agent.by_id.setdefault(call.id, []).append(issued)

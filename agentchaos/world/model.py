@@ -103,6 +103,8 @@ class Model:
         readings = {slot: self._read(shown, progress, messages) for slot, shown in progress.calls.items()}
         position, place = progress.position, place_of(self._scenario, agent, progress.position)
         pending = [slot for slot in range(len(place.step.calls)) if slot not in readings]
+        if readings:  # It is following up on a step, and the calls that had worked may be summarised away.
+            pending = [slot for slot in pending if (position, slot) not in memory.partly_done]
         failed = [slot for slot, reading in readings.items() if reading.took_as != "success"]
         if place.looping:
             failed = []  # A model in a loop takes no notice.

@@ -96,14 +96,16 @@ class Reader:
     def _objects(self, shown: str, result: str, loose: bool) -> bool:
         """A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate."""
         if shown == result and self._data_words is not None:
+            self._boilerplate.clear()
             return False
         own = words(result[:_GLANCE])
         before, after, quoted = _without(_glance(shown), own)
         objection = before if quoted or not _SET_ASIDE.search(before) else ""
         if _FAILURE.search(objection[-200:] if loose and quoted else objection[:200]):
             return True
-        if quoted or not own:
-            self._boilerplate |= Counter(f"{before} {after}".split())
+        if (quoted or not own) and not loose:  # Prose runs on into other calls' outcomes.
+            around = Counter(f"{before} {after}".split())
+            self._boilerplate = around if self._data_words is None else self._boilerplate & around
             self._data_words = self._data_words or set(own)
         return False
 

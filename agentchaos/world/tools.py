@@ -67,7 +67,7 @@ def execute(
     usual, padding = fill(template, values), []
 
     def pad(tokens: int, locale: str) -> str:
-        padding.append(filler(world.rng, tokens, locale))
+        padding.append(filler((world.salt, name, arguments), tokens, locale))
         return padding[-1]
 
     run = ToolRun(name, arguments, usual, world.scenario.context_window, pad)

@@ -205,7 +205,7 @@ def _start_thread(thread: Any) -> None:
     thread.run, _threads[thread] = work_in_turn, strand
     with _keeping_the_baton():
         _start(thread)
-    return scheduler.enlist(strand, thread.ident)
+    return scheduler.enlist(strand, int(thread.ident or 0))
 
 
 def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None:

@@ -76,3 +76,12 @@ def test_a_good_result_is_believed_unless_the_agent_objects(shown, took_as):
 )
 def test_a_write_that_was_cut_off(shown, took_as):
     assert read(shown, None, write=True) == took_as
+
+
+@pytest.mark.parametrize("loose", [True, False])
+def test_what_follows_only_some_good_results_is_no_boilerplate(loose):
+    reader, notice = Reader(), "Error: the call failed."
+    good = ToolEnded(execution=0, outcome="ok", text=GOOD)
+    reader.read(f"Result: {GOOD}", good, flagged=False, loose=loose)
+    reader.read(f"Result: {GOOD} {notice}", good, flagged=False, loose=loose)
+    assert reader.read(notice, ToolEnded(execution=1, outcome="bogus"), flagged=False, loose=False) == "failure"
