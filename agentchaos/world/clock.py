@@ -9,7 +9,7 @@ from _thread import get_ident
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from agentchaos.world import realtime, waiting
+from agentchaos.world import realtime, selecting, waiting
 from agentchaos.world.patches import Patches
 from agentchaos.world.scheduler import Cause, Scheduler
 from agentchaos.world.watchdog import Watchdog
@@ -52,6 +52,7 @@ class SimulatedClock:
         self.scheduler = Scheduler(start_ns=self._start_ns, max_seconds=max_seconds, on_halt=on_halt)
         patches.callback(self._stop)
         waiting.install(patches, self.scheduler)
+        selecting.install(patches, self.scheduler)
         self._install_readings(patches)
         alone = threading.active_count() == 1
         patches.callback(Watchdog(self.scheduler, seconds=watchdog_seconds, progress=progress, alone=alone).stop)
@@ -68,7 +69,7 @@ class SimulatedClock:
         if seconds > 0 and waiting.managed():
             loop = asyncio.get_running_loop()
             over: asyncio.Future[None] = loop.create_future()
-            timer = loop.call_later(seconds, waiting.end_our_sleep, over)
+            timer = loop.call_later(seconds, selecting.end_our_sleep, over)
             try:
                 await over
             finally:

@@ -54,9 +54,11 @@ class Builtin:
         self.real: Callable[..., Any] = _new_builtin(self._body.definition, function.__self__, function.__module__)
 
     def redirect(self, replacement: Callable[..., Any]) -> None:
-        # Kept for good: another thread may be inside it when the patch ends.
-        self._replacement = replacement
-        self._write(bytes(_BuiltinBody(ctypes.addressof(self._forwarding), id(replacement))))
+        # A function whose `self` is a module still pickles by name. It is kept for good, since another thread
+        # may be inside it when the patch ends.
+        callable_module = type("Redirected", (ModuleType,), {"__call__": staticmethod(replacement)})
+        self._replacement = callable_module(self.real.__module__)
+        self._write(bytes(_BuiltinBody(ctypes.addressof(self._forwarding), id(self._replacement))))
 
     def restore(self) -> None:
         self._write(self._real_body)

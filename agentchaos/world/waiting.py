@@ -1,11 +1,10 @@
-"""Every way that Python code waits, rerouted through the scheduler.
+"""Sleeps, locks, queues and threads, rerouted through the scheduler.
 
 Each replacement also works with no scheduler, because an object made during a run may keep one.
 """
 
-import asyncio.selector_events
+import os
 import queue
-import selectors
 import subprocess
 import sys
 import threading
@@ -43,8 +42,6 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
     patches.attribute(threading.Thread, "start", _start_thread)
     patches.attribute(threading.Thread, "join", _join_thread)
     patches.attribute(threading.Condition, "wait", _wait_for_condition)
-    _install_selectors(patches, scheduler)
-
     patches.when_imported("fcntl", lambda fcntl: _install_file_locks(patches, fcntl))
 
     spawn = subprocess.Popen.__init__
@@ -62,6 +59,17 @@ def _uninstall() -> None:
     _scheduler = None
     _parked.clear()
     _invited.clear()
+
+
+def _leave_after_fork() -> None:
+    """A process that the agent forks has none of the run's other threads, and lives in real time."""
+    if _scheduler is not None:
+        _scheduler.strands.clear()
+        _uninstall()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_after_fork)
 
 
 def managed() -> tuple[Scheduler, Strand] | None:
@@ -237,69 +245,3 @@ def _install_file_locks(patches: Patches, fcntl: Any) -> None:
 
     for name in ("flock", "lockf"):
         patches.attribute(fcntl, name, paced(getattr(fcntl, name)))
-
-
-def _install_selectors(patches: Patches, scheduler: Scheduler) -> None:
-    def rerouted(real_select: Any) -> Any:
-        def select(selector: Any, timeout: float | None = None) -> Any:
-            run = managed()
-            if run is None:
-                return real_select(selector, timeout)
-            strand = run[1]
-            loop: Any = asyncio._get_running_loop()
-            if id(getattr(loop, "_selector", None)) != id(selector):
-                return select_for_real(selector, strand, timeout)
-            # An event loop always watches one socket of its own, by which threads wake it.
-            has_io = len(selector.get_map()) > 1
-            if timeout is not None and timeout <= 0:
-                scheduler.give_way(strand)
-                return real_select(selector, 0) if has_io else []
-            if has_io and (events := real_select(selector, 0)):
-                scheduler.note_activity()
-                return events
-            scheduler.wait(
-                strand,
-                id(loop),
-                # A timer is due only once the loop's clock has passed it.
-                None if timeout is None else max(timeout, 1e-6),
-                ours=_next_timer_is_ours(loop),
-                poll=(lambda: real_select(selector, 0)) if has_io else None,
-                unless=lambda: loop._ready,
-            )
-            return real_select(selector, 0)
-
-        def select_for_real(selector: Any, strand: Strand, timeout: float | None) -> Any:
-            if timeout is not None and timeout <= 0:
-                return real_select(selector, 0)
-            began_ns = scheduler.now_ns
-            with scheduler.real_wait(strand):
-                events = real_select(selector, timeout)
-            if not events and timeout is not None:  # The caller checks its deadline on our clock.
-                sleep(max(0, timeout - (scheduler.now_ns - began_ns) / 1e9) + 1e-6, ours=True)
-            return events
-
-        return select
-
-    for name in ("SelectSelector", "PollSelector", "EpollSelector", "KqueueSelector"):
-        if kind := getattr(selectors, name, None):
-            patches.attribute(kind, "select", rerouted(kind.select))
-
-    loops: Any = asyncio.selector_events.BaseSelectorEventLoop
-    nudge = loops._write_to_self
-
-    def wake_loop(loop: Any) -> None:
-        if loop._thread_id not in scheduler.strands:
-            nudge(loop)
-        scheduler.wake(id(loop))
-
-    patches.attribute(loops, "_write_to_self", wake_loop)
-
-
-def end_our_sleep(future: "asyncio.Future[None]") -> None:
-    """The callback of the world's own asyncio timers, by which the selector knows them."""
-    if not future.done():
-        future.set_result(None)
-
-
-def _next_timer_is_ours(loop: Any) -> bool:
-    return bool(loop._scheduled) and loop._scheduled[0]._callback is end_our_sleep

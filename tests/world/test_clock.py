@@ -2,13 +2,14 @@
 
 import asyncio
 import datetime
+import multiprocessing
 import os
 import queue
 import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from time import monotonic as early_monotonic
 from time import sleep as early_sleep
@@ -137,6 +138,12 @@ def test_real_io_gets_no_invented_timeout():
         assert asyncio.run(spawn()).strip() == b"done"
         assert pool.submit(subprocess.check_output, SLOW_CHILD, timeout=20).result(20).strip() == b"done"
         assert subprocess.Popen(SLOW_CHILD, stdout=subprocess.DEVNULL).wait(20) == 0
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_process_pool_gets_no_invented_timeout():
+    with simulated(), ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        assert pool.submit(time.sleep, 0.3).result(timeout=20) is None
 
 
 def test_a_real_timeout_still_fires():
