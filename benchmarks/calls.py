@@ -3,6 +3,7 @@
 Run from the checkout: python -m benchmarks.calls
 """
 
+import gc
 import time
 from contextlib import contextmanager
 
@@ -50,6 +51,7 @@ def converse(client, steps, earlier=0, result=RESULT):
     for number in range(earlier // 2):
         call = Call(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
         messages += [asks_for(call), result_of(call, RESULT)]
+    gc.freeze()  # One full collection of the SDKs' own objects would outweigh ten calls, on either side.
     began = time.process_time()
     for _ in range(steps):
         answer = client.send(messages, TOOLS)
