@@ -1,21 +1,13 @@
 """Anthropic Messages, direct or on Vertex AI."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import ceil
 
 from agentchaos.wire.anthropic_request import read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
 from agentchaos.wire.reading import Json, JsonWire
-from agentchaos.wire.writing import (
-    event_stream,
-    json_response,
-    named_event,
-    overflow_message,
-    parse_object,
-    pieces,
-    variant,
-)
+from agentchaos.wire.writing import ErrorTable, event_stream, json_response, named_event, parse_object, pieces
 
 _VERTEX_PATH = re.compile(r"/publishers/anthropic/models/(?!count-tokens)([^/]+):(?:raw|streamRaw)Predict$")
 _INVALID = "invalid_request_error"
@@ -30,8 +22,7 @@ _OVERFLOW_WORDINGS = (
     "input length and `max_tokens` exceed context limit: {tokens} + {max_tokens} > {window}, "
     "decrease input length or `max_tokens` and try again",
 )
-# Status, type and message; several where the provider has several.
-_ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
+_OTHER_ERRORS = {
     "rate-limit": [(429, "rate_limit_error", "This request would exceed the rate limit for your organization.")],
     "quota": [
         (400, _INVALID, "Your credit balance is too low to access the Anthropic API."),
@@ -49,6 +40,7 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
         (403, "permission_error", "Your API key does not have permission to use the specified resource."),
     ],
 }
+_ERRORS = ErrorTable(_INVALID, _OVERFLOW_WORDINGS, _OTHER_ERRORS)
 
 
 class AnthropicWire(JsonWire):
@@ -94,13 +86,7 @@ class AnthropicWire(JsonWire):
 
 
 def _describe(conversation: Conversation, problem: Problem) -> tuple[int, Json]:
-    if problem.kind == "malformed":
-        return 400, {"type": _INVALID, "message": problem.message}
-    if problem.kind == "context-overflow":
-        max_tokens = conversation.private.get("max_tokens", 0)
-        message = overflow_message(_OVERFLOW_WORDINGS, problem, max_tokens=max_tokens)
-        return 400, {"type": _INVALID, "message": message}
-    status, kind, message = variant(_ERRORS[problem.kind], problem)
+    status, kind, message = _ERRORS.describe(problem, max_tokens=conversation.private.get("max_tokens", 0))
     error: Json = {"type": kind, "message": message}
     if problem.kind == "quota" and status == 429:
         error["details"] = {"error_code": "enforced_spend_limit_reached"}

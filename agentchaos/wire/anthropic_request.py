@@ -6,7 +6,7 @@ from typing import Literal
 from agentchaos.wire.anthropic_thinking import Retained, read_thinking
 from agentchaos.wire.neutral import Call, Conversation, Message, Tool
 from agentchaos.wire.pairing import find_mismatch, first_repeat
-from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
+from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
 
 _MODEL_VERSION = re.compile(r"claude-(?:[a-z]+-)?([0-9]{1,2})(?:[-.]([0-9])(?![0-9]))?")
 _FIRST_API_WITHOUT_SAMPLING = "2026-10-21"
@@ -33,18 +33,12 @@ def read_request(conversation: Conversation, request: Json) -> None:
             if setting in request:
                 reject(conversation, f"{setting}: Extra inputs are not permitted")
     history.check_pairing()
-    version = _model_version(conversation.model)
+    version = model_version(_MODEL_VERSION, conversation.model)
     if version >= (4, 6) and conversation.messages and conversation.messages[-1].role == "assistant":
         message = "This model does not support assistant message prefill. "
         reject(conversation, message + "The conversation must end with a user message.")
     bound = version >= ((5, 1) if "fable" in conversation.model else (5, 5))
     read_thinking(conversation, request, history.thinking, bound=bound)
-
-
-def _model_version(model: str) -> tuple[int, int]:
-    """A name with no version in it gets the oldest, most lenient rules."""
-    match = _MODEL_VERSION.search(model)
-    return (int(match[1]), int(match[2] or 0)) if match else (0, 0)
 
 
 def _plain_text(content: object, where: str) -> str:

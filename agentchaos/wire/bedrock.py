@@ -1,7 +1,7 @@
 """Amazon Bedrock's Converse and ConverseStream."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from struct import pack
 from urllib.parse import unquote
 from zlib import crc32
@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from agentchaos.wire.bedrock_request import read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
 from agentchaos.wire.reading import Json, JsonWire
-from agentchaos.wire.writing import json_response, overflow_message, parse_object, pieces, variant
+from agentchaos.wire.writing import ErrorTable, json_response, parse_object, pieces
 
 _PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
 _STRING_HEADER = 7
@@ -25,7 +25,7 @@ _OVERFLOW_WORDINGS = (
     "The model returned the following errors: This model's maximum context length is {window} tokens. "
     "Please reduce the length of the prompt.",
 )
-_ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
+_OTHER_ERRORS = {
     "rate-limit": [
         (429, "ThrottlingException", "Too many tokens, please wait before trying again."),
         (429, "ThrottlingException", "Too many requests, please wait before trying again."),
@@ -35,6 +35,7 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
     "server-error": [(500, "InternalServerException", "The server encountered an internal error.")],
     "auth": [(403, "AccessDeniedException", "You don't have access to the model with the specified model ID.")],
 }
+_ERRORS = ErrorTable("ValidationException", _OVERFLOW_WORDINGS, _OTHER_ERRORS)
 
 
 def _frame(kind: str, name: str, payload: Json) -> bytes:
@@ -84,17 +85,9 @@ class BedrockWire(JsonWire):
 
     def write_problem(self, conversation: Conversation, problem: Problem) -> Response:
         """Bedrock never says how long to wait."""
-        status, exception, message = _describe(problem)
+        status, exception, message = _ERRORS.describe(problem)
         headers = {"x-amzn-requestid": "error", "x-amzn-errortype": exception}
         return json_response(status, {"message": message}, headers)
-
-
-def _describe(problem: Problem) -> tuple[int, str, str]:
-    if problem.kind == "malformed":
-        return 400, "ValidationException", problem.message
-    if problem.kind == "context-overflow":
-        return 400, "ValidationException", overflow_message(_OVERFLOW_WORDINGS, problem)
-    return variant(_ERRORS[problem.kind], problem)
 
 
 def _stop_reason(reply: Reply) -> str:
@@ -130,6 +123,6 @@ def _events(reply: Reply) -> list[bytes]:
         events.append(_frame("event", "messageStop", {"stopReason": _stop_reason(reply)}))
         events.append(_frame("event", "metadata", _metadata(reply)))
     elif reply.error:
-        _, exception, message = _describe(reply.error)
+        _, exception, message = _ERRORS.describe(reply.error)
         events.append(_frame("exception", exception[0].lower() + exception[1:], {"message": message}))
     return events

@@ -1,20 +1,12 @@
 """Gemini's generateContent, on the Gemini API or Vertex AI."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import ceil
 
 from agentchaos.wire.gemini_request import SIGNATURE, read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
 from agentchaos.wire.reading import Json, JsonWire
-from agentchaos.wire.writing import (
-    data_event,
-    event_stream,
-    json_response,
-    overflow_message,
-    parse_object,
-    pieces,
-    variant,
-)
+from agentchaos.wire.writing import ErrorTable, data_event, event_stream, json_response, parse_object, pieces
 
 _EVENT_END = b"\r\n\r\n"
 _DETAIL = "type.googleapis.com/google.rpc."
@@ -30,7 +22,7 @@ _EXCEEDED = (
     "RESOURCE_EXHAUSTED",
     "You exceeded your current quota, please check your plan and billing details.",
 )
-_ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
+_OTHER_ERRORS = {
     "rate-limit": [_EXCEEDED],
     "quota": [_EXCEEDED, (402, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted.")],
     "overloaded": [
@@ -43,6 +35,7 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str]]] = {
     ],
     "auth": [(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key.")],
 }
+_ERRORS = ErrorTable("INVALID_ARGUMENT", _OVERFLOW_WORDINGS, _OTHER_ERRORS)
 
 
 class GeminiWire(JsonWire):
@@ -116,12 +109,7 @@ def _chunk(conversation: Conversation, reply: Reply, parts: list[Json], finish: 
 
 def _describe(problem: Problem) -> tuple[Json, float | None]:
     """The error object, and the wait that its details ask for."""
-    if problem.kind == "malformed":
-        code, status, message = 400, "INVALID_ARGUMENT", problem.message
-    elif problem.kind == "context-overflow":
-        code, status, message = 400, "INVALID_ARGUMENT", overflow_message(_OVERFLOW_WORDINGS, problem)
-    else:
-        code, status, message = variant(_ERRORS[problem.kind], problem)
+    code, status, message = _ERRORS.describe(problem)
     error: Json = {"code": code, "message": message, "status": status}
     wait = None
     if problem.kind == "auth":

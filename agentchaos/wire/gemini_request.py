@@ -6,7 +6,7 @@ from typing import Any
 
 from agentchaos.wire.gemini_schema import to_json_schema
 from agentchaos.wire.neutral import Call, Conversation, Message, Tool
-from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
+from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
 
 # It needs no padding and is the same in both base64 alphabets, so clients return it unchanged.
 SIGNATURE = b64encode(b"agentchaos thought sign.").decode()
@@ -33,9 +33,7 @@ def read_request(conversation: Conversation, request: Json) -> None:
     _read_tools(conversation, request)
     _read_output_schema(conversation, _object(request, "generationConfig", "generation_config"))
 
-    # A name with no version in it gets the oldest, most lenient rules.
-    match = _MODEL_VERSION.search(conversation.model)
-    version = (int(match[1]), int(match[2] or 0)) if match else (0, 0)
+    version = model_version(_MODEL_VERSION, conversation.model)
     if version >= (3, 0):
         history.check_signatures()
     if version >= (3, 6) and history.model_spoke_last:

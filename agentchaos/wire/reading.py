@@ -1,5 +1,6 @@
 """What reading a request has in common across dialects."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
@@ -46,6 +47,12 @@ def json_text(value: object) -> str:
     return to_json(value).decode()
 
 
+def model_version(pattern: re.Pattern[str], model: str) -> tuple[int, int]:
+    """A name with no version in it gets the oldest, most lenient rules."""
+    match = pattern.search(model)
+    return (int(match[1]), int(match[2] or 0)) if match else (0, 0)
+
+
 def reject(conversation: Conversation, message: str, param: str | None = None, code: str | None = None) -> None:
     """Note why the provider would refuse the request, and let reading go on. The first reason stands."""
     if conversation.flaw is None:
@@ -55,8 +62,6 @@ def reject(conversation: Conversation, message: str, param: str | None = None, c
 class JsonWire(Wire):
     """A dialect whose requests are JSON objects."""
 
-    textual_arguments: ClassVar[bool] = False
-    """Whether call arguments always travel as text, so that broken JSON reaches the agent as it is."""
     not_json: ClassVar[str]
     """The provider's words for a body that is no JSON object."""
     wrong_shape: ClassVar[str]

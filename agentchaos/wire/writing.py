@@ -1,7 +1,7 @@
 """What writing a response has in common across dialects."""
 
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic_core import from_json, to_json
 
@@ -42,6 +42,23 @@ def variant(variants: Sequence[T], problem: Problem) -> T:
 
 def overflow_message(wordings: Sequence[str], problem: Problem, **fields: object) -> str:
     return variant(wordings, problem).format(tokens=problem.tokens, window=problem.window, **fields)
+
+
+class ErrorTable(NamedTuple):
+    """A provider's errors, where each is a status, a name and a message."""
+
+    invalid: str
+    """The name of a 400."""
+    overflows: Sequence[str]
+    others: Mapping[str, Sequence[tuple[int, str, str]]]
+    """Several for a kind of problem where the provider has several."""
+
+    def describe(self, problem: Problem, **fields: object) -> tuple[int, str, str]:
+        if problem.kind == "malformed":
+            return 400, self.invalid, problem.message
+        if problem.kind == "context-overflow":
+            return 400, self.invalid, overflow_message(self.overflows, problem, **fields)
+        return variant(self.others[problem.kind], problem)
 
 
 def parse_object(text: str, *, partial: bool = False) -> dict[str, Any] | None:
