@@ -1,5 +1,6 @@
 """OpenAI Chat Completions, as OpenAI, Azure and compatible servers speak it."""
 
+import re
 from collections.abc import Mapping
 
 from agentchaos.wire import openai_shared as shared
@@ -7,6 +8,8 @@ from agentchaos.wire.neutral import Call, Conversation, Message, Recall, Reply, 
 from agentchaos.wire.pairing import find_mismatch
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
 from agentchaos.wire.writing import data_event, event_stream, json_response, pieces
+
+_OPENAI_MODEL = re.compile(r"gpt-[0-9]|o[0-9]")
 
 
 class ChatWire(shared.OpenAIWire):
@@ -29,6 +32,7 @@ class ChatWire(shared.OpenAIWire):
                 where = f"tools[{index}].function"
                 shared.read_function(conversation, required(tool.get("function"), dict, where), where)
         shared.read_tool_choice(conversation, request)
+        _check_tool_settings(conversation, request)
         shared.read_output_format(conversation, request.get("response_format"), "response_format")
         stream_options = optional(request.get("stream_options"), dict, "stream_options")
         conversation.private["include_usage"] = stream_options.get("include_usage")
@@ -48,8 +52,8 @@ class ChatWire(shared.OpenAIWire):
         if reply.calls:
             message["content"] = message["content"] or None
             message["tool_calls"] = [_tool_call(call, call.arguments) for call in reply.calls]
-        body = _completion("chat.completion", conversation, reply)
-        body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": _finish(reply)}]
+        body, finish = _completion("chat.completion", conversation, reply), _finish(conversation, reply)
+        body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}]
         body["usage"] = _usage(reply)
         return json_response(200, body, headers)
 
@@ -76,7 +80,7 @@ class ChatWire(shared.OpenAIWire):
             if reply.error:
                 events.append(data_event({"error": self.describe(conversation, reply.error)[1]}))
             return events
-        events.append(chunk({}, _finish(reply)))
+        events.append(chunk({}, _finish(conversation, reply)))
         if include_usage:
             events.append(data_event({**head, "choices": [], "usage": _usage(reply)}))
         events.append(b"data: [DONE]\n\n")
@@ -142,6 +146,19 @@ def _reject_empty_array(conversation: Conversation, where: str) -> None:
     reject(conversation, message, where, "empty_array")
 
 
+def _check_tool_settings(conversation: Conversation, request: Json) -> None:
+    # Compatible servers differ on this, so it holds only for OpenAI's own models.
+    if request.get("tools") is None and _OPENAI_MODEL.match(conversation.model):
+        for name in ("tool_choice", "parallel_tool_calls"):
+            if request.get(name) is not None:
+                message = f"Invalid value for '{name}': '{name}' is only allowed when 'tools' are specified."
+                reject(conversation, message, name)
+    if shared.forces_unlisted_tool(conversation):
+        # The provider still words this with the fields' older names.
+        problem = f"no function named '{conversation.forced_tool}' was specified in the 'functions' parameter."
+        reject(conversation, f"Invalid value for 'function_call': {problem}", "function_call")
+
+
 def _check_pairing(conversation: Conversation) -> None:
     mismatch = find_mismatch(conversation.messages)
     if mismatch is None:
@@ -178,12 +195,13 @@ def _tool_call(call: Call, arguments: str) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
 
-def _finish(reply: Reply) -> str:
+def _finish(conversation: Conversation, reply: Reply) -> str:
     if reply.finish in ("length", "cut"):
         return "length"
     if reply.finish == "refusal" and not reply.text:
         return "content_filter"
-    return "tool_calls" if reply.calls else "stop"
+    # A call that the request named ends as an answer does.
+    return "tool_calls" if reply.calls and conversation.forced_tool is None else "stop"
 
 
 def _usage(reply: Reply) -> Json:

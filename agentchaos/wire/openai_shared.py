@@ -11,6 +11,7 @@ from agentchaos.wire.writing import json_response, overflow_message, variant
 
 _INVALID = "invalid_request_error"
 _TOOL_NAME = re.compile(r"[a-zA-Z0-9_-]+")
+_LONGEST_NAME = 128  # The reference says 64, which is no longer enforced.
 _LIMITS = {
     "x-ratelimit-limit-requests": "10000",
     "x-ratelimit-limit-tokens": "30000000",
@@ -34,12 +35,7 @@ _NO_QUOTA = "You exceeded your current quota, please check your plan and billing
 # Status, type, code and message; several where the provider has several.
 _ERRORS: dict[str, Sequence[tuple[int, str, str | None, str]]] = {
     "rate-limit": [
-        (
-            429,
-            "tokens",
-            "rate_limit_exceeded",
-            "Rate limit reached for {model} on tokens per min (TPM).{wait}",
-        ),
+        (429, "tokens", "rate_limit_exceeded", "Rate limit reached for {model} on tokens per min (TPM).{wait}"),
         (429, "rate_limit_error", "slow_down", "Your request rate increased too quickly.{wait}"),
     ],
     "quota": [
@@ -50,20 +46,10 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str | None, str]]] = {
         (429, "insufficient_quota", "organization_usage_limit_exceeded", _NO_QUOTA),
     ],
     "overloaded": [
-        (
-            503,
-            "service_unavailable_error",
-            "server_is_overloaded",
-            "The server is overloaded. Try again later.",
-        )
+        (503, "service_unavailable_error", "server_is_overloaded", "The server is overloaded. Try again later.")
     ],
     "server-error": [
-        (
-            500,
-            "server_error",
-            None,
-            "The server had an error while processing your request. Sorry about that!",
-        )
+        (500, "server_error", None, "The server had an error while processing your request. Sorry about that!")
     ],
     "auth": [(401, _INVALID, "invalid_api_key", "Incorrect API key provided.")],
 }
@@ -126,8 +112,12 @@ def content_text(content: object, where: str) -> str:
 def read_function(conversation: Conversation, function: Json, where: str) -> None:
     name = required(function.get("name"), str, where)
     if not _TOOL_NAME.fullmatch(name):
-        message = f"Invalid '{where}.name': string does not match pattern '^[a-zA-Z0-9_-]+$'."
+        expected = "Expected a string that matches the pattern '^[a-zA-Z0-9_-]+$'."
+        message = f"Invalid '{where}.name': string does not match pattern. {expected}"
         reject(conversation, message, f"{where}.name", "invalid_value")
+    elif len(name) > _LONGEST_NAME:
+        message = f"Invalid '{where}.name': string too long. Expected a string with maximum length {_LONGEST_NAME}."
+        reject(conversation, message, f"{where}.name", "string_above_max_length")
     description = optional(function.get("description"), str, where)
     conversation.tools.append(Tool(name, description, optional(function.get("parameters"), dict, where)))
 
@@ -140,10 +130,7 @@ def read_tool_choice(conversation: Conversation, request: Json) -> None:
         kind = required(choice.get("type"), str, "tool_choice.type")
         settings = required(choice.get(kind, choice), dict, "tool_choice")
         if kind == "function":
-            conversation.forced_tool = name = required(settings.get("name"), str, "tool_choice")
-            if all(tool.name != name for tool in conversation.tools):
-                message = f"Invalid value for 'tool_choice': no function named '{name}' is in 'tools'."
-                reject(conversation, message, "tool_choice")
+            conversation.forced_tool = required(settings.get("name"), str, "tool_choice")
             choice = "required"
         elif kind == "allowed_tools":
             listed = objects(settings.get("tools"), "tool_choice")
@@ -156,6 +143,11 @@ def read_tool_choice(conversation: Conversation, request: Json) -> None:
         conversation.tool_choice = choice
     elif choice is not None:
         raise Unreadable("tool_choice", "one of 'none', 'auto' or 'required', or an object")
+
+
+def forces_unlisted_tool(conversation: Conversation) -> bool:
+    name = conversation.forced_tool
+    return name is not None and all(tool.name != name for tool in conversation.tools)
 
 
 def read_output_format(conversation: Conversation, output_format: object, where: str) -> None:

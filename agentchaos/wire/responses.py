@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from agentchaos.wire import openai_shared as shared
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
-from agentchaos.wire.reading import Json, objects, optional, reject
+from agentchaos.wire.reading import Json, optional, reject
 from agentchaos.wire.responses_request import ITEM_NOT_FOUND, NOT_STORED, STORED, read_history
+from agentchaos.wire.responses_tools import read_choice, read_tools
 from agentchaos.wire.writing import event_stream, json_response, named_event, pieces
 
 _Event = tuple[str, Json]
@@ -24,11 +25,9 @@ class ResponsesWire(shared.OpenAIWire):
         conversation.stream = optional(request.get("stream"), bool, "stream")
         if not conversation.model and not request.get("prompt"):
             reject(conversation, "Missing required parameter: 'model'.", "model", "missing_required_parameter")
+        read_tools(conversation, request.get("tools"), "tools")
         read_history(conversation, request, recall)
-        for index, tool in enumerate(objects(request.get("tools"), "tools")):
-            if tool.get("type") == "function":
-                shared.read_function(conversation, tool, f"tools[{index}]")
-        shared.read_tool_choice(conversation, request)
+        read_choice(conversation, request)
         text_settings = optional(request.get("text"), dict, "text")
         shared.read_output_format(conversation, text_settings.get("format"), "text.format")
         conversation.private["echo"] = {key: request[key] for key in _ECHOED if request.get(key) is not None}
@@ -111,7 +110,7 @@ def _begun(conversation: Conversation, reply: Reply) -> Json:
 
 def _finished(conversation: Conversation, reply: Reply) -> Json:
     response = _begun(conversation, reply)
-    output = _output(reply, _id_stem(conversation, reply))
+    output = _output(conversation, reply)
     response.update(status="completed", output=output, usage=_usage(reply))
     if reply.finish in ("length", "cut"):
         response.update(status="incomplete", incomplete_details={"reason": "max_output_tokens"})
@@ -122,7 +121,8 @@ def _finished(conversation: Conversation, reply: Reply) -> Json:
     return response
 
 
-def _output(reply: Reply, stem: str) -> list[Json]:
+def _output(conversation: Conversation, reply: Reply) -> list[Json]:
+    stem = _id_stem(conversation, reply)
     items: list[Json] = []
     if reply.text or (reply.finish == "stop" and not reply.calls):
         part: Json = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
@@ -131,6 +131,8 @@ def _output(reply: Reply, stem: str) -> list[Json]:
         items.append({"id": f"msg_{stem}", "type": "message", "role": "assistant", "content": [part]})
     for number, call in enumerate(reply.calls):
         item = {"id": f"fc_{stem}_{number}", "type": "function_call"}
+        if namespace := conversation.private.get("namespaces", {}).get(call.name):
+            item["namespace"] = namespace
         items.append({**item, "call_id": call.id, "name": call.name, "arguments": call.arguments})
     return [{**item, "status": "completed"} for item in items]
 

@@ -7,6 +7,7 @@ from agentchaos.wire.neutral import Call, Conversation, Message, Recall
 from agentchaos.wire.openai_shared import content_text
 from agentchaos.wire.pairing import first_repeat
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
+from agentchaos.wire.responses_tools import read_tools
 
 # A wire keeps no state, so each id that it issues starts with a digit that says how the response was stored.
 STORED, STORED_WITH_INSTRUCTIONS, NOT_STORED = "012"
@@ -92,6 +93,8 @@ def _read_items(conversation: Conversation, items: list[Json], recall: Recall, s
             _resolve(conversation, required(item.get("id"), str, f"input[{index}].id"), recall)
         elif kind == "reasoning" and item.get("id"):
             _check_reasoning(conversation, item, items[index + 1 : index + 2], stored)
+        elif kind in ("additional_tools", "tool_search_output"):
+            read_tools(conversation, item.get("tools"), f"input[{index}].tools")
 
 
 def _add_call(messages: list[Message], call: Call) -> None:

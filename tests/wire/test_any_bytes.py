@@ -18,6 +18,7 @@ HISTORY = [
     result_of(REFUND),
 ]
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "abc"}
+FUNCTION = {"type": "function", "name": "f"}
 # Fields that the drivers do not send, so that mutation reaches the code that reads them.
 EXTRAS = {
     "openai-chat": {
@@ -30,6 +31,7 @@ EXTRAS = {
         "previous_response_id": "resp_0r0",
         "input": [
             {"id": "msg_0r1"},
+            {"type": "additional_tools", "tools": [{"type": "namespace", "name": "n", "tools": [FUNCTION]}]},
             {"type": "reasoning", "id": "rs_1"},
             {"role": "assistant", "content": [{"text": "Hi"}]},
         ],

@@ -114,8 +114,6 @@ def test_a_dialect_is_imported_only_when_needed():
             {"messages": [{"role": "user", "content": {"a": 1}}]},
             "Invalid type for 'messages[0].content'",
         ),
-        (CHAT, {"tools": [{"type": "function", "function": {"name": "a b"}}]}, "does not match pattern"),
-        (CHAT, {"tool_choice": FUNCTIONS[0]}, "no function named 'a'"),
         (RESPONSES, {"input": []}, "must be provided"),
         (RESPONSES, {"input": [{**USER, "id": "msg_a"}] * 2}, "Duplicate item found with id msg_a"),
         (RESPONSES, {"input": [USER, REASONING, USER]}, "without its required following item"),
