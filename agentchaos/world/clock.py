@@ -62,8 +62,8 @@ class SimulatedClock:
 
     def sleep(self, seconds: float) -> None:
         # A thread that the run knows nothing of must not wait out the world's delays for real.
-        if seconds > 0 and waiting.managed():
-            waiting.sleep(seconds, ours=True)
+        if seconds > 0 and (run := waiting.managed()):
+            run[0].sleep(run[1], seconds, ours=True)
 
     async def asleep(self, seconds: float) -> None:
         if seconds > 0 and waiting.managed():

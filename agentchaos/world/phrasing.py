@@ -13,8 +13,9 @@ _SCHEMA_CLASS = re.compile(r"(?:[A-Z][a-z0-9]+)+")
 
 def offered_name(name: str, tools: list[Tool]) -> str:
     """Agents put prefixes on tools, such as the name of an MCP server."""
-    if any(tool.name == name for tool in tools):
-        return name
+    for tool in tools:
+        if tool.name == name:
+            return name
     prefixed = re.compile(rf".+[_.:-]{re.escape(name)}")
     return next((tool.name for tool in tools if prefixed.fullmatch(tool.name)), name)
 
@@ -22,7 +23,9 @@ def offered_name(name: str, tools: list[Tool]) -> str:
 def phrase_calls(text: str, calls: tuple[Call, ...], conversation: Conversation) -> tuple[str, tuple[Call, ...]]:
     protocol, call = text_protocol(conversation), calls[0]
     if protocol is None:
-        return text, tuple(c._replace(name=offered_name(c.name, conversation.tools)) for c in calls)
+        return text, tuple(
+            [Call(id, offered_name(name, conversation.tools), arguments) for id, name, arguments in calls]
+        )
     # The id lets the model find this step again in a history that is only text.
     return protocol.call(f"{text or 'I will use a tool.'} ({call.id})", call), ()
 

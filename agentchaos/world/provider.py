@@ -93,7 +93,10 @@ class Provider:
             raise Reset("connection reset by peer")
         else:
             response = wire.write(conversation, self._reply(decision, conversation, asked))
-            yield from _deliver(response, turn, wire, request)
+            if turn.ending in ("clean", "error"):
+                yield Head(response.status, response.headers, b"".join(response.chunks))
+            else:
+                yield from _break_off(response, turn, wire, request)
 
     def count(self, request: Request) -> Exchange | None:
         """The providers' token counters, on which an agent's compaction may rest. They take no faults."""
@@ -113,8 +116,7 @@ class Provider:
 
     def _asker(self, conversation: Conversation, agent: int | None) -> int:
         """In a thread that lost the run's context, the ticket in the task says whose request this is."""
-        agents = self._world.scenario.fleet.agents
-        if agent is None and agents > 1:
+        if agent is None and (agents := self._world.scenario.fleet.agents) > 1:
             for message in reversed(conversation.messages):
                 if message.role == "user" and (found := _TICKET.search(message.text)):
                     return (int(found[1]) - 1) % agents
@@ -151,11 +153,7 @@ class Provider:
 
     def _after_faults(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> ModelTurn:
         world, turn = self._world, decision.turn
-        turn.stream, turn.tokens, turn.window = (
-            conversation.stream,
-            asked.tokens,
-            world.scenario.context_window,
-        )
+        turn.stream, turn.tokens, turn.window = conversation.stream, asked.tokens, world.scenario.context_window
         for index, call in enumerate(turn.calls):
             call.id = self._call_id(asked, index)
         for index, fault in enumerate(world.scenario.faults):
@@ -175,7 +173,7 @@ class Provider:
 
     def _reply(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> Reply:
         turn = decision.turn
-        text, calls = turn.text, tuple(Call(call.id, call.name, call.arguments) for call in turn.calls)
+        text, calls = turn.text, tuple([Call(call.id, call.name, call.arguments) for call in turn.calls])
         cut = turn.finish in ("cut", "length")
         if cut and calls:
             calls = (*calls[:-1], calls[-1]._replace(arguments=_cut_arguments(calls[-1].arguments)))
@@ -198,8 +196,8 @@ class Provider:
             attempt=decision.attempt,
             text=text,
             calls=tuple(starmap(history.Call, calls)),
-            slots=tuple(call.slot for call in turn.calls),
-            unsound=tuple(index for index, call in enumerate(turn.calls) if not call.sound),
+            slots=tuple([call.slot for call in turn.calls]),
+            unsound=tuple([index for index, call in enumerate(turn.calls) if not call.sound]),
             complete=not cut,
             tokens=_message_tokens(sent),
             readings=decision.readings,
@@ -241,8 +239,8 @@ class Provider:
 
 
 def _stored(message: Message) -> history.Message:
-    calls = tuple(starmap(history.Call, message.calls))
-    return history.Message(message.role, message.text, calls, message.call_id, message.is_error)
+    role, text, calls, call_id, is_error = message
+    return history.Message(role, text, tuple(starmap(history.Call, calls)) if calls else (), call_id, is_error)
 
 
 def _restored(message: history.Message) -> Message:
@@ -257,10 +255,7 @@ def _cut_arguments(arguments: str) -> str:
     return body[: -max(1, min(last_value // 3, 40))]
 
 
-def _deliver(response: Response, turn: ModelTurn, wire: Wire, request: Request) -> Exchange:
-    if turn.ending in ("clean", "error"):
-        yield Head(response.status, response.headers, b"".join(response.chunks))
-        return
+def _break_off(response: Response, turn: ModelTurn, wire: Wire, request: Request) -> Exchange:
     yield Head(response.status, response.headers)
     yield from response.chunks
     if turn.ending == "reset":

@@ -8,6 +8,8 @@ import urllib.error
 import urllib.request
 
 import aiohttp
+import httpx
+import httpx2
 import pytest
 import requests
 import urllib3
@@ -15,7 +17,10 @@ import urllib3
 import agentchaos
 from agentchaos import faults
 from agentchaos.history import Blocked, ModelRequest
+from agentchaos.plugin.fixture import Chaos
+from agentchaos.runner.settings import Project
 from agentchaos.wire.neutral import Message, Tool
+from agentchaos.world.patches import Patches
 from tests.wire.clients import CLIENTS
 
 URL = "https://model.invalid/v1/chat/completions"
@@ -153,16 +158,23 @@ async def aiohttp_post(url, data):
         return await response.read()
 
 
+async def httpx_post(url, data):
+    async with httpx.AsyncClient() as client:
+        return (await client.post(url, content=data)).content
+
+
 POSTS = [
     lambda url, data: requests.post(url, data).content,
     lambda url, data: urllib.request.urlopen(url, data).read(),
     lambda url, data: asyncio.run(aiohttp_post(url, data)),
+    lambda url, data: httpx2.post(url, content=data).content,
+    lambda url, data: asyncio.run(httpx_post(url, data)),
 ]
 
 
 @pytest.mark.parametrize("post", POSTS)
 def test_what_is_not_served_is_blocked_and_named(listener, chaos, post):
-    with pytest.raises(OSError):
+    with pytest.raises((OSError, httpx.ConnectError, httpx2.ConnectError)):
         post(f"http://{listener}/other", b"data")
     assert [event.address for event in chaos.history.of(Blocked)] == [listener]
 
@@ -179,6 +191,18 @@ def test_a_server_of_the_runs_own_gets_the_whole_body(chaos, post):
     with http.server.HTTPServer(("127.0.0.1", 0), Echo) as server:
         threading.Thread(target=server.handle_request).start()
         assert post(f"http://127.0.0.1:{server.server_port}/echo", b"data") == b"data"
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_a_client_made_in_a_run_still_connects_after_it(library):
+    with Patches() as patches:
+        Chaos(patches, Project(), "test")
+        client = library.Client(timeout=5)
+        with pytest.raises(TypeError):
+            library.HTTPTransport(misspelt=True)
+    with client, http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.handle_request).start()
+        assert client.get(f"http://127.0.0.1:{server.server_port}/").status_code == 501
 
 
 def on_the_wire_that_it_is_told(job):
