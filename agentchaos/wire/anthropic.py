@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from math import ceil
 
-from agentchaos.wire.anthropic_request import read_request
+from agentchaos.wire.anthropic_request import NO_THREADS, read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
 from agentchaos.wire.reading import Json, JsonWire
 from agentchaos.wire.writing import ErrorTable, event_stream, json_response, named_event, parse_object, pieces
@@ -90,6 +90,8 @@ def _describe(conversation: Conversation, problem: Problem) -> tuple[int, Json]:
     error: Json = {"type": kind, "message": message}
     if problem.kind == "quota" and status == 429:
         error["details"] = {"error_code": "enforced_spend_limit_reached"}
+    elif problem.code == NO_THREADS:
+        error["details"] = {"error_code": NO_THREADS}
     return status, error
 
 

@@ -1,25 +1,31 @@
 """Reading and checking an Anthropic Messages request."""
 
-import re
 from typing import Literal
 
 from agentchaos.wire.anthropic_thinking import Retained, read_thinking
-from agentchaos.wire.neutral import Call, Conversation, Message, Tool
+from agentchaos.wire.anthropic_tools import read_tools
+from agentchaos.wire.claude_models import BLANK_TEXT, check_model_rules
+from agentchaos.wire.neutral import Call, Conversation, Message
 from agentchaos.wire.pairing import find_mismatch, first_repeat
-from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
+from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
 
-_MODEL_VERSION = re.compile(r"claude-(?:[a-z]+-)?([0-9]{1,2})(?:[-.]([0-9])(?![0-9]))?")
+NO_THREADS = "thread_unsupported_request"
+"""The error code on which a client may fall back to sending its whole history."""
+
 _FIRST_API_WITHOUT_SAMPLING = "2026-10-21"
+_EMPTY_TEXT = "text content blocks must be non-empty"
 
 
 def read_request(conversation: Conversation, request: Json) -> None:
     conversation.model = conversation.model or required(request.get("model"), str, "model")
     conversation.stream = optional(request.get("stream"), bool, "stream")
-    if system := _plain_text(request.get("system"), "system"):
-        conversation.messages.append(Message("system", system))
+    if request.get("thread"):
+        # A thread keeps the tools, and a reply cannot be recalled with those.
+        reject(conversation, "thread: agentchaos holds no threads. Send the whole conversation.", code=NO_THREADS)
+    _read_system(conversation, request.get("system"))
     history = _History(conversation)
     history.read(objects(request.get("messages"), "messages"))
-    _read_tools(conversation, request)
+    read_tools(conversation, request, history.tool_changes)
     output_format = optional(request.get("output_config"), dict, "output_config").get("format")
     if output_format := output_format or request.get("output_format"):
         schema = required(output_format, dict, "output_config.format").get("schema")
@@ -33,36 +39,33 @@ def read_request(conversation: Conversation, request: Json) -> None:
             if setting in request:
                 reject(conversation, f"{setting}: Extra inputs are not permitted")
     history.check_pairing()
-    version = model_version(_MODEL_VERSION, conversation.model)
-    if version >= (4, 6) and conversation.messages and conversation.messages[-1].role == "assistant":
-        message = "This model does not support assistant message prefill. "
-        reject(conversation, message + "The conversation must end with a user message.")
-    bound = version >= ((5, 1) if "fable" in conversation.model else (5, 5))
-    read_thinking(conversation, request, history.thinking, bound=bound)
+    check_model_rules(conversation)
+    read_thinking(conversation, request, history.thinking)
+
+
+def _read_system(conversation: Conversation, content: object) -> None:
+    if text := _plain_text(content, "system"):
+        conversation.messages.append(Message("system", text))
+    if type(content) is list and any(block.get("text") == "" for block in content):
+        reject(conversation, f"system: {_EMPTY_TEXT}")
+    elif text.isspace():
+        reject(conversation, f"system: {BLANK_TEXT}")
 
 
 def _plain_text(content: object, where: str) -> str:
     if type(content) is str:
         return content
-    blocks = objects(content, where)
-    return "\n".join(required(block.get("text"), str, where) for block in blocks if block.get("type") == "text")
+    return "\n".join(filter(None, [_block_text(block, where) for block in objects(content, where)]))
 
 
-def _read_tools(conversation: Conversation, request: Json) -> None:
-    for tool in objects(request.get("tools"), "tools"):
-        if tool.get("type") in (None, "custom"):
-            name = required(tool.get("name"), str, "tools.name")
-            description = optional(tool.get("description"), str, "tools.description")
-            schema = required(tool.get("input_schema"), dict, "tools.input_schema")
-            conversation.tools.append(Tool(name, description, schema))
-    choice = optional(request.get("tool_choice"), dict, "tool_choice")
-    conversation.parallel_calls = not choice.get("disable_parallel_tool_use")
-    if choice.get("type") in ("any", "tool"):
-        conversation.tool_choice = "required"
-    elif choice.get("type") == "none":
-        conversation.tool_choice = "none"
-    if choice.get("type") == "tool":
-        conversation.forced_tool = required(choice.get("name"), str, "tool_choice.name")
+def _block_text(block: Json, where: str) -> str:
+    kind = block.get("type")
+    if kind == "text":
+        return required(block.get("text"), str, where)
+    if kind == "document":
+        source = required(block.get("source"), dict, where)
+        return _plain_text(source.get("data" if source.get("type") == "text" else "content"), where)
+    return _plain_text(block.get("content"), where) if kind == "search_result" else ""
 
 
 class _History:
@@ -71,6 +74,7 @@ class _History:
     def __init__(self, conversation: Conversation) -> None:
         self.conversation = conversation
         self.thinking: list[Retained] = []
+        self.tool_changes: list[Json] = []
         self.origins: dict[int, tuple[int, int]] = {}
         self.running: set[str] = set()
 
@@ -82,10 +86,15 @@ class _History:
             role, content = turn.get("role"), turn.get("content")
             if role not in ("user", "assistant", "system"):
                 raise Unreadable(f"messages.{index}.role", "'user' or 'assistant'")
-            if not content and not (role == "assistant" and index == len(turns) - 1):
-                message = "all messages must have non-empty content except for the optional final assistant message"
-                reject(conversation, f"messages.{index}: {message}")
+            if not content:
+                # An assistant's turn may be empty, and a system message may only change settings.
+                if role == "user" or (role == "system" and not turn.get("output_config")):
+                    reject(conversation, f"messages.{index}: {role} messages must have non-empty content")
+                if role == "system":
+                    continue
             if type(content) is str:
+                if content.isspace():
+                    reject(conversation, f"messages: {BLANK_TEXT}")
                 conversation.messages.append(Message(role, content))
             elif type(content) is list:
                 self._read_blocks(role, content, index)
@@ -108,26 +117,35 @@ class _History:
                     raise Unreadable(where, "a string id, a string name and an object as input")
                 calls.append(Call(call_id, name, json_text(arguments)))
             elif kind == "tool_result" and role == "user":
-                # Text ahead of a result parts it from its call, which the provider refuses.
+                # Anything ahead of a result parts it from its call, which the provider refuses.
                 if texts:
                     messages.append(Message(role, "\n".join(texts)))
                     texts = []
                 self.origins[len(messages)] = index, number
-                messages.append(self._result(block))
+                messages.append(self._result(block, index, number))
                 has_results = True
             elif kind == "text":
                 texts.append(required(block.get("text"), str, "messages.content.text"))
                 if not texts[-1]:
-                    reject(self.conversation, "messages: text content blocks must be non-empty")
+                    reject(self.conversation, f"messages: {_EMPTY_TEXT}")
             elif kind == "thinking":
                 self.thinking.append((len(messages), f"messages.{index}.content.{number}", block))
+            elif kind in ("image", "document", "search_result"):
+                texts.append(_block_text(block, f"messages.{index}.content.{number}"))
+            elif kind in ("tool_addition", "tool_removal"):
+                self.tool_changes.append(block)
             elif kind in ("tool_use", "tool_result") or type(kind) is not str:
                 raise Unreadable(f"messages.{index}.content.{number}.type", f"a block type for the {role} role")
-        if texts or not has_results:
+        text = ""
+        if texts:
+            text = texts[0] if len(texts) == 1 else "\n".join(filter(None, texts))
+            if text.isspace() and len(texts) == len(blocks) and all(texts):
+                reject(self.conversation, f"messages: {BLANK_TEXT}")
+        if text or not has_results:
             self.origins[len(messages)] = index, 0
-            messages.append(Message(role, "\n".join(texts), tuple(calls)))
+            messages.append(Message(role, text, tuple(calls)))
 
-    def _result(self, block: Json) -> Message:
+    def _result(self, block: Json, index: int, number: int) -> Message:
         call_id = required(block.get("tool_use_id"), str, "messages.content.tool_result.tool_use_id")
         text = _plain_text(block.get("content"), "messages.content.tool_result.content")
         if call_id in self.running:
@@ -136,7 +154,11 @@ class _History:
         status = block.get("status")
         if status == "running":
             self.running.add(call_id)
-        return Message("tool", text, (), call_id, block.get("is_error") is True or status == "failed")
+        failed = block.get("is_error") is True
+        if failed and not block.get("content"):
+            where = f"messages.{index}.content.{number}.tool_result"
+            reject(self.conversation, f"{where}: content cannot be empty if `is_error` is true")
+        return Message("tool", text, (), call_id, failed or status == "failed")
 
     def check_pairing(self) -> None:
         messages = self.conversation.messages

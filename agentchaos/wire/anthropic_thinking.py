@@ -4,6 +4,7 @@ from hashlib import blake2s
 
 from pydantic_core import to_json
 
+from agentchaos.wire.claude_models import binds_thinking
 from agentchaos.wire.neutral import Conversation, Message
 from agentchaos.wire.reading import Json, objects, optional, reject
 
@@ -15,14 +16,14 @@ Retained = tuple[int, str, Json]
 """A thinking block in a request: how many neutral messages precede it, its location, the block."""
 
 
-def read_thinking(conversation: Conversation, request: Json, retained: list[Retained], *, bound: bool) -> None:
-    """Check the request's blocks and prepare the reply's. A `bound` model refuses a changed past."""
+def read_thinking(conversation: Conversation, request: Json, retained: list[Retained]) -> None:
+    """Check the request's blocks and prepare the reply's."""
     settings = optional(request.get("thinking"), dict, "thinking")
     thinks = settings.get("type") in ("enabled", "adaptive") and conversation.tool_choice != "required"
     if not (thinks or retained):
         return
     binding = optional(settings.get("block_binding"), dict, "thinking.block_binding")
-    bound = bound and binding.get("prefix_mismatch_behavior") != "drop_block"
+    bound = binds_thinking(conversation.model) and binding.get("prefix_mismatch_behavior") != "drop_block"
     signatures = _signatures(conversation.messages, objects(request.get("tools"), "tools"))
     roles = [message.role for message in conversation.messages]
     latest_turn = max((index for index, role in enumerate(roles) if role == "assistant"), default=0)

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from pydantic_core import to_json
 
-from agentchaos.wire.bedrock_request import read_request
+from agentchaos.wire.bedrock_request import FROM_MODEL, read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
 from agentchaos.wire.reading import Json, JsonWire
 from agentchaos.wire.writing import ErrorTable, json_response, parse_object, pieces
@@ -19,11 +19,10 @@ _FRAME_OVERHEAD_BYTES = 16
 # Bedrock passes on the words of whichever model it hosts.
 _OVERFLOW_WORDINGS = (
     "Input is too long for requested model.",
-    "The model returned the following errors: prompt is too long: {tokens} tokens > {window} maximum",
-    "The model returned the following errors: Input Tokens Exceeded: Number of input tokens exceeds maximum "
-    "length. Please update the input to try again.",
-    "The model returned the following errors: This model's maximum context length is {window} tokens. "
-    "Please reduce the length of the prompt.",
+    FROM_MODEL + "prompt is too long: {tokens} tokens > {window} maximum",
+    FROM_MODEL + "Input Tokens Exceeded: Number of input tokens exceeds maximum length. "
+    "Please update the input to try again.",
+    FROM_MODEL + "This model's maximum context length is {window} tokens. Please reduce the length of the prompt.",
 )
 _OTHER_ERRORS = {
     "rate-limit": [
@@ -33,7 +32,10 @@ _OTHER_ERRORS = {
     "quota": [(429, "ThrottlingException", "Too many tokens per day, please wait before trying again.")],
     "overloaded": [(503, "ServiceUnavailableException", "Bedrock is unable to process your request.")],
     "server-error": [(500, "InternalServerException", "The server encountered an internal error.")],
-    "auth": [(403, "AccessDeniedException", "You don't have access to the model with the specified model ID.")],
+    "auth": [
+        (403, "AccessDeniedException", "You don't have access to the model with the specified model ID."),
+        (403, "UnrecognizedClientException", "The security token included in the request is invalid."),
+    ],
 }
 _ERRORS = ErrorTable("ValidationException", _OVERFLOW_WORDINGS, _OTHER_ERRORS)
 

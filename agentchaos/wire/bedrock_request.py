@@ -1,11 +1,25 @@
 """Reading and checking a Bedrock Converse request."""
 
+import re
 from typing import Literal
 
+from agentchaos.wire.claude_models import BLANK_TEXT, check_model_rules
 from agentchaos.wire.neutral import Call, Conversation, Message, Tool
 from agentchaos.wire.pairing import first_repeat
 from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
+from agentchaos.wire.tool_names import NameRule
 from agentchaos.wire.writing import parse_object
+
+FROM_MODEL = "The model returned the following errors: "
+
+_USER_MUST_OPEN = re.compile(r"\b(?:amazon|meta|cohere|ai21|writer)\.|pixtral")
+_TEXT_HOLDERS = (("guardContent", "text"), ("document", "source"), ("searchResult",), ("citationsContent",))
+_NAMES = NameRule(
+    re.compile(r"[a-zA-Z0-9_-]{1,64}"),
+    "1 validation error detected: Value '{name}' at 'toolConfig.tools.{index}.member.toolSpec.name' failed to satisfy "
+    "constraint: Member must satisfy regular expression pattern: [a-zA-Z0-9_-]+ and have length at most 64",
+    "The tool {name} is already defined at toolConfig.tools.{index}.",
+)
 
 
 def read_request(conversation: Conversation, request: Json) -> None:
@@ -21,10 +35,12 @@ def read_request(conversation: Conversation, request: Json) -> None:
         conversation.output_schema = parse_object(required(definition.get("schema"), str, "jsonSchema.schema"))
         if conversation.output_schema is None:
             raise Unreadable("jsonSchema.schema", "a JSON Schema")
+    model = conversation.model
     opening = next((message.role for message in conversation.messages if message.role != "system"), None)
     # A managed prompt brings its own opening turns.
-    if opening != "user" and ":prompt/" not in conversation.model:
+    if opening != "user" and ":prompt/" not in model and (opening is None or _USER_MUST_OPEN.search(model)):
         reject(conversation, "A conversation must start with a user message.")
+    check_model_rules(conversation, FROM_MODEL)
 
 
 def _descend(parent: Json, *keys: str) -> Json:
@@ -39,11 +55,15 @@ def _plain_text(content: object, where: str) -> str:
 
 
 def _block_text(block: Json) -> str:
+    if "text" in block:
+        return optional(block["text"], str, "text")
     if "json" in block:
         return json_text(block["json"])
-    if "guardContent" in block:
-        block = _descend(block, "guardContent", "text")
-    return optional(block.get("text"), str, "text")
+    for kind, *inner in _TEXT_HOLDERS:
+        if kind in block:
+            holder = _descend(block, kind, *inner)
+            return optional(holder.get("text"), str, kind) or _plain_text(holder.get("content"), kind)
+    return ""
 
 
 def _read_tools(conversation: Conversation, settings: Json) -> None:
@@ -52,6 +72,7 @@ def _read_tools(conversation: Conversation, settings: Json) -> None:
             name = required(spec.get("name"), str, "toolSpec.name")
             description = optional(spec.get("description"), str, "toolSpec.description")
             conversation.tools.append(Tool(name, description, _descend(spec, "inputSchema", "json")))
+    _NAMES.check(conversation)
     choice = _descend(settings, "toolChoice")
     if "any" in choice or "tool" in choice:
         conversation.tool_choice = "required"
@@ -75,10 +96,7 @@ def _read_turns(conversation: Conversation, turns: list[Json]) -> None:
             _check_results(conversation, asked, answered, index)
         asked = calls
         if len(calls) > 1 and (repeated := first_repeat(calls)) is not None:
-            reject(
-                conversation,
-                f"The toolUse blocks at messages.{index}.content contain duplicate Ids: {repeated}",
-            )
+            reject(conversation, f"The toolUse blocks at messages.{index}.content contain duplicate Ids: {repeated}")
     _check_results(conversation, asked, [], len(turns))
 
 
@@ -98,10 +116,7 @@ def _read_blocks(
         elif "toolResult" in block:
             result = required(block["toolResult"], dict, "toolResult")
             answered.append(required(result.get("toolUseId"), str, "toolResult.toolUseId"))
-            text, failed = (
-                _plain_text(result.get("content"), "toolResult.content"),
-                result.get("status") == "error",
-            )
+            text, failed = _plain_text(result.get("content"), "toolResult.content"), result.get("status") == "error"
             if failed and result.get("content") in (None, [], [{"text": ""}]):
                 where = f"messages.{index}.content.{number}.toolResult"
                 reject(conversation, f"The content field at {where} cannot be empty when status value is error.")
@@ -109,8 +124,11 @@ def _read_blocks(
         elif (text := _block_text(block)).strip():
             texts.append(text)
         elif "text" in block:
-            where = f"messages.{index}.content.{number}"
-            reject(conversation, f"The text field in the ContentBlock object at {where} is blank.")
+            if not text or "claude" not in conversation.model:
+                where = f"messages.{index}.content.{number}"
+                reject(conversation, f"The text field in the ContentBlock object at {where} is blank.")
+            elif len(blocks) == 1:
+                reject(conversation, f"{FROM_MODEL}messages: {BLANK_TEXT}")
     if texts or not answered:
         conversation.messages.append(Message(role, "\n".join(texts), tuple(calls)))
     return [call.id for call in calls], answered

@@ -7,6 +7,7 @@ from typing import Any
 from agentchaos.wire.gemini_schema import to_json_schema
 from agentchaos.wire.neutral import Call, Conversation, Message, Tool
 from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
+from agentchaos.wire.tool_names import NameRule
 
 # It needs no padding and is the same in both base64 alphabets, so clients return it unchanged.
 SIGNATURE = b64encode(b"agentchaos thought sign.").decode()
@@ -18,6 +19,12 @@ _VALID_SIGNATURES = (
     *(b64encode(text.encode()).decode().rstrip("=") for text in _PLACEHOLDERS),
 )
 _MODEL_VERSION = re.compile(r"gemini-([0-9]{1,2})(?:\.([0-9]{1,2}))?(?![0-9])")
+_NAMES = NameRule(
+    re.compile(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
+    "* GenerateContentRequest.tools[0].function_declarations[{index}].name: Invalid function name. "
+    "Must start with a letter or an underscore.",
+    "Duplicate function declaration found: {name}",
+)
 _COUNTS_DIFFER = (
     "Please ensure that the number of function response parts is equal to the number of function call parts "
     "of the function call turn."
@@ -67,6 +74,7 @@ def _read_tools(conversation: Conversation, request: Json) -> None:
             conversation.tools.append(
                 Tool(name, description, schema or to_json_schema(function.get("parameters") or {}))
             )
+    _NAMES.check(conversation)
     settings = _object(request, "toolConfig", "tool_config")
     calling = _object(settings, "functionCallingConfig", "function_calling_config")
     mode = optional(calling.get("mode"), str, "function_calling_config.mode").upper()
@@ -163,7 +171,7 @@ class _History:
             reject(self.conversation, message)
         elif results != expected:
             reject(self.conversation, _COUNTS_DIFFER)
-        if texts:
+        if texts or not results:
             messages.append(Message("user", "\n".join(filter(None, texts))))
             self.signed = []
         self.waiting = []

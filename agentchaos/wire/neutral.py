@@ -98,8 +98,6 @@ class Wire(ABC):
     """One provider dialect. It keeps no state and knows no faults."""
 
     name: ClassVar[str]
-    textual_arguments: ClassVar[bool] = False
-    """Whether a call's arguments travel as JSON text, which can be broken, and not as an object."""
     keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
     """Bytes that hold a stream open and say nothing."""
 

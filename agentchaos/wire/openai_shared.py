@@ -56,7 +56,6 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str | None, str]]] = {
 
 
 class OpenAIWire(JsonWire):
-    textual_arguments = True
     not_json = "We could not parse the JSON body of your request."
     wrong_shape = "Invalid type for '{where}': expected {expected}."
     history_param: ClassVar[str]

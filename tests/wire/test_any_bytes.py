@@ -19,6 +19,7 @@ HISTORY = [
 ]
 THOUGHT = {"type": "thinking", "thinking": "Hm.", "signature": "abc"}
 FUNCTION = {"type": "function", "name": "f"}
+DEFINITION = {"name": "f", "input_schema": {}}
 # Fields that the drivers do not send, so that mutation reaches the code that reads them.
 EXTRAS = {
     "openai-chat": {
@@ -38,7 +39,18 @@ EXTRAS = {
     },
     "anthropic": {
         "thinking": {"type": "adaptive", "block_binding": {}},
-        "messages": [{"role": "assistant", "content": [THOUGHT]}, {"role": "user", "content": "Hi"}],
+        "system": [{"type": "text", "text": "Hi"}],
+        "messages": [
+            {"role": "assistant", "content": [THOUGHT]},
+            {"role": "user", "content": [{"type": "document", "source": {"type": "text", "data": "Hi"}}]},
+            {
+                "role": "system",
+                "content": [
+                    {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "f"}},
+                    {"type": "tool_addition", "tool": {"type": "tool_definition", "definition": DEFINITION}},
+                ],
+            },
+        ],
     },
     "gemini": {
         "generationConfig": {
@@ -46,7 +58,9 @@ EXTRAS = {
             "responseFormat": [{"text": {"mimeType": "application/json", "schema": {}}}],
         }
     },
-    "bedrock": {"system": [{"guardContent": {"text": {"text": "Hi"}}}]},
+    "bedrock": {
+        "system": [{"guardContent": {"text": {"text": "Hi"}}}, {"searchResult": {"content": [{"text": "Hi"}]}}]
+    },
 }
 JUNK = [None, True, 0, 1.5, "", "x", [], [None], [[]], [{}], {}, {"type": []}]
 WORDS = st.sampled_from(["type", "role", "id", "text", "content", "name", "user", "assistant", "tool", "function"])

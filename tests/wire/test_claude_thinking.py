@@ -51,6 +51,9 @@ def test_newer_models_bind_a_block_to_its_past(think, change):
     history = replay(think([ASK]))
     with pytest.raises(anthropic.BadRequestError, match="bound to a different conversation"):
         think(history, **change)
+    with pytest.raises(anthropic.BadRequestError, match="bound to a different conversation"):
+        think(history, model="claude-mythos-5-2", **change)
+    assert think(history, model="claude-mythos-5-1", **change)
     assert think(history, model="claude-opus-5", **change)
     lenient = {"type": "adaptive", "block_binding": {"prefix_mismatch_behavior": "drop_block"}}
     assert think(history, thinking=lenient, **change)

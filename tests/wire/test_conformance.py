@@ -84,9 +84,7 @@ def test_two_calls_may_share_an_id(client, provider, stream):
 def test_broken_arguments(client, provider, stream, finish):
     provider.answer = Reply("", calls=(BROKEN,), finish=finish)
     answer = client.send([ASK], TOOLS, stream=stream)
-    textual = find_wire(provider.request[0]).textual_arguments
-    assert textual == client.wire.startswith("openai")
-    if textual or (stream and client.wire != "gemini"):
+    if client.wire.startswith("openai") or (stream and client.wire != "gemini"):
         expected = [BROKEN], finish
     elif finish == "stop" and client.wire != "anthropic":
         expected = [], "malformed"

@@ -115,3 +115,10 @@ def test_error_inside_a_stream(client, provider, kind):
     names = {"anthropic": "APIStatusError", "gemini": "ServerError", "bedrock": "EventStreamError"}
     assert (provider.response.status, type(error).__name__) == (200, names.get(client.wire, "APIError"))
     assert EXPECTED[client.wire][kind][2] in str(error)
+
+
+@pytest.mark.parametrize("wire", ["bedrock"])
+def test_bad_aws_credentials_are_no_modelled_exception(client, provider):
+    provider.answer = Problem("auth", wording=1)
+    error = failure(client)
+    assert (type(error).__name__, error.response["Error"]["Code"]) == ("ClientError", "UnrecognizedClientException")

@@ -1,6 +1,7 @@
 """Histories that a provider refuses, and their near misses that it accepts."""
 
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -54,19 +55,25 @@ HISTORIES = {
     "empty reply replayed": (
         [ASK, Message("assistant", ""), ASK],
         {
-            "anthropic": "all messages must have non-empty content",
             "gemini": "contents.parts must not be empty",
             "bedrock": "Message object at messages.1 is empty",
         },
     ),
-    "opens with model text": ([SAID, ASK], {"bedrock": "must start with a user message"}),
-    "opens with a call": (
-        STEP,
+    "opens with model text": ([SAID, ASK], {}),
+    "opens with a call": (STEP, {"gemini": "function call turn comes immediately after a user turn"}),
+    "empty user message": (
+        [Message("user", "")],
         {
-            "gemini": "function call turn comes immediately after a user turn",
-            "bedrock": "must start with a user",
+            "anthropic": "user messages must have non-empty content",
+            "gemini": "contents.parts must not be empty",
+            "bedrock": "Message object at messages.0 is empty",
         },
     ),
+    "only white space": (
+        [ASK, Message("assistant", "\n"), ASK],
+        dict.fromkeys(["anthropic", "bedrock"], "non-whitespace"),
+    ),
+    "white space beside a call": ([ASK, Message("assistant", "\n\n", (LOOKUP,)), result_of(LOOKUP)], {}),
     "ends with model text": (
         [ASK, SAID],
         {"anthropic": "does not support assistant message prefill", "gemini": "ending with a model turn"},
@@ -112,3 +119,27 @@ def test_older_models_may_be_prefilled(client, monkeypatch, model):
 def test_bedrock_wants_tools_beside_a_tool_history(client):
     with pytest.raises(client.sdk.exceptions.ValidationException, match="toolConfig field must be defined"):
         client.send([ASK, *STEP])
+
+
+@pytest.mark.parametrize("wire", ["bedrock"])
+@pytest.mark.parametrize(
+    ("model", "history", "fragment"),
+    [
+        ("us.amazon.nova-pro-v1:0", [SAID, ASK], "must start with a user message"),
+        ("meta.llama3-70b-instruct-v1:0", STEP, "must start with a user message"),
+        ("qwen.qwen3-32b-v1:0", [], "must start with a user message"),
+        ("us.amazon.nova-pro-v1:0", [ASK, Message("assistant", " ", (LOOKUP,)), result_of(LOOKUP)], "is blank"),
+        ("us.anthropic.claude-opus-4-6-v1", [ASK, SAID], "following errors: This model does not support assistant"),
+    ],
+)
+def test_bedrocks_rules_depend_on_the_model(client, monkeypatch, model, history, fragment):
+    monkeypatch.setattr(client, "model", model)
+    with pytest.raises(client.sdk.exceptions.ValidationException, match=fragment):
+        client.send(history, TOOLS)
+
+
+@pytest.mark.parametrize("wire", ["anthropic", "bedrock"])
+@pytest.mark.parametrize("failed", [False, True])
+def test_only_a_failed_result_needs_content(client, failed):
+    with pytest.raises(Exception, match="cannot be empty") if failed else nullcontext():
+        client.send([ASK, STEP[0], result_of(LOOKUP, "")._replace(is_error=failed)], TOOLS)

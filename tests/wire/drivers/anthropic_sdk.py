@@ -9,7 +9,7 @@ from tests.wire.drivers.base import Answer, Client, Request, Transport, compact,
 
 class AnthropicClient(Client):
     wire = "anthropic"
-    model = "claude-sonnet-5-5"
+    model = "claude-sonnet-5"
 
     def _connect(self, transport: Transport | None, retries: int) -> Any:
         import anthropic
