@@ -1,6 +1,7 @@
 """Amazon Bedrock's Converse and ConverseStream."""
 
 import re
+from base64 import b64decode
 from collections.abc import Mapping
 from struct import pack
 from urllib.parse import unquote
@@ -8,9 +9,10 @@ from zlib import crc32
 
 from pydantic_core import to_json
 
+from agentchaos.wire.anthropic import AnthropicWire
 from agentchaos.wire.bedrock_request import FROM_MODEL, read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Reply, Response
-from agentchaos.wire.reading import Json, JsonWire
+from agentchaos.wire.reading import Json, JsonWire, Unreadable, optional, required
 from agentchaos.wire.writing import ErrorTable, json_response, parse_object, pieces
 
 _PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
@@ -68,7 +70,12 @@ class BedrockWire(JsonWire):
             conversation.model, conversation.stream = unquote(match[1]), bool(match[2])
 
     def read_request(self, conversation: Conversation, request: Json, recall: Recall) -> None:
-        read_request(conversation, request)
+        # CountTokens wraps the request that it measures.
+        counted = optional(request.get("input"), dict, "input")
+        if "invokeModel" in counted:
+            _read_native_body(conversation, required(counted["invokeModel"], dict, "input.invokeModel"), recall)
+        else:
+            read_request(conversation, optional(counted.get("converse"), dict, "input.converse") or request)
 
     def write(self, conversation: Conversation, reply: Reply) -> Response:
         headers = {"x-amzn-requestid": reply.id}
@@ -90,6 +97,16 @@ class BedrockWire(JsonWire):
         status, exception, message = _ERRORS.describe(problem)
         headers = {"x-amzn-requestid": "error", "x-amzn-errortype": exception}
         return json_response(status, {"message": message}, headers)
+
+
+def _read_native_body(conversation: Conversation, invocation: Json, recall: Recall) -> None:
+    """The body is in the model's own dialect, of which only Claude's is known here."""
+    try:
+        body = b64decode(required(invocation.get("body"), str, "input.invokeModel.body"))
+    except ValueError:
+        raise Unreadable("input.invokeModel.body", "base64") from None
+    native = AnthropicWire().read("/publishers/anthropic/models/claude:rawPredict", {}, body, recall)
+    conversation.messages, conversation.tools = native.messages, native.tools
 
 
 def _stop_reason(reply: Reply) -> str:

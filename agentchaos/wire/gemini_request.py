@@ -32,6 +32,8 @@ _COUNTS_DIFFER = (
 
 
 def read_request(conversation: Conversation, request: Json) -> None:
+    # countTokens may wrap the request that it measures.
+    request = _object(request, "generateContentRequest", "generate_content_request") or request
     system = _object(request, "systemInstruction", "system_instruction")
     if text := "\n".join(filter(None, map(_text, _repeated(system.get("parts"), "system_instruction.parts")))):
         conversation.messages.append(Message("system", text))
