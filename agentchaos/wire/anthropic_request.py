@@ -146,8 +146,11 @@ class _History:
             messages.append(Message(role, text, tuple(calls)))
 
     def _result(self, block: Json, index: int, number: int) -> Message:
-        call_id = required(block.get("tool_use_id"), str, "messages.content.tool_result.tool_use_id")
-        text = _plain_text(block.get("content"), "messages.content.tool_result.content")
+        call_id, text = block.get("tool_use_id"), block.get("content")
+        if type(call_id) is not str:
+            raise Unreadable(f"messages.{index}.content.{number}.tool_result.tool_use_id", "a string")
+        if type(text) is not str:
+            text = _plain_text(text, "messages.content.tool_result.content")
         if call_id in self.running:
             # A call that was left running may be reported on again, in any later turn.
             return Message("user", text)

@@ -1,13 +1,11 @@
 """The tools that an Anthropic request offers: listed, or added and removed by a system message."""
 
-import re
-
 from agentchaos.wire.neutral import Conversation, Tool
 from agentchaos.wire.reading import Json, objects, optional, reject, required
 from agentchaos.wire.tool_names import NameRule
 
 _NAMES = NameRule(
-    re.compile(r"[a-zA-Z0-9_-]{1,128}"),
+    r"[a-zA-Z0-9_-]{1,128}",
     "tools.{index}.custom.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'",
     "tools: Tool names must be unique.",
 )

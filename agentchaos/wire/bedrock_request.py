@@ -15,7 +15,7 @@ FROM_MODEL = "The model returned the following errors: "
 _USER_MUST_OPEN = re.compile(r"\b(?:amazon|meta|cohere|ai21|writer)\.|pixtral")
 _TEXT_HOLDERS = (("guardContent", "text"), ("document", "source"), ("searchResult",), ("citationsContent",))
 _NAMES = NameRule(
-    re.compile(r"[a-zA-Z0-9_-]{1,64}"),
+    r"[a-zA-Z0-9_-]{1,64}",
     "1 validation error detected: Value '{name}' at 'toolConfig.tools.{index}.member.toolSpec.name' failed to satisfy "
     "constraint: Member must satisfy regular expression pattern: [a-zA-Z0-9_-]+ and have length at most 64",
     "The tool {name} is already defined at toolConfig.tools.{index}.",

@@ -20,7 +20,7 @@ _VALID_SIGNATURES = (
 )
 _MODEL_VERSION = re.compile(r"gemini-([0-9]{1,2})(?:\.([0-9]{1,2}))?(?![0-9])")
 _NAMES = NameRule(
-    re.compile(r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}"),
+    r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}",
     "* GenerateContentRequest.tools[0].function_declarations[{index}].name: Invalid function name. "
     "Must start with a letter or an underscore.",
     "Duplicate function declaration found: {name}",

@@ -31,7 +31,11 @@ def required(value: object, kind: type[T], where: str) -> T:
 
 def optional(value: object, kind: type[T], where: str) -> T:
     """Null or absent reads as the type's empty value."""
-    return kind() if value is None else required(value, kind, where)
+    if type(value) is kind:
+        return value
+    if value is None:
+        return kind()
+    raise Unreadable(where, _TYPE_NAMES[kind])
 
 
 def objects(value: object, where: str) -> list[Json]:

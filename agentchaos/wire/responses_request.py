@@ -80,7 +80,8 @@ def _read_items(conversation: Conversation, items: list[Json], recall: Recall, s
                 raise Unreadable(f"input[{index}]", "a string for each of call_id, name and arguments")
             _add_call(messages, Call(call_id, name, arguments))
         elif kind == "function_call_output":
-            text = content_text(item.get("output"), "input.output")
+            if type(text := item.get("output")) is not str:
+                text = content_text(text, "input.output")
             call_id = optional(item.get("call_id"), str, "input.call_id")
             messages.append(Message("tool", text, (), call_id) if call_id else Message("user", text))
         elif kind == "message":
