@@ -1,7 +1,6 @@
 """What every way of hosting an agent has in common: a scenario goes in, and a judged result comes out."""
 
 import os
-import shutil
 import tempfile
 import time
 from abc import ABC, abstractmethod
@@ -16,16 +15,6 @@ from agentchaos.runner.settings import Project
 from agentchaos.runner.verdict import blank_result, checks_for, judge, unmet_needs
 from agentchaos.scenario.spec import Scenario
 from agentchaos.world.network import real_credentials, safe_environment
-
-_MEMORY_FOLDER = Path("/dev/shm")
-_ROOM_BYTES = 2 * 2**30
-
-
-def _run_folder() -> tempfile.TemporaryDirectory[str]:
-    """In memory where there is room: a kill loses nothing there, and a checkpoint's fsync is free."""
-    usable = "TMPDIR" not in os.environ and os.access(_MEMORY_FOLDER, os.W_OK)
-    parent = _MEMORY_FOLDER if usable and shutil.disk_usage(_MEMORY_FOLDER).free > _ROOM_BYTES else None
-    return tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", dir=parent, ignore_cleanup_errors=True)
 
 
 class Host(ABC):
@@ -64,7 +53,7 @@ class Host(ABC):
             result = blank_result(scenario)
             result.reason = str(why)
         else:
-            with _run_folder() as name:
+            with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
                 history = self.play(scenario, seed, Path(name))
                 renames = {name: "<state>", Path(name).name: "session"}
             result = self.judge(history, scenario)

@@ -4,13 +4,16 @@ import faulthandler
 import gc
 import os
 import pickle
+import shutil
 import signal
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 from agentchaos.errors import UsageError
 from agentchaos.runner.extensions import load_file_as
 from agentchaos.runner.host import Host
+from agentchaos.runner.leftovers import adopt_orphans, end_descendants, end_with_parent, keep_temporary_files_in
 from agentchaos.runner.settings import Project
 from agentchaos.runner.warm import WarmParent
 
@@ -27,11 +30,15 @@ def _host_for(project: Project, extensions: dict[str, str]) -> Host:
     return WarmParent(project, extensions)
 
 
-def main() -> None:
+def main(scratch: Path) -> None:
+    adopt_orphans()
+    keep_temporary_files_in(scratch)
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     gc.disable()  # Importing makes no garbage worth the search.
-    project, extensions = pickle.load(orders)
+    project, extensions, from_main_thread = pickle.load(orders)
+    if from_main_thread:
+        end_with_parent(by=signal.SIGTERM)
     nowhere = os.open(os.devnull, os.O_RDWR)
     os.dup2(nowhere, 0)
     for stream in (1, 2):
@@ -56,6 +63,11 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    scratch = Path(sys.argv.pop())
     with suppress(EOFError, BrokenPipeError, SystemExit):
-        main()
+        main(scratch)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    end_descendants()
+    shutil.rmtree(scratch, ignore_errors=True)  # The front would, unless it was killed.
     os._exit(0)  # Without waiting for threads that the target's import started.

@@ -16,6 +16,7 @@ from agentchaos.history import AnyEvent, Halted
 from agentchaos.runner.extensions import load_file_as
 from agentchaos.runner.first_use import watch_first_uses
 from agentchaos.runner.fleet import run_fleet
+from agentchaos.runner.leftovers import end_with_parent, keep_temporary_files_in
 from agentchaos.runner.settings import Project
 from agentchaos.runner.target import Target, load_target
 from agentchaos.scenario.spec import Scenario
@@ -26,6 +27,7 @@ from agentchaos.world.patches import Patches
 from agentchaos.world.world import World
 
 EVENTS, FINISHED = "events", "finished"
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def live(life: Life, warm: Target | None) -> NoReturn:
     if hasattr(os, "setpgid"):
         os.setpgid(0, 0)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    end_with_parent(by=_KILL)
+    keep_temporary_files_in(life.folder)
     log = open(life.folder / EVENTS, "ab", buffering=0)  # noqa: SIM115
     first_uses = watch_first_uses()
 
@@ -111,7 +115,7 @@ def live(life: Life, warm: Target | None) -> NoReturn:
             answer_tool=project.answer_tool,
         )
         world.on_event = on_event
-        world.on_kill = lambda agent: os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        world.on_kill = lambda agent: os.kill(os.getpid(), _KILL)
         seed_randomness(f"{life.seed}/{len(life.past)}")
         patches = Patches()
         # CrewAI would otherwise reset a database in the user's home folder.

@@ -5,6 +5,7 @@ import pickle
 import shlex
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
@@ -15,6 +16,7 @@ from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.results import Result, result_from_json
 from agentchaos.runner.extensions import extension_files
+from agentchaos.runner.leftovers import scratch_folder
 from agentchaos.runner.settings import Project, read_project
 from agentchaos.scenario.loading import find_files, load_file
 from agentchaos.scenario.spec import Scenario
@@ -37,14 +39,16 @@ class _Lane:
         search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
         # A command that is under test gets the user's own search path back.
         paths = {"PYTHONPATH": search_path, "AGENTCHAOS_USER_PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        # An entry point keeps its state where it likes, and may rename a temporary file to there.
+        self._scratch = scratch_folder(in_memory=not project.entry)
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "agentchaos.runner.lane"],
+            [sys.executable, "-P", "-m", "agentchaos.runner.lane", self._scratch.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_LANE: "1"},
             start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
         )
-        self._send((project, extension_files()))
+        self._send((project, extension_files(), threading.current_thread() is threading.main_thread()))
 
     def ask(self, order: object) -> Any:
         self._send(order)
@@ -71,6 +75,7 @@ class _Lane:
         for pipe in (self._process.stdin, self._process.stdout):
             with suppress(BrokenPipeError):
                 pipe.close()
+        self._scratch.cleanup()
 
     def _send(self, message: object) -> None:
         with suppress(BrokenPipeError):  # Its last words are still there to be read.

@@ -10,12 +10,14 @@ import threading
 import time
 from contextlib import suppress
 from importlib import metadata
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 from agentchaos.history import AnyEvent, Crash, Halted, History
 from agentchaos.runner.first_use import is_library, prepare
 from agentchaos.runner.host import Host
+from agentchaos.runner.leftovers import leaving_no_process
 from agentchaos.runner.life import EVENTS, FINISHED, Life, import_safely, live, skip_certificates
 from agentchaos.runner.settings import Project
 from agentchaos.scenario.spec import Scenario
@@ -70,18 +72,15 @@ class WarmParent(Host):
         epoch = (time.time() // _DAY_SECONDS + 1) * _DAY_SECONDS
         events: list[AnyEvent] = []
         (folder / EVENTS).touch()
+        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
+        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
+        if not forks and os.name == "posix":
+            resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         for _ in range(_MAX_CRASHES):
-            life = Life(
-                self.project,
-                self._extensions,
-                scenario.as_data(),
-                seed,
-                epoch,
-                folder,
-                events,
-                self._own_modules,
-            )
-            halted = self._supervise(life)
+            data = scenario.as_data()
+            life = Life(self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules)
+            with leaving_no_process():
+                halted = self._supervise(life, forks)
             events = _read_events(folder / EVENTS)
             if (folder / FINISHED).exists():
                 self._warm_up((folder / FINISHED).read_text().split())
@@ -93,10 +92,8 @@ class WarmParent(Host):
         halted.seq, halted.at = len(events), events[-1].at if events else 0.0
         return History([*events, halted])
 
-    def _supervise(self, life: Life) -> Halted:
+    def _supervise(self, life: Life, forks: bool) -> Halted:
         """Wait for a child to end, and say what it would mean if it did so without finishing."""
-        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
-        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
         gc.freeze()  # Or the child's first collection would copy every page.
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         child = context.Process(target=live, args=(life, self._target if forks else None))

@@ -9,13 +9,13 @@ from agentchaos.errors import UsageError, describe_error
 from agentchaos.history import Halted, History, ModelRequest
 from agentchaos.results import Result
 from agentchaos.runner.host import Host
+from agentchaos.runner.leftovers import leaving_no_process
 from agentchaos.runner.settings import Project
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.tool_faults import Bulk
 from agentchaos.server.judging import judge_in_real_time
 from agentchaos.server.launches import Launches
 from agentchaos.server.pace import in_real_time
-from agentchaos.server.process import leaving_no_process
 from agentchaos.server.silence import Unfinished
 from agentchaos.server.timing import Suspicion, suspicions
 from agentchaos.world.filler import sentences

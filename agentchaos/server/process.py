@@ -1,15 +1,14 @@
 """One start of a command, with everything that it starts in turn."""
 
 import asyncio
-import ctypes
 import os
 import re
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Self
 
 import psutil
@@ -20,7 +19,6 @@ _ERROR_TAIL_BYTES = _MIB
 _ERROR_LINE = re.compile(r"(?:\w+ )?[\w.\[]*(?:error|exception|panic|fatal)\b", re.IGNORECASE)
 _ERROR_CHARACTERS = 240
 _POLL_SECONDS = 0.02
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -105,7 +103,9 @@ class Process(asyncio.SubprocessProtocol):
         family = self._family()  # Some may have left the group, as MCP's stdio servers do.
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._transport.get_pid(), signal.SIGKILL)
-        _kill_all(family)
+        for member in family:
+            with suppress(psutil.Error):
+                member.kill()
 
     async def close(self) -> None:
         self.kill()
@@ -120,25 +120,3 @@ class Process(asyncio.SubprocessProtocol):
                 leader = psutil.Process(self._transport.get_pid())
                 return [leader, *leader.children(recursive=True)]
         return []
-
-
-@contextmanager
-def leaving_no_process() -> Iterator[None]:
-    """On Linux, a daemon that a command starts becomes our child, so it can be found and ended."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    earlier = set(psutil.Process().children(recursive=True))
-    try:
-        yield
-    finally:
-        for _ in range(3):  # One may fork while the others are being killed.
-            if not (left := list(set(psutil.Process().children(recursive=True)) - earlier)):
-                break
-            _kill_all(left)
-            psutil.wait_procs(left, timeout=1)
-
-
-def _kill_all(processes: list[psutil.Process]) -> None:
-    for process in processes:
-        with suppress(psutil.Error):
-            process.kill()
