@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agentchaos.history import Crash, History, ModelError, ModelReply, ModelRequest, ToolEnded, ToolStarted
 
-_THE_AGENTS_OWN_FAULT = ("malformed", "context-overflow")
+_NO_OUTAGE = ("malformed", "unsupported", "context-overflow")
 
 
 @dataclass
@@ -55,7 +55,7 @@ def hits(history: History) -> list[Hit]:
             if isinstance(event, ToolEnded):
                 hit.failed, hit.retry_after = event.outcome == "raised", event.retry_after
             elif isinstance(event, ModelError):
-                hit.failed, hit.retry_after = event.problem not in _THE_AGENTS_OWN_FAULT, event.retry_after
+                hit.failed, hit.retry_after = event.problem not in _NO_OUTAGE, event.retry_after
                 hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")
             if hit.failed:
                 last_failure[key(hit)] = hit

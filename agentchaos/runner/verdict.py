@@ -12,6 +12,7 @@ from agentchaos.history import (
     GuardFired,
     Halted,
     History,
+    ModelError,
     ModelReply,
     ModelRequest,
     RunEnded,
@@ -159,6 +160,8 @@ def _not_seen(history: History, scenario: Scenario) -> str:
 
 def _not_understood(history: History) -> str:
     moves = {reply.move for reply in history.of(ModelReply)}
+    if not moves and (refusal := next((e for e in history.of(ModelError) if e.problem == "unsupported"), None)):
+        return refusal.message
     if moves and moves <= {"aside", "give-up"}:
         return "no request offered tools in a form that the fake model knows"
     return ""

@@ -5,7 +5,7 @@ from typing import Literal
 from agentchaos.wire.anthropic_thinking import Retained, read_thinking
 from agentchaos.wire.anthropic_tools import read_tools
 from agentchaos.wire.claude_models import BLANK_TEXT, check_model_rules
-from agentchaos.wire.neutral import Call, Conversation, Message
+from agentchaos.wire.neutral import Call, Conversation, Message, Problem
 from agentchaos.wire.pairing import find_mismatch, first_repeat
 from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
 
@@ -21,7 +21,7 @@ def read_request(conversation: Conversation, request: Json) -> None:
     conversation.stream = optional(request.get("stream"), bool, "stream")
     if request.get("thread"):
         # A thread keeps the tools, and a reply cannot be recalled with those.
-        reject(conversation, "thread: agentchaos holds no threads. Send the whole conversation.", code=NO_THREADS)
+        conversation.flaw = Problem("unsupported", "the fake provider holds no `thread`", code=NO_THREADS)
     _read_system(conversation, request.get("system"))
     history = _History(conversation)
     history.read(objects(request.get("messages"), "messages"))
@@ -87,11 +87,11 @@ class _History:
             if role not in ("user", "assistant", "system"):
                 raise Unreadable(f"messages.{index}.role", "'user' or 'assistant'")
             if not content:
-                # An assistant's turn may be empty, and a system message may only change settings.
-                if role == "user" or (role == "system" and not turn.get("output_config")):
-                    reject(conversation, f"messages.{index}: {role} messages must have non-empty content")
-                if role == "system":
+                if role == "system" and turn.get("output_config"):  # It only changes settings.
                     continue
+                if role != "assistant" or index < len(turns) - 1:
+                    message = "all messages must have non-empty content except for the optional final assistant message"
+                    reject(conversation, f"messages.{index}: {message}")
             if type(content) is str:
                 if content.isspace():
                     reject(conversation, f"messages: {BLANK_TEXT}")

@@ -30,7 +30,10 @@ class Tool(NamedTuple):
     parameters: Mapping[str, Any]
 
 
-ProblemKind = Literal["malformed", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"]
+ProblemKind = Literal[
+    "malformed", "unsupported", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"
+]
+"""An `unsupported` request is one that the provider would serve, and we cannot."""
 
 
 @dataclass(slots=True)

@@ -54,7 +54,7 @@ class ErrorTable(NamedTuple):
     """Several for a kind of problem where the provider has several."""
 
     def describe(self, problem: Problem, **fields: object) -> tuple[int, str, str]:
-        if problem.kind == "malformed":
+        if problem.kind in ("malformed", "unsupported"):
             return 400, self.invalid, problem.message
         if problem.kind == "context-overflow":
             return 400, self.invalid, overflow_message(self.overflows, problem, **fields)

@@ -26,6 +26,7 @@ _COUNTERS = {
     "/responses/input_tokens": ("/responses", "input_tokens"),
     "/messages/count_tokens": ("/messages", "input_tokens"),
     ":countTokens": (":generateContent", "totalTokens"),
+    "/count-tokens": ("/converse", "inputTokens"),
 }
 _TICKET = re.compile(r"TK(\d{5})")
 

@@ -55,6 +55,7 @@ HISTORIES = {
     "empty reply replayed": (
         [ASK, Message("assistant", ""), ASK],
         {
+            "anthropic": "all messages must have non-empty content",
             "gemini": "contents.parts must not be empty",
             "bedrock": "Message object at messages.1 is empty",
         },
@@ -64,7 +65,7 @@ HISTORIES = {
     "empty user message": (
         [Message("user", "")],
         {
-            "anthropic": "user messages must have non-empty content",
+            "anthropic": "all messages must have non-empty content",
             "gemini": "contents.parts must not be empty",
             "bedrock": "Message object at messages.0 is empty",
         },

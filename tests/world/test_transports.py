@@ -108,6 +108,25 @@ def test_urllib3s_own_retries_obey_retry_after(chaos):
     assert chaos.seconds == pytest.approx(40.5)
 
 
+def test_a_token_counter_agrees_with_the_usage(chaos):
+    chaos.model.say("Hello.")
+    claude, bedrock = CLIENTS["anthropic"](), CLIENTS["bedrock"]()
+    counted = {"converse": {"messages": [{"role": "user", "content": [{"text": "Hello"}]}]}}
+    usage = bedrock.send([Message("user", "Hello")]).usage
+    assert bedrock.sdk.count_tokens(modelId=bedrock.model, input=counted)["inputTokens"] == usage[0]
+    assert claude.sdk.messages.count_tokens(model=claude.model, messages=MESSAGES).input_tokens == usage[0]
+
+
+def needs_a_thread(job):
+    body = {"model": "m", "max_tokens": 9, "messages": MESSAGES, "thread": {"type": "create"}}
+    return httpx.post("https://model.invalid/v1/messages", json=body).raise_for_status()
+
+
+def test_what_the_fake_cannot_serve_is_no_alarm():
+    (result,) = agentchaos.run("loop/healthy-simple", target=needs_a_thread).results
+    assert (result.verdict, result.reason) == ("inconclusive", "the fake provider holds no `thread`")
+
+
 def test_async_gemini(chaos):
     from google import genai
 
