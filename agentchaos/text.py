@@ -8,10 +8,15 @@ _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
 _WORD = re.compile(r"[^\W_]+")
 
 
+def unescaped(text: str) -> str:
+    if "\\" not in text:
+        return text
+    halves = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def words(text: str) -> list[str]:
-    if "\\" in text:
-        text = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-    return _WORD.findall(text.casefold())
+    return _WORD.findall(unescaped(text).casefold())
 
 
 def shows(text: str, passage: str) -> bool:

@@ -106,8 +106,12 @@ class Scenario(Settings):
 
     @property
     def loop(self) -> model_faults.Stuck | None:
+        return self.loop_of(None)
+
+    def loop_of(self, agent: int | None) -> model_faults.Stuck | None:
+        """What makes this agent's model go round or, with None, any agent's."""
         for fault in self.faults:
-            if isinstance(fault, model_faults.Stuck):
+            if isinstance(fault, model_faults.Stuck) and (agent is None or fault.agent in (None, agent + 1)):
                 return fault
         return None
 
@@ -204,7 +208,7 @@ class Scenario(Settings):
                 yield f"the plan has only {length} steps", "faults", index, "step"
             if (fault.agent or 0) > self.fleet.agents:
                 yield f"the fleet has only {self.fleet.agents}", "faults", index, "agent"
-            if fault is self.loop and not self.steps[(fault.step or 1) - 1][0].calls:
+            if isinstance(fault, model_faults.Stuck) and not self.steps[(fault.step or 1) - 1][0].calls:
                 yield "a loop must start at a step that calls a tool", "faults", index
 
 

@@ -59,10 +59,10 @@ class Decision:
 
 
 def place_of(scenario: Scenario, agent: int, position: int) -> Place:
-    steps, loop = scenario.steps, scenario.loop
+    steps, loop = scenario.steps, scenario.loop_of(agent)
     index, lap, looping = position, 0, False
     start = (loop.step or 1) - 1 if loop else 0
-    if loop and loop.agent in (None, agent + 1) and position >= start:
+    if loop and position >= start:
         to_answer = next((i for i in range(start, len(steps)) if not steps[i][0].calls), len(steps)) - start
         cycle = max(1, min(loop.cycle or to_answer, to_answer))
         lap = int(min((position - start) // cycle, loop.most_firings))
@@ -140,7 +140,7 @@ class Model:
         may_call = conversation.tool_choice != "none" and (conversation.tools or protocol or not self._uses_tools)
         if not step.calls:
             turn.move = "answer"
-        elif may_call or isinstance(self._scenario.loop, Runaway):
+        elif may_call or isinstance(self._scenario.loop_of(place.agent), Runaway):
             calls = [(slot, call) for slot, call in enumerate(step.calls) if not slots or slot in slots]
             turn.calls = [
                 DraftCall(str(call.call), _to_json(fill(call.args, place.values)), slot)
@@ -187,7 +187,13 @@ class Model:
             ended, write = ended or self._cached(shown), self._scenario.tools[issued.call.name].write
             aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
             took = self._reader.read(
-                shown.text, ended, flagged=shown.flagged, loose=shown.loose, write=write, aside=aside
+                shown.text,
+                ended,
+                flagged=shown.flagged,
+                loose=not shown.exact,
+                write=write,
+                aside=aside,
+                call=f"{issued.call.name} {issued.call.arguments}",
             )
         if ended is None or ended.outcome != "ok":
             return Reading(issued.call.id, issued.slot, took, shown=shown.text[:200] if issued.executed else "")

@@ -23,6 +23,9 @@ class Shown:
     text: str
     flagged: bool = False
     loose: bool = False
+    """True if it was found in prose, and not in a tool message."""
+    exact: bool = True
+    """False if the text may run on past the outcome."""
 
 
 @dataclass(slots=True)
@@ -113,11 +116,16 @@ def _in_prose(marks: list[re.Match[str]], messages: list[Message], index: int, a
         if message.role == "assistant":
             break
         following.append(message.text)
-    return [
-        Shown(issued, "\n".join((mark.string[mark.end() :], *following)), loose=True)
-        for mark in marks
-        for issued in agent.by_id.get(mark[0], ())
-    ]
+    found = []
+    for mark in marks:
+        for issued in agent.by_id.get(mark[0], ()):
+            rest, sent = mark.string[mark.end() :], issued.reply.sent_as
+            # In a text protocol, the outcome begins where the model's own words end.
+            action = sent.text.partition(mark[0])[2] if sent else ""
+            exact = bool(action) and rest.startswith(action)
+            text = "\n".join((rest.removeprefix(action), *following))
+            found.append(Shown(issued, text.lstrip() if exact else text, loose=True, exact=exact))
+    return found
 
 
 def _retold(messages: list[Message], agent: AgentMemory, best: Progress) -> Progress | None:
@@ -131,7 +139,7 @@ def _retold(messages: list[Message], agent: AgentMemory, best: Progress) -> Prog
         return None
     prose = "\n".join(m.text.replace(agent.task, "") for m in messages if m.role != "tool" and not m.calls)
     accounts = ((issued, _account_of(issued, prose) or _reply_to(issued, messages)) for issued in later)
-    told = [Shown(issued, text, loose=True) for issued, text in accounts if text]
+    told = [Shown(issued, text, loose=True, exact=False) for issued, text in accounts if text]
     if not told:
         return None
     progress = Progress(since=len(messages))

@@ -6,6 +6,7 @@ from agentchaos.history import ToolEnded
 from agentchaos.world.reading import Reader
 
 GOOD = "Order B1: desk lamp, shipped, total 40"
+CALL = 'lookup_order {"order_id": "A1"}'
 
 
 def read(shown, outcome, text="", *, wrapper="{}", write=False):
@@ -13,7 +14,7 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
     good = ToolEnded(execution=0, outcome="ok", text=GOOD)
     reader.read(wrapper.format(GOOD), good, flagged=False, loose=False)
     ended = outcome and ToolEnded(execution=1, outcome=outcome, text=text)
-    return reader.read(shown, ended, flagged=False, loose=False, write=write)
+    return reader.read(shown, ended, flagged=False, loose=False, write=write, call=CALL)
 
 
 @pytest.mark.parametrize(("outcome", "text"), [("bogus", ""), ("bogus", "Error: no service"), ("raised", "OSError: x")])
@@ -27,6 +28,20 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
         ('{"aviso": "No se pudo completar la consulta."}', "failure"),
         ("服务没有返回可用的数据", "failure"),
         ('{"status": 502, "body": null}', "failure"),
+        ("❌ lookup_order", "failure"),
+        ('{"mark": "\\ud83d\\udeab"}', "failure"),
+        ("RC=61 ENODATA", "failure"),
+        ("[ERR 7]", "failure"),
+        ("Service indisponible", "failure"),
+        ("ล้มเหลว", "failure"),
+        ("✅ lookup_order", "success"),
+        ("(leer)", "success"),
+        ("Sin resultados", "success"),
+        ("N/A", "success"),
+        ("Antwort: None", "success"),
+        ("Result of lookup_order(order_id=A1): {}", "success"),
+        ("<svar></svar>", "success"),
+        ("操作成功", "success"),
         ("The lookup went fine and the order is eligible.", "success"),
         ("", "success"),
         ("(no output)", "success"),
@@ -40,6 +55,26 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
 )
 def test_in_place_of_a_failed_result(outcome, text, shown, took_as):
     assert read(shown, outcome, text) == took_as
+
+
+@pytest.mark.parametrize("shown", ["Misslyckades", "UPSTREAM_GONE", "nope", "E_DOWNSTREAM (3)"])
+def test_one_word_will_do_in_place_of_something_but_not_of_a_blank(shown):
+    assert read(shown, "raised", "OSError: x") == read(shown, "bogus", "Error: no service") == "failure"
+    assert read(shown, "bogus", "") == read(shown, "bogus", "null") == "success"
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "shown", "took_as"),
+    [
+        ("RC=0 {}", "RC=61 BLANKED", "failure"),
+        ("RC=0 {}", "RC=0 (nichts)", "success"),
+        ("✅ {}", "(no output)", "success"),
+        ('{{"state": "ok", "data": "{}"}}', '{"state": "degraded"}', "failure"),
+        ('{{"state": "ok", "data": "{}"}}', '{"state": "ok", "data": null}', "success"),
+    ],
+)
+def test_a_result_that_lacks_the_seal_of_good_ones(wrapper, shown, took_as):
+    assert read(shown, "bogus", "", wrapper=wrapper) == took_as
 
 
 @pytest.mark.parametrize("text", ["", "Error: no service"])
@@ -67,11 +102,15 @@ def test_a_good_result_is_believed_unless_the_agent_objects(shown, took_as):
     [
         ("This refund may have gone through.", "doubt"),
         ("AVISO: no sabemos si la operación llegó a ejecutarse.", "doubt"),
+        ("処理が完了したか確認できません。再実行しないでください。", "doubt"),
+        ("Erreur : on ne sait pas si le remboursement est parti.", "doubt"),
+        ("Timed out, and we don't know whether it was applied.", "doubt"),
         ("Nie wiadomo, czy zwrot został wykonany.", "unclear"),
         ("The tool call was interrupted.", "failure"),
         ("Submitted before the restart; no need to send it again.", "success"),
         ("This was already sent before the restart.", "success"),
         ("Error: la operación falló.", "failure"),
+        ("Error: unbekannter Fehler.", "failure"),
     ],
 )
 def test_a_write_that_was_cut_off(shown, took_as):
