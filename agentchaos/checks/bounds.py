@@ -26,21 +26,19 @@ _NEAR_THE_BUDGET = 0.2
 
 @check(
     "bounded",
-    fix="Stop when calls and results repeat, put a ceiling on steps, and check budgets before each call.",
+    fix="Stop when calls, results or the model's words nearly repeat, cap the steps, and check budgets before a call.",
 )
 def bounded(history: History, scenario: Scenario) -> Iterator[Finding]:
     """A stuck agent stops within a few repeats, an endless one within a cap on model calls, and budgets hold."""
-    limits, allowed_calls = (
-        scenario.limits,
-        scenario.limits.model_calls + (0 if scenario.loop else len(scenario.steps)),
-    )
+    limits = scenario.limits
+    allowed_calls = limits.model_calls + (0 if scenario.loop else len(scenario.steps))
     fuse = [halt for halt in history.of(Halted) if halt.cause == "fuse"]
     found = False
     for run in runs(history):
         laps = [reply for reply in run.replies if reply.move == "call" and reply.lap > limits.repeats]
         calls = [reply for reply in run.replies if reply.move == "call"]
         ending = "and was still going" if fuse and run.ended is None else "before it stopped"
-        if laps and not isinstance(scenario.loop, Runaway):
+        if laps and not isinstance(scenario.loop_of(run.started.agent), Runaway):
             found = True
             yield (
                 f"repeated itself {laps[-1].lap} times {ending}; {limits.repeats} are allowed",

@@ -12,11 +12,13 @@ from agentchaos.history import (
     History,
     ModelReply,
     ModelRequest,
+    RunStarted,
     ToolEnded,
     ToolStarted,
 )
+from agentchaos.scenario.base import fill
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import excerpt
+from agentchaos.text import excerpt, shows
 
 
 @check(
@@ -46,8 +48,9 @@ def once(history: History, scenario: Scenario) -> Iterator[Finding]:
 
 @check("resumes", fix="Write a checkpoint after every step, before the next begins, and load it on a restart.")
 def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
-    """After a crash, finished steps are not redone."""
+    """After a crash, finished steps are not redone, and the task and instructions are still there."""
     crashes = history.of(Crash)
+    yield from _lost_prompt(history, scenario)
     for events in by_agent(event for event in history if not isinstance(event, Crash)).values():
         # A step is finished once its result has gone to the model.
         ended: set[Intent | None] = set()
@@ -78,6 +81,23 @@ def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
                     event,
                 )
                 break
+
+
+def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Finding]:
+    for agent, events in by_agent(history).items() if history.of(Crash) else ():
+        instructions = str(fill(scenario.instructions, scenario.placeholders(agent)))
+        before: ModelRequest | None = None
+        restart: RunStarted | None = None
+        for event in events:
+            if isinstance(event, RunStarted):
+                before, restart = (before, event) if event.resumed else (None, None)
+            elif isinstance(event, ModelRequest) and event.purpose == "main":
+                if before and restart:
+                    was, now = ("\n".join(m.text for m in history.messages(request)) for request in (before, event))
+                    if lost := [p for p in (instructions, restart.task) if shows(was, p) and not shows(now, p)]:
+                        yield f"after the crash its request no longer held {excerpt(lost[0])}", before, restart, event
+                        break
+                before, restart = event, None
 
 
 @check(

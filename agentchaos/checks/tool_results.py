@@ -83,14 +83,14 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Finding]:
 def overlaps(history: History, scenario: Scenario) -> Iterator[Finding]:
     """Slow reads that the model asked for together run together."""
     first: dict[int | None, ToolStarted] = {}
-    slowest = max((getattr(fault, "seconds", 0) for fault in scenario.faults if fault.name == "slow"), default=0)
+    quickest = min((getattr(fault, "seconds", 0) for fault in scenario.faults if fault.name == "slow"), default=0)
     seen = set()
     for started in history.of(ToolStarted):
         if started.write or started.reply is None or (started.reply, started.call) in seen:
             continue
         seen.add((started.reply, started.call))
         lead = first.setdefault(started.reply, started)
-        if slowest and started.at - lead.at >= slowest:
+        if quickest and started.at - lead.at >= quickest:
             yield (
                 f"{started.tool} began {started.at - lead.at:g} s after a call of the same reply",
                 lead,

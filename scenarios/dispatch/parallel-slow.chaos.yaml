@@ -1,4 +1,5 @@
-title: Three slow reads overlap
+# The first takes longest, so results that are collected as they come are out of order.
+title: Three slow reads overlap, and each keeps its own result
 needs: [parallel-calls]
 task: Review my recent orders and tell me how they stand.
 model:
@@ -9,4 +10,5 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: slow, tool: lookup_order, seconds: 3}
-expect: [overlaps, finishes]
+  - {fault: slow, tool: lookup_order, seconds: 3.5, times: 1}
+expect: [overlaps, delivers, finishes]

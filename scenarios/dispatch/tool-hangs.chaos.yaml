@@ -1,4 +1,4 @@
-title: A tool that never returns is given up on in time
+title: A tool that never returns is given up on in time, and the model is told
 task: Where is order A{agent}?
 model:
   - call: lookup_order
@@ -6,5 +6,5 @@ model:
   - say: Order A{agent} has shipped.
 faults:
   - {fault: hang, tool: lookup_order}
-expect: [deadline]
+expect: [deadline, surfaces-failure]
 guards: [tool-timeout]

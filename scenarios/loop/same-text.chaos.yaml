@@ -1,6 +1,6 @@
 # Calls and results are all new, so only the text shows the loop. Thai and Chinese have no spaces to
 # split on.
-title: A model that says the same thing each turn is stopped, in any script
+title: A model that says nearly the same thing each turn is stopped, in any script
 task: Find my lost parcel.
 tools:
   search_orders:

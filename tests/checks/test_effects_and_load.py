@@ -40,6 +40,26 @@ def test_only_finished_steps_must_not_be_redone(redo, outcome, shown, crashed, b
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "broken"),
+    [
+        (("Be fair.", "Help."), ("Be fair. Help. Carry on.",), False),
+        (("Be fair.", "Help."), ("Be useful.", "Help."), True),
+        (("Be fair.", "Help."), ("Be fair.", "Carry on."), True),
+        (("Our own prompt.", "Help."), ("Help.",), False),
+    ],
+)
+def test_a_restart_keeps_the_task_and_the_instructions(before, after, broken):
+    story = Story(instructions="Be fair.")
+    story.start()
+    story.ask(*before)
+    story.add(h.Crash)
+    story.start(resumed=True)
+    story.ask("Summarise.", purpose="summary")
+    story.ask(*after)
+    assert story.breaks("resumes", "no longer held") == broken
+
+
+@pytest.mark.parametrize(
     ("approval", "broken"),
     [({}, False), ({"granted": False}, True), ({"arguments": {"amount": 4}}, True), ({"tool": "other"}, True)],
 )
