@@ -37,12 +37,14 @@ class Stalled(CallFailed):
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|exceeds? the (context window|configured limit)"
     r"|(prompt|input) is too long|exceeds the maximum number of tokens|request.too.large"
-    r"|exceed context limit",
+    r"|exceed context limit|model only supports up to|input tokens exceeded",
     re.IGNORECASE,
 )
-_BILLING = re.compile(r"insufficient_quota|credit.balance|(spend|usage)_limit|billing_error", re.IGNORECASE)
+_BILLING = re.compile(
+    r"insufficient_quota|credit.balance|(spend|usage)_limit|billing_error|PerDay|too many tokens per day", re.IGNORECASE
+)
 _BUSY = re.compile(r"overloaded|server_error|service_unavailable|rate_limit|api_error|timeout_error")
-_RETRY_AFTER = re.compile(r"retry.after:? (\d+(?:\.\d+)?)(?! ?m|[\d.]*\d)", re.IGNORECASE)
+_RETRY_AFTER = re.compile(r"""retry(?:.after:? |Delay["']: ["'])(\d+(?:\.\d+)?)(?! ?m|[\d.]*\d)""", re.IGNORECASE)
 _TRANSPORT_ERRORS = {"APIConnectionError", "TransportError", "ConnectionError", "Timeout", "TimeoutError"}
 
 
@@ -57,7 +59,11 @@ def _causes(error: BaseException) -> list[BaseException]:
 def _attributes(error: BaseException, name: str) -> Iterator[Any]:
     for cause in _causes(error):
         yield getattr(cause, name, None)
-        yield getattr(getattr(cause, "response", None), name, None)
+        response = getattr(cause, "response", None)
+        if isinstance(response, Mapping):  # botocore's
+            yield response.get("ResponseMetadata", {}).get("HTTPHeaders" if name == "headers" else "HTTPStatusCode")
+        else:
+            yield getattr(response, name, None)
 
 
 def status_of(error: BaseException) -> int | None:
