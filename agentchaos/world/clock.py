@@ -9,7 +9,7 @@ from _thread import get_ident
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from agentchaos.world import realtime, selecting, waiting
+from agentchaos.world import alarms, realtime, selecting, waiting
 from agentchaos.world.patches import Patches
 from agentchaos.world.scheduler import Cause, Scheduler
 from agentchaos.world.watchdog import Watchdog
@@ -53,6 +53,7 @@ class SimulatedClock:
         patches.callback(self._stop)
         waiting.install(patches, self.scheduler)
         selecting.install(patches, self.scheduler)
+        alarms.install(patches, self.scheduler)
         self._install_readings(patches)
         alone = threading.active_count() == 1
         patches.callback(Watchdog(self.scheduler, seconds=watchdog_seconds, progress=progress, alone=alone).stop)

@@ -21,8 +21,12 @@ class Playback:
         self._exchange, self._clock, self._errors = exchange, clock, errors
 
     def take(self) -> Any:
-        while isinstance(move := self._advance(), float):
-            self._clock.sleep(move)
+        try:
+            while isinstance(move := self._advance(), float):
+                self._clock.sleep(move)
+        except BaseException:  # Say from a signal handler.
+            self._exchange.close()
+            raise
         return move
 
     async def take_async(self) -> Any:

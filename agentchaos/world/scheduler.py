@@ -22,6 +22,7 @@ HOLD_SECONDS = 1.0
 """How long all time stands still for a thread that may be about to come back, say from an fsync."""
 
 Cause = Literal["fuse", "time", "watchdog", "harness"]
+_Test = Callable[[], object] | None
 
 
 class Halt(BaseException):
@@ -51,6 +52,13 @@ class _Timer(NamedTuple):
     patience: float
 
 
+class Alarm(NamedTuple):
+    """It interrupts whatever wait the run's first thread is in when it is due."""
+
+    due_ns: int
+    ring: Callable[[], None]
+
+
 class Scheduler:
     def __init__(self, *, start_ns: int, max_seconds: float, on_halt: Callable[[Cause, str], None]) -> None:
         self.now_ns = start_ns
@@ -63,6 +71,7 @@ class Scheduler:
         """Event loops that wait for real files or sockets, each with a test for readiness."""
         self.subprocesses: list[Any] = []
         self.outside: set[Strand] = set()
+        self.alarm: Alarm | None = None
         self.switches = 0
         self.halted = ""
         self.hurried = self.closed = False
@@ -82,13 +91,24 @@ class Scheduler:
         seconds: float | None,
         *,
         ours: bool = False,
-        poll: Callable[[], object] | None = None,
-        unless: Callable[[], object] | None = None,
+        poll: _Test = None,
+        unless: _Test = None,
     ) -> bool:
         """Block until `wake(thing)` or a true `poll()` (True), or for `seconds` (False).
 
         `unless` is a last look under the mutex, so that a thread without the baton cannot wake us too early.
         """
+        while (alarm := self.alarm) and strand is self.owner:
+            left = max(0, alarm.due_ns - self.now_ns) / 1e9
+            if seconds is not None and seconds < left:
+                break
+            if self._wait(strand, thing, left, ours, poll, unless):
+                return True
+            self.alarm, seconds = None, None if seconds is None else seconds - left
+            alarm.ring()
+        return self._wait(strand, thing, seconds, ours, poll, unless)
+
+    def _wait(self, strand: Strand, thing: int, seconds: float | None, ours: bool, poll: _Test, unless: _Test) -> bool:
         with self.mutex:
             if self.closed or (unless is not None and unless()):
                 return True
@@ -111,7 +131,7 @@ class Scheduler:
     def sleep(self, strand: Strand, seconds: float, ours: bool) -> bool:
         """True if the end of the run cut it short."""
         due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
-        alone = self.current is strand and len(self.strands) == 1 and not self.hold_until
+        alone = self.current is strand and len(self.strands) == 1 and not (self.hold_until or self.alarm)
         if alone and ours and due <= self._max_seconds * 1e9:
             self.now_ns, self.switches = due, self.switches + 1
             return False

@@ -63,6 +63,8 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
         scheduler.wake(id(loop))
 
     patches.attribute(loops, "_write_to_self", wake_loop)
+    # uvloop's timers and sockets are in C, past both the clock and the network block.
+    patches.when_imported("uvloop", lambda uvloop: patches.attribute(uvloop, "Loop", asyncio.SelectorEventLoop))
 
 
 def end_our_sleep(future: "asyncio.Future[None]") -> None:

@@ -5,6 +5,7 @@ import datetime
 import multiprocessing
 import os
 import queue
+import signal
 import subprocess
 import sys
 import threading
@@ -55,6 +56,49 @@ def test_functions_taken_before_the_clock_are_simulated():
         began = early_monotonic()
         early_sleep(500)
         assert early_monotonic() - began == 500
+
+
+@pytest.fixture
+def on_alarm():
+    before = signal.getsignal(signal.SIGALRM)
+    yield lambda handler: signal.signal(signal.SIGALRM, handler)
+    signal.signal(signal.SIGALRM, before)
+
+
+@pytest.mark.parametrize(
+    "wait", [lambda: time.sleep(900), lambda: threading.Event().wait(), lambda: asyncio.run(asyncio.sleep(900))]
+)
+def test_an_alarm_interrupts_a_wait(on_alarm, wait):
+    def give_up(*_):
+        raise TimeoutError
+
+    on_alarm(give_up)
+    with simulated() as clock:
+        signal.alarm(60)
+        time.sleep(20)
+        assert signal.alarm(50) == 40
+        with pytest.raises(TimeoutError):
+            wait()
+        assert (clock.now(), signal.getitimer(signal.ITIMER_REAL)) == (70, (0, 0))
+
+
+def test_a_wait_goes_on_after_a_quiet_alarm_and_a_cancelled_one_never_rings(on_alarm):
+    rung = []
+    with simulated() as clock:
+        on_alarm(lambda *_: rung.append(clock.now()))
+        signal.setitimer(signal.ITIMER_REAL, 90.5)
+        time.sleep(100)
+        signal.alarm(60)
+        signal.alarm(0)
+        time.sleep(100)
+        assert (rung, clock.now()) == ([90.5], 200)
+
+
+def test_uvloop_keeps_simulated_time():
+    uvloop = pytest.importorskip("uvloop")
+    with simulated() as clock:
+        uvloop.run(asyncio.sleep(5))
+        assert clock.now() == pytest.approx(5, abs=0.01)
 
 
 def test_nothing_stays_patched():
