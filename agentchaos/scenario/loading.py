@@ -3,6 +3,8 @@
 import itertools
 import math
 import os
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from agentchaos.errors import UsageError
+from agentchaos.input_files import Location
 from agentchaos.results import SIX_MODES
 from agentchaos.scenario.base import describe, fill
 from agentchaos.scenario.plan import with_own_tools
@@ -20,6 +23,9 @@ from agentchaos.text import suggest
 
 SUFFIX = ".chaos.yaml"
 MAX_VARIANTS = 10_000
+MAX_VARIANT_CHARACTERS = 20_000_000
+_MAX_PARENTS = 20
+_MERGED = ("limits", "fleet", "budget")
 _ON_REQUEST = {"mcp"}
 """Modes that mean nothing to most agents, and run only when named."""
 
@@ -46,12 +52,12 @@ def _files(name: str) -> list[Path]:
     path = Path(name)
     if built_in := [file for id, file in catalogue().items() if name in (id, id.partition("/")[0])]:
         return built_in
-    if path.is_dir():
+    if os.path.isdir(path):
         if files := sorted(path.rglob(f"*{SUFFIX}")):
             return files
         raise UsageError(f"{name}: this folder has no *{SUFFIX} file")
     for file in (path, Path(name + SUFFIX)):
-        if file.is_file():
+        if os.path.isfile(file):
             return [file]
     if name.endswith((".yaml", ".yml")):
         raise UsageError(f"{name}: no such file")
@@ -61,32 +67,49 @@ def _files(name: str) -> list[Path]:
 
 def load_file(path: Path, checks: Collection[str], own_tools: Collection[str] = ()) -> list[Scenario]:
     """The scenario in a file, or one for each combination of its `each` values."""
-    file = read_yaml(path)
-    data = _identity(path) | _with_parents(file, ())
+    files = _lineage(path)
+    data = _inherited(files)
     if str(data["id"]) not in catalogue():
         data = with_own_tools(data, own_tools)
     each = data.pop("each", {})
     if not isinstance(each, dict) or not all(isinstance(values, list) and values for values in each.values()):
-        raise file.error(("each",), "`each` maps a placeholder's name to a list of values")
-    if math.prod(map(len, each.values())) > MAX_VARIANTS:
-        raise file.error(("each",), f"`each` is over the limit of {MAX_VARIANTS:,} combinations")
+        raise _blame(files, ("each",), "`each` maps a placeholder's name to a list of values")
+    variants = math.prod(map(len, each.values()))
+    if variants > MAX_VARIANTS:
+        raise _blame(files, ("each",), f"`each` is over the limit of {MAX_VARIANTS:,} combinations")
+    if each and variants * _filled_size(data, each) > MAX_VARIANT_CHARACTERS:
+        raise _blame(files, ("each",), f"`each` is over the limit of {MAX_VARIANT_CHARACTERS:,} characters in all")
     scenarios = []
     for combination in itertools.product(*each.values()):
         values = dict(zip(each, combination, strict=True))
         label = f"[{','.join(f'{name}={value}' for name, value in values.items())}]" if values else ""
-        scenarios.append(_validate(file, fill(data, values) | {"id": f"{data['id']}{label}"}, checks))
+        scenarios.append(_validate(files, fill(data, values) | {"id": f"{data['id']}{label}"}, checks))
     return scenarios
 
 
-def _validate(file: YamlFile, data: dict[str, Any], checks: Collection[str]) -> Scenario:
+def _filled_size(data: dict[str, Any], each: dict[str, list[Any]]) -> float:
+    """The length of an average variant, without making one. Its id holds each value once more."""
+    text = repr(data)
+    uses = Counter(re.findall(r"\{(\w+)\}", text))
+    return len(text) + sum((uses[name] + 1) * len(repr(values)) / len(values) for name, values in each.items())
+
+
+def _validate(files: list[YamlFile], data: dict[str, Any], checks: Collection[str]) -> Scenario:
     try:
         scenario = Scenario.model_validate(data)
     except ValidationError as error:
-        raise file.error(*describe(error)) from None
+        raise _blame(files, *describe(error)) from None
     for index, name in enumerate(scenario.expect):
         if name not in checks:
-            raise file.error(("expect", index), f"unknown check {name!r}{suggest(name, checks)}")
+            raise _blame(files, ("expect", index), f"unknown check {name!r}{suggest(name, checks)}")
     return scenario
+
+
+def _blame(files: list[YamlFile], location: Location, cause: str) -> UsageError:
+    """The file that has the last word on the key."""
+    key = location[: 2 if location and location[0] in _MERGED else 1]
+    file = next((file for file in files if key in file.lines), files[0])
+    return file.error(location, cause if file is files[0] else f"{cause} (as extended by {files[0].path})")
 
 
 def _identity(path: Path) -> dict[str, Any]:
@@ -96,22 +119,28 @@ def _identity(path: Path) -> dict[str, Any]:
     return {"id": Path(os.path.relpath(path)).as_posix().removesuffix(SUFFIX)}
 
 
-def _with_parents(file: YamlFile, children: tuple[Path, ...]) -> dict[str, Any]:
-    if not isinstance(file.data, dict):
-        raise file.error((), "a scenario is a mapping with keys such as `title`, `model` and `faults`")
-    data = dict(file.data)
-    if data.get("format", 1) != 1:
-        raise file.error(("format",), f"format {data['format']!r} needs a newer agentchaos; this one reads 1")
-    if (name := data.pop("extends", None)) is None:
-        return data
-    path = catalogue().get(str(name)) or file.path.parent / str(name)
-    if not path.is_file():
-        raise file.error(("extends",), f"no scenario or file {name!r} to extend{suggest(str(name), catalogue())}")
-    if path.resolve() in children or len(children) > 20:
-        raise file.error(("extends",), f"{name!r} extends itself, or is over 20 files deep")
-    parent = _identity(path) | _with_parents(read_yaml(path), (*children, path.resolve()))
-    del parent["id"]
-    for key in ("limits", "fleet", "budget"):
-        if isinstance(parent.get(key), dict) and isinstance(data.get(key), dict):
-            data[key] = parent[key] | data[key]
-    return parent | data
+def _lineage(path: Path) -> list[YamlFile]:
+    """The file, then the one that it extends, and so on."""
+    files: list[YamlFile] = []
+    while True:
+        files.append(file := read_yaml(path))
+        if not isinstance(file.data, dict):
+            raise file.error((), "a scenario is a mapping with keys such as `title`, `model` and `faults`")
+        if isinstance(version := file.data.get("format"), int) and version > 1:
+            raise file.error(("format",), f"format {version} needs a newer agentchaos; this one reads 1")
+        if (name := file.data.pop("extends", None)) is None:
+            return files
+        path = catalogue().get(str(name)) or file.path.parent / str(name)
+        if not os.path.isfile(path):
+            raise file.error(("extends",), f"no scenario or file {name!r} to extend{suggest(str(name), catalogue())}")
+        if any(path.samefile(child.path) for child in files) or len(files) > _MAX_PARENTS + 1:
+            raise file.error(("extends",), f"{name!r} extends itself, or is over {_MAX_PARENTS} files deep")
+
+
+def _inherited(files: list[YamlFile]) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for file in reversed(files):
+        both = [key for key in _MERGED if isinstance(data.get(key), dict) and isinstance(file.data.get(key), dict)]
+        # A child takes its parent's mode, but never its id.
+        data = data | _identity(file.path) | file.data | {key: data[key] | file.data[key] for key in both}
+    return data

@@ -58,6 +58,14 @@ def load(tmp_path):
         ("title", "extends: loop/same-cal\ntitle", "did you mean 'loop/same-call'?"),
         ("title", "extends: a.chaos.yaml\ntitle", "extends itself"),
         ("title", "budget: {token: 5}\ntitle", "1: `budget.token`"),
+        ("title", "format: one\ntitle", "1: `format`: should be 1, not 'one'"),
+        ("title", f"extends: {'x' * 300}\ntitle", "1: no scenario or file"),
+        ("title", "%YAML 1.9\n---\ntitle", "not valid YAML: an escape or a %YAML version"),
+        ("Refunded.", r'"\U99999999"', "5: not valid YAML: an escape"),
+        ("Refunded.", "a\x07", "5: the character U+0007 must be written as an escape"),
+        ("Refunded.", r'"cut \ud83d"', "5: 'cut \\ud83d' holds half of a surrogate pair"),
+        ("order_id:", r'"\ud83d":', "4: '\\ud83d' holds half"),
+        ("amount: 40", "amount: 0x" + "f" * 300, "4: a number is over the limit of 300 digits"),
         (GOOD, "", "1: a scenario is a mapping"),
         (GOOD, GOOD + "---\n" + GOOD, "9: not valid YAML"),
     ],
@@ -87,6 +95,29 @@ def test_words_that_old_yaml_misreads_stay_text(load):
     assert scenario.tools["t"].returns == ["on", "no", "1:30", "2025-01-01", "007"]
 
 
+def test_escapes_as_json_writes_them(load):
+    (scenario,) = load(json.dumps({"tools": {"t": {"returns": {"<<": "cut \ud83d"}}}, "model": [{"say": "😀"}]}))
+    assert (scenario.model[0].say, scenario.tools["t"].returns) == ("😀", {"<<": "cut \ud83d"})
+
+
+def test_an_anchor_may_be_defined_again(load, recwarn):
+    (scenario,) = load("title: &a one\ntask: &a two\nmodel: [say: *a]")
+    assert scenario.model[0].say == "two"
+    assert not [warning for warning in recwarn if "anchor" in str(warning.message)]
+
+
+@pytest.mark.parametrize("line", ["expect: [onse]", "limits: {repeats: 0}"])
+def test_an_inherited_mistake_is_blamed_on_the_parent(load, tmp_path, line):
+    (tmp_path / "parent.yaml").write_text(f"model: [say: ok]\n\n{line}")
+    with pytest.raises(UsageError, match=r"parent\.yaml:3: .*as extended by .*a\.chaos\.yaml"):
+        load("extends: parent.yaml\nlimits: {attempts: 2}")
+
+
+def test_a_name_too_long_for_a_file_is_unknown():
+    with pytest.raises(UsageError, match="unknown scenario"):
+        load_scenarios(["x" * 300])
+
+
 BOMB = "a: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" for n in range(1, 12))
 
 
@@ -94,12 +125,14 @@ BOMB = "a: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" 
     "text",
     [
         BOMB,
-        "a: " + "[" * 5000,
+        "a: " + "[\n" * 400_000,
         "a: &a [*a]",
         "#" * 1_000_001,
         GOOD + f"each: {{a: {[*range(200)]}, b: {[*range(200)]}}}",
+        GOOD + f"task: &a {'x' * 20_000}\nremember: [{'*a,' * 600}]",
+        GOOD + f"each: {{a: [{'x' * 10_000}]}}\ntask: '{'{a}' * 10_000}'",
     ],
-    ids=["aliases", "nesting", "cycle", "size", "combinations"],
+    ids=["aliases", "nesting", "cycle", "size", "combinations", "aliased text", "filled text"],
 )
 def test_limits_are_refused(load, text):
     with pytest.raises(UsageError, match="limit"):
