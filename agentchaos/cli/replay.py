@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from agentchaos.errors import UsageError
 from agentchaos.explore.replay import Replay, replay
 from agentchaos.history import AnyEvent
-from agentchaos.report.files import read_report
+from agentchaos.report.files import read_report, report_mistake
 from agentchaos.report.text import describe_event, failure_block
 from agentchaos.report.wording import count, one_line
 from agentchaos.results import Result
@@ -38,6 +38,8 @@ def command(path: Path, name: str | None, target: str | None, command: str | Non
     project = read_project().but(target=target, command=command)
     load_plugins(project.plugins)
     is_scenario = path.suffix in (".yaml", ".yml")
+    if is_scenario and name:
+        raise UsageError(f"{path} is a scenario file; only a report has scenarios to pick {name!r} from")
     replays = _of_file(path, project) if is_scenario else _of_report(path, name, project, bool(target or command))
     outcomes = set()
     for done in replays:
@@ -47,7 +49,7 @@ def command(path: Path, name: str | None, target: str | None, command: str | Non
 
 
 def _of_file(path: Path, project: Project) -> Iterator[Replay]:
-    scenarios = load_scenarios([str(path)])
+    scenarios = load_scenarios([str(path)], project)
     with Runner(project, most_scenarios=1) as runner:
         for scenario in scenarios:
             yield replay(runner, scenario)
@@ -55,19 +57,25 @@ def _of_file(path: Path, project: Project) -> Iterator[Replay]:
 
 def _of_report(path: Path, name: str | None, project: Project, overridden: bool) -> Iterator[Replay]:
     results = read_report(path).results
-    chosen = [result for result in results if name in (None, result.scenario, result.mode)]
+    chosen = {index: result for index, result in enumerate(results) if name in (None, result.scenario, result.mode)}
     if name and not chosen:
         raise UsageError(f"{path} has no scenario {name!r}{suggest(name, {result.scenario for result in results})}")
-    chosen = [result for result in chosen if result.definition and result.history.events and result.target]
-    if not chosen:
+    by_target: dict[str, dict[int, Scenario]] = {}
+    for index, saved in chosen.items():
+        if saved.definition and saved.history.events and saved.target:
+            by_target.setdefault(saved.target, {})[index] = _scenario_of(saved, path, index)
+    if not by_target:
         raise UsageError(
             f"{path}: nothing to replay; skipped scenarios and `chaos` fixture tests leave no run to repeat"
         )
-    for target in dict.fromkeys(result.target for result in chosen):
-        own = [result for result in chosen if result.target == target]
-        with Runner(project if overridden else _project_of(own[0], project), most_scenarios=1) as runner:
-            for saved in own:
-                yield replay(runner, _scenario_of(saved, path), saved)
+    for scenarios in by_target.values():
+        first = min(scenarios)
+        try:
+            with Runner(project if overridden else _project_of(results[first], project), most_scenarios=1) as runner:
+                for index, scenario in scenarios.items():
+                    yield replay(runner, scenario, results[index])
+        except UsageError as error:
+            raise error if overridden else report_mistake(path, ("results", first, "target"), str(error)) from None
 
 
 def _project_of(saved: Result, project: Project) -> Project:
@@ -78,11 +86,13 @@ def _project_of(saved: Result, project: Project) -> Project:
     return project.but(target=saved.target)
 
 
-def _scenario_of(saved: Result, path: Path) -> Scenario:
+def _scenario_of(saved: Result, path: Path, index: int) -> Scenario:
     try:
         return Scenario.model_validate(saved.definition)
     except ValidationError as error:
-        raise UsageError(f"{path}: the saved scenario {saved.scenario}: {describe(error)[1]}") from None
+        location, cause = describe(error)
+        cause = f"the saved scenario {one_line(saved.scenario)}: {cause}"
+        raise report_mistake(path, ("results", index, "definition", *location), cause) from None
 
 
 def _lines(done: Replay) -> Iterator[str]:

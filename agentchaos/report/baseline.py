@@ -1,12 +1,14 @@
 """Known failures, so that a team can adopt the gate today and fail only on what is new."""
 
 import json
+import os
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from agentchaos.report.findings import broken_checks, severity
-from agentchaos.report.storage import read_versioned, write_atomically
+from agentchaos.report.storage import Flaw, read_versioned, wild_figures, write_atomically
 from agentchaos.report.wording import VERDICT_WORDS, count, dollars, duration, listing, one_line
 from agentchaos.results import Report, Result, Verdict
 
@@ -77,12 +79,18 @@ class Comparison:
 
 
 def read_baseline(path: Path) -> Baseline:
-    return read_versioned(path, Baseline, noun="baseline", key="targets")
+    return read_versioned(path, Baseline, _flaws, noun="baseline", key="targets")
+
+
+def _flaws(baseline: Baseline) -> Iterator[Flaw]:
+    for target, entries in baseline.targets.items():
+        for scenario, entry in entries.items():
+            yield from wild_figures(entry, ("targets", target, scenario), "simulated_seconds", "steps", "usd")
 
 
 def write_baseline(report: Report, path: Path) -> None:
     """Record the scenarios that ran and keep the rest. Sorted, one a line, so that diffs are small."""
-    targets = read_baseline(path).targets if path.exists() else {}
+    targets = read_baseline(path).targets if os.path.exists(path) else {}
     for (target, scenario), results in _by_scenario(report).items():
         targets.setdefault(target, {})[scenario] = _entry(results)
     blocks = []

@@ -1,15 +1,20 @@
 """A report on disk, and several reports as one."""
 
 import json
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from agentchaos.history import History
+from agentchaos.errors import UsageError
+from agentchaos.history import Approval, History, ToolStarted
+from agentchaos.input_files import Location, depth, json_line, mistake, read_text
 from agentchaos.report.baseline import Comparison
 from agentchaos.report.findings import severity
-from agentchaos.report.storage import read_versioned, write_atomically
+from agentchaos.report.storage import MAX_DEPTH, Flaw, read_versioned, wild_figures, write_atomically
 from agentchaos.results import Report, Result, result_to_json
+
+_FIGURES = ("simulated_seconds", "wall_seconds", "steps", "input_tokens", "output_tokens", "usd", "context_window")
 
 
 def write_reports(report: Report, folder: Path, baseline: Comparison | None = None) -> None:
@@ -26,8 +31,30 @@ def write_reports(report: Report, folder: Path, baseline: Comparison | None = No
 
 def read_report(path: Path) -> Report:
     """Read a report.json, given the file or its folder."""
-    file = path / "report.json" if path.is_dir() else path
-    return read_versioned(file, Report, noun="report", key="results")
+    return read_versioned(_file(path), Report, _flaws, noun="report", key="results")
+
+
+def report_mistake(path: Path, location: Location, cause: str) -> UsageError:
+    """For what shows only when a report is used."""
+    return mistake(_file(path), json_line(read_text(_file(path), "report"), location), cause)
+
+
+def _file(path: Path) -> Path:
+    return path / "report.json" if os.path.isdir(path) else path
+
+
+def _flaws(report: Report) -> Iterator[Flaw]:
+    """What could not be drawn or saved again. A reference that leads nowhere can."""
+    too_deep = f"nested past the limit of {MAX_DEPTH} levels"
+    for index, result in enumerate(report.results):
+        yield from wild_figures(result, ("results", index), *_FIGURES)
+        if depth(result.definition) > MAX_DEPTH:
+            yield ("results", index, "definition"), too_deep
+        for seq, event in enumerate(result.history):
+            location = ("results", index, "history", "events", seq)
+            yield from wild_figures(event, location, "at", "tokens")
+            if isinstance(event, ToolStarted | Approval) and depth(event.arguments) > MAX_DEPTH:
+                yield (*location, "arguments"), too_deep
 
 
 def merge(reports: Iterable[Report]) -> Report:

@@ -13,6 +13,7 @@ from agentchaos.report.files import merge, read_report, write_reports
 from tests.report.samples import awkward, double_refund, report, result, six_passes
 
 FILES = ["junit.xml", "report.html", "report.json", "report.md"]
+ONE_RESULT = b'{"format": 1, "results": [\n{"scenario": "a", "mode": "a", "verdict": "pass",\n%s}]}'
 
 
 def agentchaos(*arguments: object) -> tuple[int, str]:
@@ -69,8 +70,13 @@ def test_an_unwritable_folder_is_a_usage_error(tmp_path: Path) -> None:
         (b'{"format": 1, "targets": {}}', ":1: not an agentchaos report"),
         (b'{"format": 2, "results": []}', ":1: format 2 is newer"),
         (b'{"format": 1, "results": [\n{"scenario": "a", "mode": "a"}]}', ":2: results.0.verdict: Field required"),
+        (ONE_RESULT % b'"usd": NaN', ":3: results.0.usd: should be a finite number"),
+        (ONE_RESULT % (b'"context_window": ' + b"9" * 400), ":3: results.0.context_window: should be a finite"),
+        (ONE_RESULT % (b'"seed": ' + b"9" * 5000), ":1: a number is too long"),
+        (ONE_RESULT % b'"history": {"events": [{"kind": "crash", "at": 1e999}]}', ":3: results.0.history.events.0.at"),
+        (ONE_RESULT % (b'"definition": {"a": ' + b"[" * 300 + b"]" * 300 + b"}"), ":3: results.0.definition: nested"),
     ],
-    ids=range(8),
+    ids=range(13),
 )
 def test_a_bad_file_is_refused_with_line_and_cause(tmp_path: Path, content: bytes, message: str) -> None:
     (tmp_path / "report.json").write_bytes(content)
@@ -78,6 +84,25 @@ def test_a_bad_file_is_refused_with_line_and_cause(tmp_path: Path, content: byte
     assert exit_code == 2
     assert f"report.json{message}" in output
     assert not (tmp_path / "out").exists()
+
+
+def test_a_baseline_with_nan_is_refused(tmp_path: Path) -> None:
+    (tmp_path / "known.json").write_text('{"format": 1, "targets": {"t": {\n"a": {"verdict": "pass", "usd": NaN}}}}')
+    exit_code, output = agentchaos("report", tmp_path, "--baseline", tmp_path / "known.json")
+    assert exit_code == 2
+    assert "known.json:2: targets.t.a.usd: should be a finite number" in output
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"definition": {"model": []}}, "the saved scenario"), ({"target": "nobody"}, "'nobody' should be written")],
+)
+def test_replay_names_the_line_of_a_result_that_cannot_run(tmp_path: Path, changes: dict, message: str) -> None:
+    saved = double_refund(**{"definition": {"model": [{"say": "Done."}]}} | changes)
+    write_reports(report(result("a/b"), saved), tmp_path)
+    exit_code, output = agentchaos("replay", tmp_path)
+    assert exit_code == 2
+    assert f"report.json:3: {message}" in output
 
 
 def test_a_missing_shard_is_refused(tmp_path: Path) -> None:
