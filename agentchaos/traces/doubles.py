@@ -26,14 +26,15 @@ def looks_like_write(name: str) -> bool:
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:
     """A distinct Python name for each."""
-    found: dict[str, str] = {}
+    taken: dict[str, str] = {}
     for name in dict.fromkeys(names):
         word = re.sub(r"\W", "_", name, flags=re.ASCII).lstrip("_")[:60]
         word = word if word[:1].isalpha() else f"n{word}"
-        while keyword.iskeyword(word) or word in found.values():
-            word += "_"
-        found[name] = word
-    return found
+        word += "_" * keyword.iskeyword(word)
+        while word in taken:
+            word += f"_{len(taken) + 1}"
+        taken[word] = name
+    return {name: word for word, name in taken.items()}
 
 
 class Double:

@@ -2,12 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 from agentchaos.errors import UsageError
-from agentchaos.scenario.yaml_file import Location, read_yaml
+from agentchaos.input_files import Location, depth, json_line, json_mistake, mistake, read_text
 
 MAX_BYTES = 50_000_000
 MAX_DEPTH = 100
@@ -29,65 +29,35 @@ class Unusable(Exception):
 @dataclass
 class TraceFile:
     path: Path
-    documents: list[Any]
+    text: str
+    documents: list[Any] = field(default_factory=list)
     """One, or one for each line of a JSON Lines file."""
-    lines: list[int]
+    starts: list[int] = field(default_factory=list)
 
     def error(self, problem: Unusable) -> UsageError:
         document, *inner = problem.location or (0,)
-        if inner and len(self.documents) == 1:
-            try:  # JSON is YAML, and that reader keeps positions.
-                return read_yaml(self.path).error(tuple(inner), problem.cause)
-            except UsageError:
-                pass
-        place = f" (at {'.'.join(map(str, inner))})" if inner else ""
-        return UsageError(f"{self.path}:{self.lines[int(document)]}: {problem.cause}{place}")
+        start = self.starts[int(document)]
+        line = json_line(self.text, tuple(inner), start)
+        # A whole export is often one line.
+        place = f" (at {'.'.join(map(str, inner))})" if inner and line == json_line(self.text, (), start) else ""
+        return mistake(self.path, line, f"{problem.cause}{place}")
 
 
 def read_trace_file(path: Path) -> TraceFile:
-    text, file = _read_text(path), TraceFile(path, [], [])
-    decoder, end, start, line = json.JSONDecoder(parse_constant=str), 0, 0, 1
+    file = TraceFile(path, text := read_text(path, "trace", MAX_BYTES))
+    decoder, end = json.JSONDecoder(parse_constant=str), 0
     while found := _NOT_SPACE.search(text, end):
-        line += text.count("\n", start, found.start())
-        start = found.start()
         try:
-            document, end = decoder.raw_decode(text, start)
-            if _depth(document) > MAX_DEPTH:
+            document, end = decoder.raw_decode(text, found.start())
+            if depth(document) > MAX_DEPTH:
                 raise RecursionError
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            raise UsageError(f"{path}:{error.lineno}: the trace is cut short or is not JSON: {cause}") from None
-        except RecursionError:
-            raise UsageError(f"{path}:{line}: nested past the limit of {MAX_DEPTH} levels") from None
-        except ValueError:
-            raise UsageError(f"{path}:{line}: a number is too long to read") from None
+        except (ValueError, RecursionError) as error:
+            raise json_mistake(path, "trace", error, MAX_DEPTH, text.count("\n", 0, found.start()) + 1) from None
         file.documents.append(document)
-        file.lines.append(line)
+        file.starts.append(found.start())
     if not file.documents:
-        raise UsageError(f"{path}:1: the file is empty")
+        raise mistake(path, 1, "the file is empty")
     return file
-
-
-def _read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise UsageError(f"{path}:1: the trace is over the limit of {MAX_BYTES:,} bytes; export one run")
-        return content.decode(json.detect_encoding(content))
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}:{line}: not UTF-8 text; a trace must be JSON, not compressed or protobuf") from None
-
-
-def _depth(value: Any) -> int:
-    level, depth = [value], 0
-    while level := [v for v in level if isinstance(v, dict | list)]:
-        depth += 1
-        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
-    return depth
 
 
 def parsed(text: str, max_depth: int = MAX_VALUE_DEPTH) -> Any:
@@ -97,7 +67,7 @@ def parsed(text: str, max_depth: int = MAX_VALUE_DEPTH) -> Any:
         json.dumps(value, allow_nan=False)
     except (ValueError, RecursionError):
         return text
-    return value if 0 < _depth(value) <= max_depth else text
+    return value if 0 < depth(value) <= max_depth else text
 
 
 def as_text(value: Any) -> str:

@@ -7,18 +7,21 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from agentchaos.input_files import levels
 from agentchaos.scenario.base import describe
 from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.yaml_file import MAX_VALUES
 from agentchaos.traces.files import Unusable, read_trace_file
 from agentchaos.traces.genai import is_request, read_genai
 from agentchaos.traces.message_lists import is_message, list_key, read_messages
 from agentchaos.traces.privacy import Scrubber
 from agentchaos.traces.recording import Recording
-from agentchaos.traces.scenarios import to_scenario
+from agentchaos.traces.scenarios import TOO_MANY_VALUES, to_scenario
 from agentchaos.traces.spans import Span, is_otlp, read_spans
 from agentchaos.traces.steps import turns_of
 
 MAX_MESSAGES = 5_000
+MAX_CALLS = 5_000
 MAX_RESULT_CHARACTERS = 20_000
 MAX_TEXT_CHARACTERS = 900_000
 _ROOMY_WINDOW = 128_000
@@ -96,6 +99,8 @@ def _convert(recording: Recording, turn: int | None, writes: Collection[str], ke
     size = sum(map(len, _texts(recording)))
     if len(recording.messages) > MAX_MESSAGES or size > MAX_TEXT_CHARACTERS:
         raise Unusable(f"the run is over the limit of {MAX_MESSAGES:,} messages or {MAX_TEXT_CHARACTERS:,} characters")
+    if sum(len(message.calls) for message in recording.messages) > MAX_CALLS:
+        raise Unusable(f"the run is over the limit of {MAX_CALLS:,} calls")
     _scrub(recording, keep_personal, notes)
     turns = turns_of(recording)
     if not turns:
@@ -107,6 +112,8 @@ def _convert(recording: Recording, turn: int | None, writes: Collection[str], ke
     if len(turns) > 1 and not turn:
         notes.append(f"Its {len(turns)} user turns need a target that offers `turns`. --turn N takes just one.")
     data = to_scenario(recording, [turns[turn - 1]] if turn else turns, writes, notes)
+    if sum(map(len, levels(data))) > MAX_VALUES:
+        raise Unusable(TOO_MANY_VALUES)
     if size > _ROOMY_WINDOW // 8:
         data["context_window"] = _ROOMY_WINDOW
         notes.append("A trace does not say how large the context window was; check `context_window`.")

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from agentchaos.scenario.yaml_file import Location
+from agentchaos.input_files import Location
 from agentchaos.traces.files import Unusable, as_text
 from agentchaos.traces.recording import Recording
 from agentchaos.wire import find_wire

@@ -44,6 +44,8 @@ _LABELLED = re.compile(
     r"""(?<![\w-])(?P<key>[A-Za-z][\w-]{0,40})\\?["']?(?: ?[:=] ?| is )"""
     r"""(?=\\?["'](?P<quoted>[^"'\\\n]{1,200})|(?:Bearer |Basic )?(?P<bare>[^\s"'\\,;&}\]{\[]{1,200}))"""
 )
+_WORD_START = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\n)).", re.DOTALL)
+_IN_A_WORD = re.compile(r"[A-Za-z0-9]")
 _SHORTEST = 3
 
 
@@ -52,13 +54,16 @@ class Scrubber:
 
     def __init__(self, texts: Iterable[str], *, keep_personal: bool) -> None:
         self._keep_personal = keep_personal
-        self._faker = Faker("en_US")
+        self._faker = Faker("en_US", use_weighting=False)
         self._faker.seed_instance(0)
         self._stand_ins: dict[str, str] = {}
+        self._invented: set[str] = set()
         for text in texts:
             self._learn(parsed(text), None)
-        known = "|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True)))
-        self._known = re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\n))(?:{known or '(?!)'})(?![A-Za-z0-9])")
+        # One pattern of every value would be tried whole at each word, so they are looked up by length.
+        self._lengths: dict[str, list[int]] = {}
+        for initial, length in sorted({(value[0], len(value)) for value in self._stand_ins}, reverse=True):
+            self._lengths.setdefault(initial, []).append(length)
 
     @property
     def replaced(self) -> int:
@@ -80,9 +85,22 @@ class Scrubber:
         if isinstance(value, str):
             value = normalize("NFC", value)
             text = redact(_SECRET.sub(REDACTED, value), ())
-            return (sort and self._stand_ins.get(value)) or self._known.sub(lambda v: self._stand_ins[v[0]], text)
+            return (sort and self._stand_ins.get(value)) or self._with_stand_ins(text)
         stand_in = self._stand_ins.get(str(value), "")
         return type(value)(stand_in) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", stand_in) else value
+
+    def _with_stand_ins(self, text: str) -> str:
+        pieces: list[str] = []
+        done = 0
+        for found in _WORD_START.finditer(text):
+            start = found.start()
+            for length in self._lengths.get(found[0], ()) if start >= done else ():
+                value = text[start : start + length]
+                if value in self._stand_ins and not _IN_A_WORD.match(text, start + length):
+                    pieces += (text[done:start], self._stand_ins[value])
+                    done = start + len(value)
+                    break
+        return "".join((*pieces, text[done:]))
 
     def _sort_of(self, key: str, around: str | None) -> str | None:
         plain = re.sub(r"[\W_]", "", key.lower())
@@ -144,5 +162,6 @@ class Scrubber:
             "name": faker.first_name,
         }
         tries = (makers[sort]() for _ in range(20))
-        taken = {value, *self._stand_ins.values()}
-        return next((made for made in tries if made not in taken), f"{sort}-{len(taken)}")
+        fresh = (made for made in tries if made != value and made not in self._invented)
+        self._invented.add(stand_in := next(fresh, f"{sort}-{len(self._invented) + 1}"))
+        return stand_in

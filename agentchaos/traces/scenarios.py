@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from agentchaos.scenario.fault import Fault
+from agentchaos.scenario.yaml_file import MAX_VALUES
 from agentchaos.text import suggest
 from agentchaos.traces.doubles import Double, identifiers, looks_like_write
 from agentchaos.traces.files import Unusable
@@ -13,6 +14,7 @@ from agentchaos.traces.recording import Recording
 from agentchaos.traces.steps import Move, Turn, Use, fold_loop, is_blank
 
 Data = dict[str, Any]
+TOO_MANY_VALUES = f"its scenario would be over the limit of {MAX_VALUES:,} values; --turn takes a part of it"
 _CHECKS = {
     "bounded": ("stuck",),
     "surfaces-failure": ("bad-result",),
@@ -64,6 +66,9 @@ def _doubles(recording: Recording, turns: list[Turn], writes: Collection[str], n
     uses: dict[str, list[Use]] = {}
     for use in (use for turn in turns for move in turn.moves for use in move.uses):
         uses.setdefault(use.tool, []).append(use)
+    # Each call is written with every parameter that its tool was ever given.
+    if sum(len(own) * len({key for use in own for key in use.arguments}) for own in uses.values()) > MAX_VALUES:
+        raise Unusable(TOO_MANY_VALUES)
     for name in sorted(set(writes) - {*uses, ""}):
         raise Unusable(f"the trace never calls {name!r}{suggest(name, uses)}")
     if uses and not writes:

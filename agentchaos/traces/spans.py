@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentchaos.scenario.yaml_file import Location
+from agentchaos.input_files import Location
 from agentchaos.traces.files import MAX_DEPTH, Unusable, as_text, parsed, shaped
 
 

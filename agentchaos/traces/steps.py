@@ -1,5 +1,6 @@
 """From a conversation to the plan behind it: the fake model retries by itself, so tries fold into one step."""
 
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -53,10 +54,8 @@ def turns_of(recording: Recording) -> list[Turn]:
             turn = turns[-1]
             answers = [call.arguments for call in message.calls if call.name in _ANSWER_TOOLS]
             if answers or not message.calls:
-                turn.answer, mishaps = (
-                    Move(answers[0] if answers else message.text, [], turn.answer.mishaps + mishaps),
-                    [],
-                )
+                turn.answer = Move(answers[0] if answers else message.text, [], turn.answer.mishaps + mishaps)
+                mishaps = []
                 continue
             uses = _uses(message, _results_after(recording.messages, index), known, mishaps)
             if uses:
@@ -82,11 +81,14 @@ def _results_after(messages: list[Message], index: int) -> list[Message]:
 
 def _uses(message: Message, results: list[Message], known: set[str], mishaps: list[dict[str, Any]]) -> list[Use]:
     uses = []
-    ids = [call.id for call in message.calls]
-    for position, call in enumerate(message.calls):
-        own = [result for result in results if result.call_id == call.id]
-        if ids.count(call.id) > 1:
-            own = own[ids[:position].count(call.id) :][:1]
+    by_id: defaultdict[str, list[Message]] = defaultdict(list)
+    for result in results:
+        by_id[result.call_id].append(result)
+    ids = Counter(call.id for call in message.calls)
+    for call in message.calls:
+        own = by_id[call.id]
+        if ids[call.id] > 1:  # Calls that share an id get one result each.
+            own = [own.pop(0)] if own else []
         arguments = parsed(call.arguments or "{}")
         refused = known and call.name not in known and all(map(_failed, own))
         if refused or not isinstance(arguments, dict):

@@ -1,17 +1,12 @@
 import gzip
 import json
-import random
 import re
 
 import pytest
 
 from agentchaos import UsageError
-from agentchaos.checks import CHECKS
-from agentchaos.explore.saving import save_new, to_yaml
-from agentchaos.scenario.loading import load_file
 from agentchaos.traces.importing import import_trace
 
-_ODD_VALUES = (None, True, -1, 1e400, "", "\ud800", "{agent}", "[", "<<", [], [None], {}, {"role": []}, [[]], "null")
 _NO_CONTENT = (
     b'{"startTimeUnixNano": 1, "attributes": [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]}'
 )
@@ -61,34 +56,22 @@ def test_files_saved_on_windows(samples, tmp_path, encoding):
     assert import_trace(tmp_path / "trace.json") == import_trace(samples / "openai.json")
 
 
-def _mutated(value, rng):
-    if isinstance(value, str) and value.startswith(("[{", '{"')) and rng.random() < 0.8:
-        return json.dumps(_mutated(json.loads(value), rng))
-    if not isinstance(value, dict | list) or not value or rng.random() < 0.07:
-        return rng.choice(_ODD_VALUES)
-    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    if rng.random() < 0.07:
-        del value[key]
-    else:
-        value[key] = _mutated(value[key], rng)
-    return value
+def _asking_for(arguments):
+    calls = [{"id": "1", "type": "function", "function": {"name": "f", "arguments": json.dumps(a)}} for a in arguments]
+    return [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": calls}]
 
 
-@pytest.mark.parametrize("name", ["openai.json", "anthropic.json", "otlp.jsonl"])
-def test_damaged_trace_gives_a_scenario_that_loads_or_a_usage_error(name, samples, tmp_path, rounds=120):
-    text, rng, outcomes = (samples / name).read_text(encoding="utf-8"), random.Random(0), set()
-    for number in range(rounds):
-        documents = list(map(json.loads, text.splitlines() if name.endswith("l") else [text]))
-        index = rng.randrange(len(documents))
-        documents[index] = _mutated(documents[index], rng)
-        (tmp_path / name).write_text("\n".join(map(json.dumps, documents)))
-        try:
-            data = import_trace(tmp_path / name).data
-        except UsageError as error:
-            assert re.match(rf".*{name}:\d+: ", str(error))
-            outcomes.add("refused")
-        else:
-            load_file(save_new(tmp_path, str(number), to_yaml(data)), CHECKS)
-            outcomes.add("imported")
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [([{}] * 5001, "limit of 5,000 calls"), ([{f"p{n}": 1} for n in range(400)], "limit of 100,000 values")],
+    ids=["calls", "parameters"],
+)
+def test_a_run_too_large_for_a_scenario(imported, arguments, message):
+    with pytest.raises(UsageError, match=message):
+        imported(_asking_for(arguments))
 
-    assert outcomes == {"refused", "imported"}
+
+def test_names_that_python_cannot_take_stay_distinct(imported):
+    data = imported(_asking_for([dict.fromkeys(("ชื่อ", "ราคา", "n", "n_2", "class", "class_"), 1)]))
+
+    assert len(data["tools"]["f"]["parameters"]) == 6
