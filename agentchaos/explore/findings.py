@@ -27,7 +27,6 @@ class Finding:
     path: Path | None = None
     caveat: str = ""
     """Set if it was not shrunk to the end, or did not fail every time."""
-    duplicates: int = 0
     also_with: list[str] = field(default_factory=list)
     """Other faults that break the rule in the same way."""
 
@@ -43,8 +42,7 @@ class Findings:
         """If the budget or Ctrl-C cuts this short, what was found is kept as it stands."""
         stop: BaseException | None = None
         for check in trial.broken:
-            if known := _explaining(self._exact, check, _cause(trial, exact=True)):
-                known.duplicates += 1
+            if _explaining(self._exact, check, _cause(trial, exact=True)):
                 continue
             shrinker, caveat = Shrinker(self._trials, trial, check), "not shrunk to the end, and not confirmed"
             try:
@@ -75,7 +73,6 @@ class Findings:
     def _keep(self, shrinker: Shrinker, check: str, caveat: str) -> None:
         trial = shrinker.best
         if finding := self._alike(trial, check):
-            finding.duplicates += 1
             if (names := _names(trial.scenario)) not in (*finding.also_with, _names(finding.scenario)):
                 finding.also_with.append(names)
         else:
