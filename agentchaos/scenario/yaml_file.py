@@ -84,7 +84,7 @@ class _BoundedComposer(Composer):
     def get_single_node(self) -> Any:
         try:
             return super().get_single_node()
-        except (AssertionError, OverflowError, ValueError):  # What ruamel.yaml raises for these two.
+        except (AssertionError, KeyError, OverflowError, ValueError):  # What ruamel.yaml raises for these two.
             problem = "an escape or a %YAML version is out of range"
             raise ComposerError(None, None, problem, self.loader.reader.get_mark()) from None
 

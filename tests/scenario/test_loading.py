@@ -61,6 +61,7 @@ def load(tmp_path):
         ("title", "format: one\ntitle", "1: `format`: should be 1, not 'one'"),
         ("title", f"extends: {'x' * 300}\ntitle", "1: no scenario or file"),
         ("title", "%YAML 1.9\n---\ntitle", "not valid YAML: an escape or a %YAML version"),
+        ("model:\n", "model:\n%YAML 1.9\n---\n", "not valid YAML"),
         ("Refunded.", r'"\U99999999"', "5: not valid YAML: an escape"),
         ("Refunded.", "a\x07", "5: the character U+0007 must be written as an escape"),
         ("Refunded.", r'"cut \ud83d"', "5: 'cut \\ud83d' holds half of a surrogate pair"),
