@@ -1,7 +1,7 @@
 """One conversation, put together from OpenTelemetry GenAI spans."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -59,7 +59,10 @@ class _Story:
     """Each request repeats, trims or summarises the past, so only what is new at its end is taken from it."""
 
     def __init__(self, recording: Recording, executions: list[Span]) -> None:
-        self._recording, self._messages, self._executions = recording, recording.messages, executions
+        self._recording, self._messages = recording, recording.messages
+        self._executions: defaultdict[tuple[str, str], deque[tuple[int, Span]]] = defaultdict(deque)
+        for order, span in enumerate(executions):
+            self._executions[span.text("gen_ai.tool.name"), span.text("gen_ai.tool.call.id")].append((order, span))
         self._said: Message | None = None
         """Text that is an answer, unless the work goes on: then it was a summary or an aside."""
 
@@ -103,13 +106,12 @@ class _Story:
     def _take_executions(self, call: Call) -> list[Span]:
         """Up to the first that worked, since ids can be missing or used again."""
         tries = []
-        for span in self._executions:
-            if span.text("gen_ai.tool.name") == call.name and span.text("gen_ai.tool.call.id") in (call.id, ""):
-                tries.append(span)
-                if not span.error or not span.text("gen_ai.tool.call.id"):
-                    break
-        for span in tries:
-            self._executions.remove(span)
+        queues = [self._executions[call.name, id] for id in (call.id, "")]
+        while any(queues):
+            _, span = min(filter(None, queues), key=lambda queue: queue[0][0]).popleft()
+            tries.append(span)
+            if not span.error or not span.text("gen_ai.tool.call.id"):
+                break
         return tries
 
 
