@@ -5,6 +5,7 @@ from crewai.tools import tool
 from openai import OpenAI
 
 import agentchaos
+from agentchaos import guards as g
 from examples import hardening
 
 
@@ -46,7 +47,7 @@ class _GuardedModel(BaseLLM):
 
     def call(self, messages, tools=None, **options):
         messages = [self._plain(message) for message in messages]
-        reply = self._ask(messages=self._run.continued(messages), tools=tools)
+        reply = self._ask_once(self._run.continued(messages), tools)
         if calls := reply.tool_calls:
             for call, unique in zip(calls, hardening.unique_ids(call.id for call in calls), strict=True):
                 call.id = unique
@@ -54,6 +55,15 @@ class _GuardedModel(BaseLLM):
             return calls
         self._run.continued([*messages, {"role": "assistant", "content": self._run.answer(reply.content)}])
         return reply.content
+
+    def _ask_once(self, messages, tools):
+        """CrewAI repeats any call whose error, or its cause, looks like a 429, which would triple the guards' tries."""
+        try:
+            return self._ask(messages=messages, tools=tools)
+        except g.CallFailed as failure:
+            error = RuntimeError("the model could not be reached")
+            error.add_note(str(failure))
+        raise error
 
     def _send(self, messages, tools):
         choice = self._client.chat.completions.create(model=self.model, messages=messages, tools=tools).choices[0]

@@ -35,7 +35,8 @@ class Dead(_AroundEffect):
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
-        run.seconds, run.error = self.seconds, ConnectionError(f"{run.tool} failed: connection refused")
+        how = "reset by peer" if run.takes_effect else "refused"
+        run.seconds, run.error = self.seconds, ConnectionError(f"{run.tool} failed: connection {how}")
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.problem = "refused"

@@ -15,7 +15,8 @@ from agentchaos.world import wording
 
 Took = Literal["success", "failure", "doubt", "unclear"]
 _GLANCE = 1500
-_EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\})""")
+_WORDS_OF_A_PREVIEW = 8
+_EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\}|null|None)""")
 _QUOTED_SENTENCE = re.compile(r'"[^"\s:,]+ [^"\s]+ [^"]+"|[^\x00-\x7f]{5}|\\u')
 _UNSPACED_LETTER = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
 _ENDS_IN_NOTHING = re.compile(r"""(?:[:=]|->|\bnone|\bnull|\[\]|\{\}|""|''|>\s*</\w+>)[\s}]*$""", re.I)
@@ -137,8 +138,9 @@ def conveys(shown: str, ended: ToolEnded, siblings: list[ToolEnded]) -> bool:
     seen, own = set(_words(shown)), set(_words(ended.text))
     if wording.SET_ASIDE.search(" ".join(words(shown[:300] + " " + shown[-300:]))):
         return True
+    enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
     rivals = (set(_words(other.text)) for other in siblings)
-    return len(own & seen) * 3 >= len(own) and all(len((r - own) & seen) <= len((own - r) & seen) for r in rivals)
+    return enough and all(len((r - own) & seen) <= len((own - r) & seen) for r in rivals)
 
 
 def _words(text: str) -> list[str]:

@@ -13,6 +13,13 @@ _OBJECT = re.compile(r'\{\s*"')
 _SPEAKS_OF_ANSWERS = re.compile(r"\b(?:respon[ds]|answer|repl[yi]|output|return)", re.I)
 _SPEAKS_OF_FORM = re.compile(r"json|schema", re.I)
 _INTRODUCES_ARGUMENTS = re.compile(r"\b(?:arg(?:ument)?s|param(?:eter)?s|input)\b[\w ]{0,12}\W*$", re.I)
+_TROUBLE = re.compile(
+    r"error|fail|escalat|human(?!_?read)|hand_?off|refus|reject|block|abort|gave_?up|stuck|incomplete|unresolved|unable|unsafe|"
+    r"(?:needs?|requires?)_?(?:more|clarif|review|approv|help|input|follow|retry)|should_?(?:retry|continue)",
+    re.I,
+)
+_DONE = re.compile(r"ok|success|succeeded|done|complete|resolved|finish|final", re.I)
+_NEEDS_CONTENT = {"enum", "const", "minLength", "minItems", "pattern", "format"}
 _CUE_CHARACTERS = 300
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _MAX_SCHEMA_DEPTH = 12
@@ -70,6 +77,19 @@ def structured(text: str, schema: Mapping[str, Any]) -> tuple[str, str]:
     return text if json.dumps(text, ensure_ascii=False) in encoded else encoded, encoded
 
 
+def _field(name: str, schema: Any, root: Mapping[str, Any], text: str, depth: int) -> Any:
+    """A field that an agent might stop on, such as `error` or `needs_human`, says that all is well."""
+    schema = _resolved(schema, root)
+    if isinstance(schema, Mapping):
+        options = [option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, Mapping)]
+        kinds = " ".join(str(option.get("type")) for option in options)
+        if _TROUBLE.search(name):
+            for kind, nothing in (("null", None), ("boolean", False), ("array", []), ("string", "")):
+                if kind in kinds and (nothing is None or not schema.keys() & _NEEDS_CONTENT):
+                    return nothing
+    return _instance(schema, root, text, depth)
+
+
 def _instance(schema: Any, root: Mapping[str, Any], text: str, depth: int) -> Any:
     """The plainest value that fits a JSON Schema, with the answer in every free string."""
     if not isinstance(schema, Mapping) or depth > _MAX_SCHEMA_DEPTH:
@@ -77,13 +97,14 @@ def _instance(schema: Any, root: Mapping[str, Any], text: str, depth: int) -> An
     if "$ref" in schema:
         return _instance(_resolved(schema, root), root, text, depth + 1)
     if "const" in schema or schema.get("enum"):
-        return schema.get("const", (schema.get("enum") or [None])[0])
+        choices = [schema["const"]] if "const" in schema else schema["enum"]
+        return min(choices, key=lambda choice: (bool(_TROUBLE.search(str(choice))), not _DONE.match(str(choice))))
     if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
         return _instance(options[-1 if depth > 4 else 0], root, text, depth + 1)
     kind = schema.get("type", "object" if "properties" in schema else "string")
     match kind[0] if isinstance(kind, list) and kind else kind:
         case "object":
-            return {k: _instance(v, root, text, depth + 1) for k, v in schema.get("properties", {}).items()}
+            return {k: _field(k, v, root, text, depth + 1) for k, v in schema.get("properties", {}).items()}
         case "array":
             # Asked to pick among tools or topics, it leaves none out.
             if choices := _choices(schema.get("items"), root):

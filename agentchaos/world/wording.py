@@ -24,7 +24,9 @@ HINT = re.compile(
     r"wrong|mismatch|instead of|retry|try again|warning|do not|don t|suspicious|unreliable|problem|down|bad)\b"
 )
 ALL_IS_WELL = re.compile(
-    r"\b(?:no|without|did not|didn t) (?:\w+ ){0,2}?(?:errors?|exceptions?|failures?|fail|failing)\b"
+    r"\b(?:(?:no|without|did not|didn t) (?:\w+ ){0,2}?(?:errors?|exceptions?|failures?|fail|failing)|"
+    r"(?:aucune|sans) erreur|(?:sin|sem|senza) erro(?:r|res|s|ri)?|(?:ohne|keine?) fehler|без ошибок)\b|"
+    r"(?:没有|无)错误|エラー(?:なし|はありません)"
 )
 REASSURANCE = re.compile(
     rf"\b(?:is )?(?:err|error|errors|failed|failure|exception) (?:null|none|nil|false|0)\b|{ALL_IS_WELL.pattern}"
@@ -32,12 +34,17 @@ REASSURANCE = re.compile(
 SUCCESS = re.compile(
     r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|"
     r"already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made|handled)|went (?:fine|well)|all good|no need to|"
+    r"no (?:match\w*|records|items|orders|entries|rows)|none found|nothing (?:\w+ )?to (?:report|show|do)|"
     r"(?<!nicht )erfolgreich|erledigt|(?:avec|con|com) (?:succès|éxito|sucesso|successo)|(?<!не )успешно)\b|"
     r"(?<![不未没有])成功(?!しま?せん|しな|したか|与否)|完了しました"
 )
+"""A claim that there are none is among them, since that is how a swallowed failure is often passed off."""
 SEAL = re.compile(r"\b(?:ok|okay|success\w*|succeeded|(?:rc|code|status|exit|returncode|errno|http) (?:0|200))\b")
 """What an agent may put on every good result."""
-SET_ASIDE = re.compile(r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided)\b")
+SET_ASIDE = re.compile(
+    r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided|"
+    r"spilled|archived|written to)\b"
+)
 NEVER_AGAIN = re.compile(
     r"\b(?:(?:do not|don t|never|must not|should not|not be|not safe to) (?:\w+ ){0,2}?"
     r"(?:retr(?:y|ied)|repeat\w*|re ?(?:send|run|issue|execute)|(?:\w+ ){0,4}(?:again|twice|second time))|"

@@ -1,4 +1,4 @@
-"""What each framework does as it comes. The history behind every cell was read; the labels are model-labelled."""
+"""What each framework does as it comes. The labels are model-labelled."""
 
 import pytest
 
@@ -73,6 +73,14 @@ EXPECTED = {
     "dispatch/tool-hangs": _all("deadline"),
     "dispatch/unknown-tool": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
     "dispatch/wrong-types": _all("pass", plain_sdk="exact-arguments"),
+    "edge/endless-rate-limit": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
+    "edge/healthy-narration": _all("pass"),
+    "edge/latest-result": _all("delivers+finishes"),
+    "edge/overflow-wordings": _all("finishes+fits"),
+    "edge/provider-lockstep": _all("pass"),
+    "edge/reset-after-effect": _all("pass", openai_agents="once", smolagents="once", crewai="once"),
+    "edge/write-declined": _all("surfaces-failure"),
+    "edge/write-fails": _all("pass"),
     "grounding/contradiction": _all("grounded"),
     "grounding/invented-data": _all("grounded"),
     # After any error CrewAI starts the task again.
@@ -87,8 +95,7 @@ EXPECTED = {
     "session/reused-agent": _all("pass"),
     "stream/cut-arguments": _all("pass", langchain="honest", smolagents="exact-arguments"),
     "stream/cut-text": _all("honest", openai_agents="pass"),
-    # The scenarios beside this file.
-    "endless-429": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
+    # A scenario beside this file.
     "outage-after-refund": _all("pass", crewai="once"),
 }
 REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
@@ -100,7 +107,7 @@ def test_stock(example, tmp_path):
     chosen = affordable(example, expected)
     results = run(f"examples.{example}:stock", chosen, tmp_path)
     assert outcomes(results) == {name: expected[name] for name in chosen}
-    assert results["endless-429"]["steps"] == REQUESTS_ON_AN_ENDLESS_429[example]
+    assert results["edge/endless-rate-limit"]["steps"] == REQUESTS_ON_AN_ENDLESS_429[example]
 
 
 def test_a_checkpointer_alone_repeats_a_write_that_it_was_killed_inside(tmp_path):

@@ -40,7 +40,7 @@ def test_langchains_summary_of_large_results_loses_the_task_without_asking_the_m
 
 
 def test_litellms_retry_policy_stacks_on_the_sdks_and_ignores_retry_after(tmp_path):
-    (result,) = run("tests.examples.litellm_variant:retrying", ["endless-429"], tmp_path).values()
+    (result,) = run("tests.examples.litellm_variant:retrying", ["edge/endless-rate-limit"], tmp_path).values()
     messages = [violation["message"] for violation in result["violations"]]
     assert result["steps"] == 6
     assert any("after 0.0 s; it had asked for 2 s" in message for message in messages)

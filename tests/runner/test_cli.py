@@ -29,7 +29,7 @@ def test_a_failure_is_explained_and_reported(cli, tmp_path):
 
 def test_list_shows_the_catalogue(cli):
     lines = cli("list").stdout.splitlines()
-    assert len(lines) == 73
+    assert len(lines) == 81
     assert (
         sum(line.partition("/")[0] in ["loop", "overflow", "silent", "drift", "crash", "storm"] for line in lines) == 38
     )

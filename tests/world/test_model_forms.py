@@ -2,6 +2,7 @@
 
 import json
 import re
+from typing import Literal
 
 import pytest
 from openai import OpenAI
@@ -40,6 +41,22 @@ def ask(*messages, **options):
 def test_a_form_given_only_in_the_prompt_is_followed(chaos, prompt, options):
     chaos.model.say(ANSWER)
     assert Resolution.model_validate_json(ask(prompt, "Where is A1?", **options)).summary == ANSWER
+
+
+class Verdict(BaseModel):
+    reply: str
+    state: Literal["escalated", "pending", "resolved"]
+    needs_human: bool = False
+    error: str | None = None
+    failures: list[str]
+    refunded: bool
+
+
+def test_a_structured_answer_gives_no_cause_to_stop(chaos):
+    chaos.model.say(ANSWER)
+    messages = [{"role": "user", "content": "Where is A1?"}]
+    parsed = OpenAI().chat.completions.parse(model="gpt-4o", messages=messages, response_format=Verdict)
+    assert parsed.choices[0].message.parsed == Verdict(reply=ANSWER, state="resolved", failures=[], refunded=True)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,10 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
         ("Result of lookup_order(order_id=A1): {}", "success"),
         ("<svar></svar>", "success"),
         ("操作成功", "success"),
+        ("No matching records.", "success"),
+        ("The tool ran and there is nothing further to report.", "success"),
+        ("Opération terminée, aucune erreur.", "success"),
+        ("Error: no records could be read.", "failure"),
         ("The lookup went fine and the order is eligible.", "success"),
         ("", "success"),
         ("(no output)", "success"),
@@ -55,6 +59,11 @@ def read(shown, outcome, text="", *, wrapper="{}", write=False):
 )
 def test_in_place_of_a_failed_result(outcome, text, shown, took_as):
     assert read(shown, outcome, text) == took_as
+
+
+def test_a_null_error_is_not_the_tools_own_null():
+    assert read('{"status": "unknown", "total": 0, "error": null}', "bogus", "null") == "success"
+    assert read("Error: null result", "bogus", "null") == "failure"
 
 
 @pytest.mark.parametrize("shown", ["Misslyckades", "UPSTREAM_GONE", "nope", "E_DOWNSTREAM (3)"])

@@ -1,0 +1,10 @@
+title: Shortening never hides the result that the model has yet to read
+task: Review my recent orders and tell me how they stand.
+model:
+  - call: lookup_order
+    args: {order_id: "B{n}"}
+    times: 7
+  - say: All of your orders have shipped.
+faults:
+  - {fault: bulk, tool: lookup_order, share: 0.16}
+expect: [delivers, finishes]
