@@ -120,7 +120,8 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         # Frameworks offer the signature to the model, which must not choose the key.
         shown = [p for name, p in signature.parameters.items() if name != IDEMPOTENCY_KEY]
         wrapper.__signature__ = signature.replace(parameters=shown)
-        wrapper.__annotations__ = {n: a for n, a in function.__annotations__.items() if n != IDEMPOTENCY_KEY}
+        wrapper.__annotations__ = hints = {n: a for n, a in function.__annotations__.items() if n != IDEMPOTENCY_KEY}
+        wrapper.__annotate__ = lambda form: dict(hints)  # What a further functools.wraps copies, from Python 3.14.
     return cast(_Function, wrapper)
 
 

@@ -124,4 +124,6 @@ class SimulatedClock:
             utcnow=classmethod(lambda kind: kind.fromtimestamp(wall(), datetime.UTC).replace(tzinfo=None)),
         )
         # Under a user's freezegun `time.monotonic` stands still, which would hang every asyncio timer.
-        patches.attribute(asyncio.BaseEventLoop, "time", lambda loop: monotonic())
+        # With `real_asyncio`, it also leaves the subclass a method of its own.
+        for kind in (asyncio.BaseEventLoop, asyncio.SelectorEventLoop):
+            patches.attribute(kind, "time", lambda loop: monotonic())

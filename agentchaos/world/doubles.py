@@ -1,6 +1,7 @@
 """Tool doubles as plain typed functions, which every framework's tool decorator accepts."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -31,6 +32,8 @@ def make_double(world: World, name: str, agent: int | None) -> Callable[..., Any
         f"\n\nArgs:{described}" if described else ""
     )
     double.__name__ = double.__qualname__ = name
-    double.__annotations__ = {**annotations, "return": returns}
+    double.__annotations__ = hints = {**annotations, "return": returns}
+    if sys.version_info >= (3, 14):  # From then on it is this that functools.wraps copies.
+        double.__annotate__ = lambda form: dict(hints)
     double.__dict__["__signature__"] = signature
     return double

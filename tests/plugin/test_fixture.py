@@ -1,7 +1,9 @@
 import asyncio
 import datetime
+import functools
 import json
 import time
+import typing
 
 import httpx
 import openai
@@ -76,6 +78,12 @@ def test_the_same_key_takes_effect_once(chaos):
     assert len(chaos.effects) == 2
 
 
+def test_a_doubles_types_survive_a_decorator(chaos):
+    lookup_order, _ = chaos.tools
+    decorated = functools.wraps(lookup_order)(lambda **arguments: lookup_order(**arguments))
+    assert typing.get_type_hints(decorated) == {"order_id": str, "return": dict}
+
+
 def test_a_conversation_goes_on_after_an_answer(chaos):
     chaos.model.say("Which order?").say("It has shipped.")
     messages = [{"role": "user", "content": "Where is it?"}]
@@ -119,7 +127,13 @@ def test_beside_the_users_own_respx(chaos):
     assert (httpx.get("http://stock.invalid/lamp").json(), my_agent("Hi")) == ({"left": 3}, "Hello.")
 
 
-def test_beside_the_users_own_freezegun(chaos):
+@pytest.fixture
+def after_an_earlier_freeze():
+    with freeze_time("2019-01-01", real_asyncio=True):
+        pass
+
+
+def test_beside_the_users_own_freezegun(after_an_earlier_freeze, chaos):
     chaos.model.say("Hello.")
     chaos.inject(faults.RateLimit(retry_after=60))
     with freeze_time("2020-02-02"):
