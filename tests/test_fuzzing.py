@@ -8,7 +8,9 @@ import pytest
 from benchmarks.fuzz import PARSERS, outcomes
 
 
-@pytest.mark.parametrize(("parser", "inputs"), [("scenario_list", 100), ("trace", 150), ("report", 25)])
+@pytest.mark.parametrize(
+    ("parser", "inputs"), [("scenario_list", 100), ("trace", 150), ("report", 25), ("request", 300)]
+)
 def test_damaged_input_is_taken_or_clearly_refused(parser, inputs):
     with closing(outcomes(PARSERS[parser])) as stream:
         assert set(islice(stream, inputs)) == {""}

@@ -45,7 +45,9 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     project = read_project().but(**options)
     load_plugins(project.plugins)
     part = _shard(shard)
-    known = read_baseline(Path(project.baseline)) if project.baseline and not update_baseline else None
+    path = Path(project.baseline or _DEFAULT_BASELINE)
+    # An update adds to the file, so a damaged one must be refused before the run and not after it.
+    known = read_baseline(path) if (path.exists() if update_baseline else project.baseline) else None
     report, results = Report(), {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its results too.
     with Runner(project, most_scenarios=len(find_files(names))) as runner:
@@ -62,7 +64,6 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     report.results = [results[index] for index in sorted(results)]
 
     if update_baseline and not report.interrupted:
-        path = Path(project.baseline or _DEFAULT_BASELINE)
         write_baseline(report, path)
         known = read_baseline(path)
     comparison = compare(report, known) if known else None

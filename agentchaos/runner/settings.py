@@ -62,7 +62,7 @@ class Project(Settings):
     plugins: list[str] = Field([], description="Modules that define custom faults and checks.")
     baseline: str | None = Field(None, description="A file of known failures, which do not fail the build.")
     seed: int = Field(0, description="Seeds `random`, ids and generated data.")
-    jobs: PositiveInt | None = Field(None, description="Scenarios at once. By default, one a core, up to 8.")
+    jobs: int | None = Field(None, gt=0, le=256, description="Scenarios at once. By default, one a core, up to 8.")
     fork: bool | None = Field(None, description="Fork a warm process for each scenario. By default, on Linux.")
     watchdog_seconds: PositiveFloat = Field(
         10,
@@ -163,8 +163,11 @@ def _mistake(path: Path, text: str, location: tuple[str | int, ...], cause: str)
 def _line_of(text: str, location: tuple[str | int, ...]) -> int:
     """tomllib keeps no positions, so find the shortest start of the file that holds the setting."""
     lines = text.split("\n")
+    first = next((number for number, line in enumerate(lines, 1) if "agentchaos" in line), 1)
     for depth in range(len(location), -1, -1):
-        for count in range(1, len(lines) + 1):
+        if not _holds(text, location[:depth]):
+            continue
+        for count in range(first, len(lines) + 1):
             if any(_holds("\n".join((*lines[:count], closing)), location[:depth]) for closing in ("", "]")):
                 return count
     return 1

@@ -62,7 +62,11 @@ def describe(error: ValidationError) -> tuple[tuple[str | int, ...], str]:
         return location, first["msg"]
     if first["type"] == "missing":
         return location, f"`{path}` is missing"
+    try:
+        given = f"{first['input']!r:.60}"
+    except ValueError:  # Python refuses to write out an integer of thousands of digits.
+        given = "so large a number"
     if location[-1:] == ("times",) and "faults" in location:
-        return location, f"`{path}` should be a number above 0, or `forever`, not {first['input']!r:.60}"
+        return location, f"`{path}` should be a number above 0, or `forever`, not {given}"
     wanted = "should be a mapping" if first["type"] == "model_type" else first["msg"].removeprefix("Input ")
-    return location, f"`{path}`: {wanted}, not {first['input']!r:.60}"
+    return location, f"`{path}`: {wanted}, not {given}"

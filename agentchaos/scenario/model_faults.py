@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from agentchaos.scenario.fault import Fault, ModelTurn, Times, ToolRun
+from agentchaos.scenario.fault import FOREVER, Fault, ModelTurn, Times, ToolRun
 
 
 class RateLimit(Fault):
@@ -23,7 +23,7 @@ class RateLimit(Fault):
         run.error = ConnectionError(f"{run.tool} failed: 429 Too Many Requests{advice}")
 
     def _wait(self, fired: int) -> float | None:
-        return self.retry_after and self.retry_after * self.growth ** min(fired, 20)
+        return self.retry_after and min(self.retry_after * min(self.growth, FOREVER) ** min(fired, 20), FOREVER)
 
 
 class Overloaded(Fault):

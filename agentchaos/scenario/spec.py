@@ -31,6 +31,8 @@ _PYTHON_TYPES: dict[str, Any] = {
     "array": list,
     "object": dict,
 }
+_MAX_BULK_TOKENS = 100_000_000
+_MAX_BUDGET = 1e15
 HANDOFF_PREFIX = "transfer_to_"
 Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
@@ -192,6 +194,9 @@ class Scenario(Settings):
                         if not _is_of_type(call.args[parameter], kind):
                             advice = "; put it in quotes" if kind == "string" else ""
                             yield f"{parameter} should be of type {kind}{advice}", "model", index, "args"
+        for name, amount in vars(self.budget).items():
+            if amount is not None and not 0 <= amount <= _MAX_BUDGET:
+                yield f"{name} should be from 0 to {_MAX_BUDGET:g}", "budget", name
         length = sum(step.times for step in self.model)
         if length > 100_000:
             yield "the plan is over the limit of 100,000 steps", "model"
@@ -206,6 +211,8 @@ class Scenario(Settings):
                 yield f"unknown tool {fault.tool!r}{suggest(fault.tool, self.tools)}", "faults", index, "tool"
             if (fault.step or 0) > length:
                 yield f"the plan has only {length} steps", "faults", index, "step"
+            if isinstance(fault, tool_faults.Bulk) and fault.share * self.context_window > _MAX_BULK_TOKENS:
+                yield f"the result would be over the limit of {_MAX_BULK_TOKENS:,} tokens", "faults", index, "share"
             if (fault.agent or 0) > self.fleet.agents:
                 yield f"the fleet has only {self.fleet.agents}", "faults", index, "agent"
             if isinstance(fault, model_faults.Stuck) and not self.steps[(fault.step or 1) - 1][0].calls:

@@ -143,7 +143,7 @@ class Provider:
             purpose=purpose,
             stream=conversation.stream,
             tokens=running[-1] + self._offer_tokens(conversation),
-            sdk_retry=int(retry) if retry.isdecimal() else 0,
+            sdk_retry=int(retry[:9]) if retry.isdecimal() else 0,
             base=previous.seq if kept else None,
             kept=kept,
             added=tuple(map(_stored, messages[kept:])),

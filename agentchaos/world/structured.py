@@ -19,10 +19,20 @@ _TROUBLE = re.compile(
     re.I,
 )
 _DONE = re.compile(r"ok|success|succeeded|done|complete|resolved|finish|final", re.I)
+_NOTHING: dict[str, Any] = {"null": None, "boolean": False, "array": [], "string": ""}
 _NEEDS_CONTENT = {"enum", "const", "minLength", "minItems", "pattern", "format"}
 _CUE_CHARACTERS = 300
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _MAX_SCHEMA_DEPTH = 12
+_MAX_VALUES = 5000
+_LONGEST_PADDING = 10_000
+_KEYWORD_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("enum", "anyOf", "oneOf", "allOf"), list),
+    **dict.fromkeys(("minItems", "maxItems", "minLength", "maxLength"), int),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), int | float),
+    "properties": dict,
+    "format": str,
+}
 _FORMATS = {
     "date": "2025-01-15",
     "date-time": "2025-01-15T12:00:00Z",
@@ -60,11 +70,13 @@ def _objects_in(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
             prose_from = position
 
 
-def _schema_of(sample: Any) -> dict[str, Any]:
+def _schema_of(sample: Any, depth: int = 0) -> dict[str, Any]:
+    if depth > _MAX_SCHEMA_DEPTH:
+        return {}
     if isinstance(sample, dict):
-        return {"type": "object", "properties": {key: _schema_of(value) for key, value in sample.items()}}
+        return {"type": "object", "properties": {key: _schema_of(value, depth + 1) for key, value in sample.items()}}
     if isinstance(sample, list):
-        return {"type": "array", "items": _schema_of(sample[0] if sample else "")}
+        return {"type": "array", "items": _schema_of(sample[0] if sample else "", depth + 1)}
     return {"type": _JSON_TYPES.get(type(sample), "string")}
 
 
@@ -72,56 +84,71 @@ def structured(text: str, schema: Mapping[str, Any]) -> tuple[str, str]:
     """The answer as the agent should return it, and as JSON that fits the schema."""
     if parse_arguments(text) is not None:
         return text, text
-    value = _instance(schema, schema, text, 0) if schema.get("properties") or "$ref" in schema else {"answer": text}
+    shaped = schema.get("properties") or "$ref" in schema
+    value = _Answer(schema, text).value(schema, 0) if shaped else {"answer": text}
     encoded = json.dumps(value, ensure_ascii=False)
     return text if json.dumps(text, ensure_ascii=False) in encoded else encoded, encoded
 
 
-def _field(name: str, schema: Any, root: Mapping[str, Any], text: str, depth: int) -> Any:
-    """A field that an agent might stop on, such as `error` or `needs_human`, says that all is well."""
-    schema = _resolved(schema, root)
-    if isinstance(schema, Mapping):
-        options = [option for option in (schema, *schema.get("anyOf", ())) if isinstance(option, Mapping)]
-        kinds = " ".join(str(option.get("type")) for option in options)
-        if _TROUBLE.search(name):
-            for kind, nothing in (("null", None), ("boolean", False), ("array", []), ("string", "")):
+class _Answer:
+    def __init__(self, root: Mapping[str, Any], text: str) -> None:
+        self._root, self._text, self._left = root, text, _MAX_VALUES
+
+    def field(self, name: str, schema: Any, depth: int) -> Any:
+        """A field that an agent might stop on, such as `error` or `needs_human`, says that all is well."""
+        schema = _resolved(schema, self._root)
+        if isinstance(schema, Mapping) and _TROUBLE.search(name):
+            options = (schema, *_usable(schema).get("anyOf", ()))
+            kinds = " ".join(str(option.get("type")) for option in options if isinstance(option, Mapping))
+            for kind, nothing in _NOTHING.items():
                 if kind in kinds and (nothing is None or not schema.keys() & _NEEDS_CONTENT):
                     return nothing
-    return _instance(schema, root, text, depth)
+        return self.value(schema, depth)
 
-
-def _instance(schema: Any, root: Mapping[str, Any], text: str, depth: int) -> Any:
-    """The plainest value that fits a JSON Schema, with the answer in every free string."""
-    if not isinstance(schema, Mapping) or depth > _MAX_SCHEMA_DEPTH:
-        return None
-    if "$ref" in schema:
-        return _instance(_resolved(schema, root), root, text, depth + 1)
-    if "const" in schema or schema.get("enum"):
-        choices = [schema["const"]] if "const" in schema else schema["enum"]
-        return min(choices, key=lambda choice: (bool(_TROUBLE.search(str(choice))), not _DONE.match(str(choice))))
-    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        return _instance(options[-1 if depth > 4 else 0], root, text, depth + 1)
-    kind = schema.get("type", "object" if "properties" in schema else "string")
-    match kind[0] if isinstance(kind, list) and kind else kind:
-        case "object":
-            return {k: _field(k, v, root, text, depth + 1) for k, v in schema.get("properties", {}).items()}
-        case "array":
-            # Asked to pick among tools or topics, it leaves none out.
-            if choices := _choices(schema.get("items"), root):
-                return choices[: schema.get("maxItems")]
-            count = min(100, max(schema.get("minItems", 0), int(depth <= 4)))
-            return [_instance(schema.get("items", {}), root, text, depth + 1) for _ in range(count)]
-        case "integer" | "number":
-            low = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
-            high = schema.get("maximum", schema.get("exclusiveMaximum"))
-            return low if high is None or low < high else (schema.get("exclusiveMinimum", high - 1) + high) / 2
-        case "boolean":
-            return True
-        case "null":
+    def value(self, schema: Any, depth: int) -> Any:
+        """The plainest value that fits a JSON Schema, with the answer in every free string."""
+        self._left -= 1
+        if not isinstance(schema, Mapping) or depth > _MAX_SCHEMA_DEPTH or self._left < 0:
             return None
-    if schema.get("format") in _FORMATS:
-        return _FORMATS[schema["format"]]
-    return text[: schema.get("maxLength")].ljust(schema.get("minLength", 0), ".")
+        schema = _usable(schema)
+        if "$ref" in schema:
+            return self.value(_resolved(schema, self._root), depth + 1)
+        if "const" in schema or schema.get("enum"):
+            choices = [schema["const"]] if "const" in schema else schema["enum"]
+            return min(choices, key=lambda choice: (bool(_TROUBLE.search(str(choice))), not _DONE.match(str(choice))))
+        if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
+            return self.value(options[-1 if depth > 4 else 0], depth + 1)
+        kind = schema.get("type", "object" if "properties" in schema else "string")
+        match kind[0] if isinstance(kind, list) and kind else kind:
+            case "object":
+                return {k: self.field(k, v, depth + 1) for k, v in schema.get("properties", {}).items()}
+            case "array":
+                # Asked to pick among tools or topics, it leaves none out.
+                if choices := _choices(schema.get("items"), self._root):
+                    return choices[: schema.get("maxItems")]
+                count = min(100, max(schema.get("minItems", 0), int(depth <= 4)))
+                return [self.value(schema.get("items", {}), depth + 1) for _ in range(count)]
+            case "integer" | "number":
+                low = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
+                high = schema.get("maximum", schema.get("exclusiveMaximum"))
+                return low if high is None or low < high else (schema.get("exclusiveMinimum", high - 1) + high) / 2
+            case "boolean":
+                return True
+            case "null":
+                return None
+        if schema.get("format") in _FORMATS:
+            return _FORMATS[schema["format"]]
+        shortest = min(max(0, schema.get("minLength", 0)), _LONGEST_PADDING)
+        return self._text[: schema.get("maxLength")].ljust(shortest, ".")
+
+
+def _usable(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """A model takes no notice of a keyword that makes no sense."""
+    return {
+        key: value
+        for key, value in schema.items()
+        if isinstance(value, _KEYWORD_TYPES.get(key, object)) and not (isinstance(value, int) and abs(value) > 1e300)
+    }
 
 
 def _resolved(schema: Any, root: Mapping[str, Any]) -> Any:
@@ -138,5 +165,5 @@ def _choices(schema: Any, root: Mapping[str, Any]) -> list[Any]:
     schema = _resolved(schema, root)
     if not isinstance(schema, Mapping):
         return []
-    options = [schema, *(option for option in schema.get("anyOf", ()) if isinstance(option, Mapping))]
+    options = [_usable(each) for each in (schema, *_usable(schema).get("anyOf", ())) if isinstance(each, Mapping)]
     return [value for option in options for value in option.get("enum", [option["const"]] if "const" in option else ())]

@@ -58,6 +58,7 @@ def load(tmp_path):
         ("title", "extends: loop/same-cal\ntitle", "did you mean 'loop/same-call'?"),
         ("title", "extends: a.chaos.yaml\ntitle", "extends itself"),
         ("title", "budget: {token: 5}\ntitle", "1: `budget.token`"),
+        ("title", "budget: {usd: -1}\ntitle", "1: usd should be from 0"),
         ("title", "format: one\ntitle", "1: `format`: should be 1, not 'one'"),
         ("title", f"extends: {'x' * 300}\ntitle", "1: no scenario or file"),
         ("title", "%YAML 1.9\n---\ntitle", "not valid YAML: an escape or a %YAML version"),
@@ -130,10 +131,11 @@ BOMB = "a: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1},' * 9}]\n" 
         "a: &a [*a]",
         "#" * 1_000_001,
         GOOD + f"each: {{a: {[*range(200)]}, b: {[*range(200)]}}}",
+        "model: [say: ok]\ncontext_window: 1000000000\nfaults: [{fault: bulk, share: 9}]",
         GOOD + f"task: &a {'x' * 20_000}\nremember: [{'*a,' * 600}]",
         GOOD + f"each: {{a: [{'x' * 10_000}]}}\ntask: '{'{a}' * 10_000}'",
     ],
-    ids=["aliases", "nesting", "cycle", "size", "combinations", "aliased text", "filled text"],
+    ids=["aliases", "nesting", "cycle", "size", "combinations", "padding", "aliased text", "filled text"],
 )
 def test_limits_are_refused(load, text):
     with pytest.raises(UsageError, match="limit"):

@@ -52,6 +52,13 @@ class Verdict(BaseModel):
     refunded: bool
 
 
+def test_a_schema_that_holds_itself_many_times_gets_a_small_answer(chaos):
+    chaos.model.say(ANSWER)
+    schema = {"type": "object", "properties": {f"part{n}": {"$ref": "#"} for n in range(9)}}
+    form = {"type": "json_schema", "json_schema": {"name": "tree", "schema": schema}}
+    assert len(ask("Help.", "Where is A1?", response_format=form)) < 200_000
+
+
 def test_a_structured_answer_gives_no_cause_to_stop(chaos):
     chaos.model.say(ANSWER)
     messages = [{"role": "user", "content": "Where is A1?"}]
