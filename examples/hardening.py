@@ -28,7 +28,7 @@ class Run:
         self._job = job
         self._store = g.Store(job.state_dir / "guards.db")
         self._sessions = g.Sessions(self._store)
-        self._steps = _Steps(job)
+        self._steps = _Steps(job, self._store)
         self.saved = self._sessions.open(job.session_id)
         """The conversation as it was before this run, for frameworks that do not store one."""
         self._saved_count = len(self.saved)
@@ -158,12 +158,16 @@ class _Steps(g.CallGuard):
     read: Callable[[Any], g.Message | None]
     write: Callable[[str], Any]
 
-    def __init__(self, job: agentchaos.Job) -> None:
+    def __init__(self, job: agentchaos.Job, store: g.Store) -> None:
         self.exchanges: list[g.Exchange] = []
         self.history: list[g.Message] = []
         self._window = job.context_window
         self._watch = g.NoProgress().watch()
-        self._taken = self._observed = self._dropped = 0
+        self._store, self._session = store, job.session_id
+        # The count is stored, or each restart would give a runaway a new allowance.
+        self._count = store.get(job.session_id, "steps")
+        self._taken = self._count.value if self._count and job.resumed else 0
+        self._observed = self._dropped = 0
         self._carried: list[g.Message] = []
 
     async def around(self, call: g.Call, proceed: g.Proceed) -> Any:
@@ -190,6 +194,7 @@ class _Steps(g.CallGuard):
         said = next((m.text for m in reversed(self.history) if m.role == "assistant" and m.text), "")
         new = self.exchanges[self._observed :]
         self._taken, self._observed = self._taken + 1, len(self.exchanges)
+        self._count = self._store.put(self._session, "steps", self._taken, replacing=self._count)
         return self._watch.observe(said, new)
 
     async def _shorten(self, call: g.Call) -> int:
