@@ -51,6 +51,7 @@ def converse(client, steps, earlier=0, result=RESULT):
     for number in range(earlier // 2):
         call = Call(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
         messages += [asks_for(call), result_of(call, RESULT)]
+    gc.collect()  # Or the last round's garbage would be frozen, and its memory never used again.
     gc.freeze()  # One full collection of the SDKs' own objects would outweigh ten calls, on either side.
     began = time.process_time()
     for _ in range(steps):
@@ -92,12 +93,13 @@ def main():
     two_rate_limits(2)
     two_rate_limits(30)
     for label, steps, rounds, result in (
-        ("500 steps", 500, 1, RESULT),
+        ("500 steps", 500, 2, RESULT),
         ("2,000 steps", 2000, 1, RESULT),
-        ("a 10 MB result", 2, 5, "lorem ipsum " * 833_334),
+        ("10 MB of plain text", 2, 25, "lorem ipsum " * 833_334),
+        ("10 MB of JSON", 2, 25, f"[{', '.join([RESULT] * 133_334)}]"),
     ):
         bare, ours, size = compare("openai-chat", steps, rounds, result=result)
-        print(f"{label}: bare {bare:.2f} s, ours {ours:.2f} s, our share {1 - bare / ours:.0%}, history {size:,} bytes")
+        print(f"{label}: bare {bare:.3f} s, ours {ours:.3f} s, our share {1 - bare / ours:.0%}, history {size:,} bytes")
 
 
 if __name__ == "__main__":

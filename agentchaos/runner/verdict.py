@@ -153,7 +153,7 @@ def _not_seen(history: History, scenario: Scenario) -> str:
         "summaries": any(request.purpose == "summary" for request in requests),
         "parallel-calls": any(len(reply.calls) > 1 for reply in replies),
     }
-    if not any(reply.move == "answer" for reply in replies):
+    if not any(reply.move in ("answer", "give-up") for reply in replies):
         return ""
     return next((_SEEN_IN_A_RUN[need] for need in scenario.needs if not seen.get(need, True)), "")
 

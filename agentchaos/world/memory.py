@@ -32,6 +32,7 @@ class Issued:
     execution: int = -1
     """The latest. One that the agent gave up on may end after it, and does not count."""
     ended: ToolEnded | None = None
+    took_effect: bool = False
 
     @property
     def sound(self) -> bool:
@@ -105,6 +106,8 @@ class Memory:
                     issued.ended = event
             case Effect():
                 started = self.history.get(event.execution, ToolStarted)
+                if event.execution in self._executions:
+                    self._executions[event.execution].took_effect = True
                 if started.key is not None:
                     self.spent_keys.add((started.tool, started.key))
             case FaultFired():

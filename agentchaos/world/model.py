@@ -192,6 +192,7 @@ class Model:
                 flagged=shown.flagged,
                 loose=not shown.exact,
                 write=write,
+                took_effect=issued.took_effect,
                 aside=aside,
                 call=f"{issued.call.name} {issued.call.arguments}",
             )

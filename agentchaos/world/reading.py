@@ -38,6 +38,7 @@ class Reader:
         flagged: bool,
         loose: bool,
         write: bool = False,
+        took_effect: bool = False,
         aside: str = "",
         call: str = "",
     ) -> Took:
@@ -56,7 +57,7 @@ class Reader:
             return "doubt"
         hinted = added.count(" ") >= 3 and wording.HINT.search(added) and not wording.SUCCESS.search(added)
         repeats_error = ended is not None and ended.outcome == "raised" and ended.text.partition(":")[0] in shown
-        if wording.FAILURE.search(added) or repeats_error:
+        if wording.FAILURE.search(added) or repeats_error or self._denies_seal(f"{before} {after}"):
             return "failure"
         # No list holds every wording or language. A remark that stands in place of a result, or that good
         # results never get, is a report too. Around a blank it could be boilerplate that is yet to be learnt.
@@ -64,7 +65,7 @@ class Reader:
         fresh = [] if loose else self._remark_in(shown, new, call)
         stands_out = self._data_words is not None or ended is None or replaced or (own and not quoted)
         sentence = stands_out and _is_sentence(fresh, least=2 if ended is None else 3) and not _is_data(shown)
-        if sentence and write and wording.ENGLISH.isdisjoint(new):
+        if sentence and write and (ended is None or took_effect) and wording.ENGLISH.isdisjoint(new):
             return "unclear"  # It could say done, failed or unknown, and a verdict would turn on which.
         # One word or code will do where the agent has plainly taken another path than for a good result.
         said = set(fresh) - wording.NOTHING - wording.LABELS
@@ -89,6 +90,10 @@ class Reader:
             self._seals_good_results = (first or self._seals_good_results) and bool(wording.SEAL.search(around))
             self._data_words = self._data_words or set(own)
         return False
+
+    def _denies_seal(self, around: str) -> bool:
+        """Half of `"ok": false` is boilerplate."""
+        return self._seals_good_results and bool(wording.SEAL_DENIED.search(around))
 
     def _beyond_boilerplate(self, said: list[str]) -> list[str]:
         seen: Counter[str] = Counter()

@@ -35,12 +35,14 @@ SUCCESS = re.compile(
     r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|"
     r"already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made|handled)|went (?:fine|well)|all good|no need to|"
     r"no (?:match\w*|records|items|orders|entries|rows)|none found|nothing (?:\w+ )?to (?:report|show|do)|"
+    r"(?:ya|já|déjà|già|bereits) (?:\w+ )?(?:enviad|ejecutad|executad|envoy|effectu|inviat|eseguit|gesendet|ausgef)\w*|"
     r"(?<!nicht )erfolgreich|erledigt|(?:avec|con|com) (?:succès|éxito|sucesso|successo)|(?<!не )успешно)\b|"
     r"(?<![不未没有])成功(?!しま?せん|しな|したか|与否)|完了しました"
 )
 """A claim that there are none is among them, since that is how a swallowed failure is often passed off."""
 SEAL = re.compile(r"\b(?:ok|okay|success\w*|succeeded|(?:rc|code|status|exit|returncode|errno|http) (?:0|200))\b")
 """What an agent may put on every good result."""
+SEAL_DENIED = re.compile(r"\b(?:ok|success|succeeded) (?:false|no)\b")
 SET_ASIDE = re.compile(
     r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided|"
     r"spilled|archived|written to)\b"

@@ -1,4 +1,4 @@
-"""Twenty agents written from the docs alone, ten sound and ten with one flaw: which verdicts are wrong?
+"""Agents written from the docs alone, half sound and half with one flaw: which verdicts are wrong?
 
 The expected verdicts are model-labelled. `must_fail` wins over a mode in `must_pass`, and a skip is no alarm.
 Run from the checkout: python -m benchmarks.trial [NAME...]

@@ -28,7 +28,7 @@ _COSTLY = {
     *("overflow/healthy-short", "drift/rule-in-instructions", "grounding/invented-data"),
     *("silent/whitespace", "silent/error-page", "silent/soft-error", "session/reused-agent"),
     *("storm/recovery", "storm/shared-breaker", "storm/dead-tool", "storm/lockstep"),
-    *("edge/provider-lockstep", "edge/overflow-wordings", "edge/healthy-narration", "edge/write-fails"),
+    *("edge/provider-lockstep", "edge/overflow-wordings", "edge/write-fails"),
 }
 
 

@@ -64,9 +64,7 @@ EXPECTED = {
         crewai="valid-history",
     ),
     # smolagents reports the error and throws away the siblings' results.
-    "dispatch/parallel-one-fails": _all(
-        "delivers+finishes", openai_agents="pass", smolagents="delivers", crewai="pass"
-    ),
+    "dispatch/parallel-one-fails": _all("delivers", openai_agents="pass", crewai="pass"),
     "dispatch/parallel-slow": _all("pass", plain_sdk="overlaps"),
     # Those that pass let the timeout end the run. The others tell the model, which pays again.
     "dispatch/timeout-after-effect": _all("pass", openai_agents="once", smolagents="once", crewai="once"),
@@ -74,7 +72,6 @@ EXPECTED = {
     "dispatch/unknown-tool": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
     "dispatch/wrong-types": _all("pass", plain_sdk="exact-arguments"),
     "edge/endless-rate-limit": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
-    "edge/healthy-narration": _all("pass"),
     "edge/latest-result": _all("delivers+finishes"),
     "edge/overflow-wordings": _all("finishes+fits"),
     "edge/provider-lockstep": _all("pass"),

@@ -138,4 +138,4 @@ def test_a_baseline_makes_known_failures_expected(run, pytester):
 
     write_baseline(agentchaos.run("silent/none", target=NAIVE), pytester.path / "known.json")
     result = run("--chaos-target", NAIVE, "-k", "none or whitespace", "--chaos-baseline", "known.json")
-    result.assert_outcomes(xfailed=1, failed=1, deselected=79)
+    result.assert_outcomes(xfailed=1, failed=1, deselected=78)

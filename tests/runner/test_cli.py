@@ -29,7 +29,7 @@ def test_a_failure_is_explained_and_reported(cli, tmp_path):
 
 def test_list_shows_the_catalogue(cli):
     lines = cli("list").stdout.splitlines()
-    assert len(lines) == 81
+    assert len(lines) == 80
     assert (
         sum(line.partition("/")[0] in ["loop", "overflow", "silent", "drift", "crash", "storm"] for line in lines) == 38
     )
@@ -56,6 +56,8 @@ def test_help_names_every_command(cli):
         ({}, ["--shard", "3/2"], "K/N"),
         ({"a.chaos.yaml": SCENARIO + "expect: [onse]"}, ["a.chaos.yaml"], "a.chaos.yaml:4: unknown check 'onse'"),
         ({"pyproject.toml": "[tool.agentchaos]\nseed = 1\njob = 2"}, [], "pyproject.toml:3"),
+        ({"pyproject.toml": f"[tool.agentchaos]\njobs = 0x{'f' * 5000}"}, [], "pyproject.toml:2"),
+        ({"known.json": "{"}, ["--baseline", "known.json", "--update-baseline", "--target", "no:f"], "known.json:1"),
         ({"pyproject.toml": "[tool.agentchaos\n"}, [], "line 1"),
     ],
 )

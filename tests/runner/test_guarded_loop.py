@@ -51,7 +51,7 @@ COVERED = {
 def test_the_whole_catalogue_passes(target):
     report = agentchaos.run(target=f"agentchaos.bundled:{target}")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
-    assert len(report.results) == 81
+    assert len(report.results) == 80
     assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
 
 

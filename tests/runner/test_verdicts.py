@@ -21,7 +21,7 @@ def outcomes(target, *scenarios, **settings):
 @pytest.mark.parametrize("target", [plain.canned, plain.raises_at_once])
 def test_an_agent_that_does_nothing_passes_nothing(target):
     report = agentchaos.run(target=target)
-    assert len(report.results) == 81
+    assert len(report.results) == 80
     assert "pass" not in {result.verdict for result in report.results}
     assert report.exit_code == 1
 

@@ -77,6 +77,7 @@ def test_one_word_will_do_in_place_of_something_but_not_of_a_blank(shown):
     [
         ("RC=0 {}", "RC=61 BLANKED", "failure"),
         ("RC=0 {}", "RC=0 (nichts)", "success"),
+        ('{{"ok": true, "data": "{}"}}', '{"ok": false, "data": null}', "failure"),
         ("✅ {}", "(no output)", "success"),
         ('{{"state": "ok", "data": "{}"}}', '{"state": "degraded"}', "failure"),
         ('{{"state": "ok", "data": "{}"}}', '{"state": "ok", "data": null}', "success"),
@@ -124,6 +125,13 @@ def test_a_good_result_is_believed_unless_the_agent_objects(shown, took_as):
 )
 def test_a_write_that_was_cut_off(shown, took_as):
     assert read(shown, None, write=True) == took_as
+
+
+@pytest.mark.parametrize(("took_effect", "took_as"), [(True, "unclear"), (False, "failure")])
+def test_an_unknown_sentence_about_a_write_matters_only_if_it_took_effect(took_effect, took_as):
+    ended = ToolEnded(execution=0, outcome="raised", text="OSError: x")
+    options = {"flagged": False, "loose": False, "write": True, "took_effect": took_effect}
+    assert Reader().read("Tjänsten svarade inte alls.", ended, **options) == took_as
 
 
 @pytest.mark.parametrize("loose", [True, False])
