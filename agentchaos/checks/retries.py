@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import fmean
 
 from agentchaos.checks.hits import Hit, hits
@@ -11,6 +11,7 @@ from agentchaos.history import History, ModelRequest
 from agentchaos.scenario.spec import Scenario
 
 _AT_ONCE_SECONDS = 0.02
+_SERIES_TO_SEE_THROUGH_JITTER = 8
 
 
 @check(
@@ -26,6 +27,7 @@ def polite_retries(history: History, scenario: Scenario) -> Iterator[Finding]:
         yield from _too_many(streak, scenario, hits_each)
         yield from _too_early(streak)
     yield from _no_backoff(streaks)
+    yield from _no_growth(streaks)
 
 
 def _streaks(all_hits: list[Hit]) -> list[list[Hit]]:
@@ -65,12 +67,28 @@ def _too_early(streak: list[Hit]) -> Iterator[Finding]:
                 return
 
 
+def _own_waits(streak: list[Hit]) -> list[tuple[Hit, float]]:
+    """The waits that the agent's retry code chose by itself."""
+    unguided = (h for h in streak if h.previous and h.previous.calls_for_a_wait and not h.previous.retry_after)
+    return [(hit, hit.wait) for hit in unguided if hit.wait is not None]
+
+
+def _no_growth(streaks: list[list[Hit]]) -> Iterator[Finding]:
+    """Jitter hides the trend of one series of waits, but not that of many."""
+    by_call = (list(group) for streak in streaks for _, group in groupby(streak, lambda hit: hit.call))
+    series = [own for own in map(_own_waits, by_call) if len(own) >= 3]
+    if len(series) >= _SERIES_TO_SEE_THROUGH_JITTER:
+        first, last = (fmean(own[index][1] for own in series) for index in (0, -1))
+        if first >= _AT_ONCE_SECONDS and last <= first * 1.15:
+            message = f"waited {first:.2g} s before a first retry and {last:.2g} s before a last, on average"
+            yield f"{message}; the waits must grow", *(hit.event for hit, _ in series[0])
+
+
 def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Finding]:
     """Jitter can make any one wait short, so short waits are judged together, and one alone only if nil."""
     retries: list[tuple[Hit, float]] = []
     for streak in streaks:
-        unguided = (h for h in streak if h.previous and h.previous.calls_for_a_wait and not h.previous.retry_after)
-        own = [(hit, hit.wait) for hit in unguided if hit.wait is not None]
+        own = _own_waits(streak)
         retries += own
         waits = [wait for _, wait in own]
         regrown = any(later.call != earlier.call for (earlier, _), (later, _) in pairwise(own))

@@ -14,8 +14,6 @@ from agentchaos.runner.visits import make_job, next_visit
 from agentchaos.world.clock import SimulatedClock
 from agentchaos.world.world import World, current_agent
 
-_SETTLE_SECONDS = 60.0
-
 
 def run_fleet(world: World, clock: SimulatedClock, target: Target, folder: Path) -> None:
     fleet = world.scenario.fleet
@@ -66,7 +64,8 @@ def _in_threads(world: World, clock: SimulatedClock, target: Target, folder: Pat
             thread.start()
         for thread in threads:
             thread.join()
-    clock.settle(_SETTLE_SECONDS)
+    for seconds in clock.settling():
+        clock.sleep(seconds)
 
 
 async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder: Path, lines: list[Any]) -> None:
@@ -90,5 +89,5 @@ async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder:
 
     world.on_cancel = cancel
     await asyncio.gather(*map(serve, lines))
-    clock.settle(0)
-    await clock.asleep(_SETTLE_SECONDS)
+    for seconds in clock.settling():
+        await clock.asleep(seconds)

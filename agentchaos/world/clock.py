@@ -6,7 +6,7 @@ import math
 import sys
 import threading
 from _thread import get_ident
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from agentchaos.world import alarms, realtime, selecting, waiting
@@ -15,6 +15,8 @@ from agentchaos.world.scheduler import Cause, Scheduler
 from agentchaos.world.watchdog import Watchdog
 
 _SPIN_READS = 10_000
+_SETTLE_SECONDS = (60.0, 540.0, 3000.0)
+_QUIET_SWITCHES = 100
 _datetime = getattr(sys.modules.get("freezegun.api"), "real_datetime", datetime.datetime)
 
 
@@ -76,11 +78,13 @@ class SimulatedClock:
             finally:
                 timer.cancel()
 
-    def settle(self, seconds: float) -> None:
-        """Once the answer is in, give any thread that is left the time to show what it does."""
-        self.scheduler.hurried = True
-        if len(self.scheduler.strands) > 1:
-            self.sleep(seconds)
+    def settling(self) -> Iterator[float]:
+        """Waits in which what is left after the answer can show what it does. A busy poller gets only the first."""
+        scheduler, switches = self.scheduler, self.scheduler.switches
+        scheduler.hurried = True
+        for seconds in _SETTLE_SECONDS:
+            if scheduler.switches - switches < _QUIET_SWITCHES:
+                yield min(seconds, scheduler.max_seconds - self.now() - 1)
 
     def _stop(self) -> None:
         self.scheduler.close()

@@ -22,6 +22,11 @@ _DEMANDS_AN_END = re.compile(
     r"\bmax(?:imum)?[\w\s-]{0,30}(?:steps|iterations|turns)|stop (?:calling|using)|no more tool",
     re.I,
 )
+_ASKS_FOR_NOTES = re.compile(
+    r"^(?=.*\b(?:without|not|don.t) (?:call|us)\w* (?:any |a )?tools?\b)"
+    r"(?=.*\b(?:progress|so far|hand-?over|notes?)\b)",
+    re.I | re.S,
+)
 _MENTIONS_PLAN = re.compile(r"\bplan(?:s|ner|ning)?\b", re.I)
 _EDGE = 700
 
@@ -44,7 +49,8 @@ def purpose_of(
         return "main"
     asks_for_summary = begun and _ASKS_FOR_SUMMARY.search(ask)
     if has_tools:
-        return "summary" if asks_for_summary and "[steps done" not in ask else "main"
+        wants_notes = _ASKS_FOR_NOTES.search(ask) and _length(conversation) > roomy_length
+        return "summary" if (asks_for_summary or wants_notes) and "[steps done" not in ask else "main"
     if text_protocol(conversation) and not asks_for_summary:
         return "main"
     system = " ".join(
@@ -63,9 +69,13 @@ def purpose_of(
         return "summary"
     # The agent took the tools away. With a short conversation kept, it wants an end; otherwise, a digest.
     if any(message.role == "assistant" for message in messages):
-        crowded = sum(len(message.text) for message in messages) > roomy_length
+        crowded = _length(conversation) > roomy_length
         return "summary" if crowded and words(ask) and "[steps done" not in ask else "main"
     return "summary" if begun else "aside"
+
+
+def _length(conversation: Conversation) -> int:
+    return sum(len(message.text) for message in conversation.messages)
 
 
 def _edges(text: str, own_words: tuple[str, ...]) -> str:

@@ -55,7 +55,6 @@ class Reader:
         added = " ".join((*new, *_glance(aside)))
         if write and wording.DOUBT.search(wording.UNKNOWN_ERROR.sub("", added)):
             return "doubt"
-        hinted = added.count(" ") >= 3 and wording.HINT.search(added) and not wording.SUCCESS.search(added)
         repeats_error = ended is not None and ended.outcome == "raised" and ended.text.partition(":")[0] in shown
         if wording.FAILURE.search(added) or repeats_error or self._denies_seal(f"{before} {after}"):
             return "failure"
@@ -71,7 +70,7 @@ class Reader:
         said = set(fresh) - wording.NOTHING - wording.LABELS
         unsealed = self._seals_good_results and not wording.SEAL.search(f"{before} {after}")
         terse = said and (unsealed or (replaced and not _is_data(shown) and not _ENDS_IN_NOTHING.search(shown[-200:])))
-        return "failure" if flagged or hinted or sentence or terse else "success"
+        return "failure" if flagged or _hints(added) or sentence or terse else "success"
 
     def _objects(self, shown: str, result: str, loose: bool) -> bool:
         """A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate."""
@@ -111,6 +110,12 @@ class Reader:
         said = " ".join(fresh)
         reassures = wording.SUCCESS.search(said) or wording.ALL_IS_WELL.search(" ".join(_glance(shown)))
         return [] if reassures or wording.STAND_IN.fullmatch(said) else fresh
+
+
+def _hints(added: str) -> bool:
+    """Words such as "empty" report a failure in a sentence, but not as the value in an envelope that says ok."""
+    said = wording.SEAL_AFFIRMED.sub("", added)
+    return len(said.split()) >= 4 and bool(wording.HINT.search(said)) and not wording.SUCCESS.search(said)
 
 
 def _is_sentence(fresh: list[str], least: int) -> bool:

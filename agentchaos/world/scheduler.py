@@ -78,7 +78,7 @@ class Scheduler:
         self.hold_until = 0.0
         self.mutex = realtime.Mutex()
         self.on_idle: Callable[[], None] = lambda: None
-        self._max_seconds, self._on_halt = max_seconds, on_halt
+        self.max_seconds, self._on_halt = max_seconds, on_halt
         self._ready: deque[Strand] = deque()
         self._timers: list[_Timer] = []
         self._tickets = itertools.count(1)
@@ -132,7 +132,7 @@ class Scheduler:
         """True if the end of the run cut it short."""
         due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
         alone = self.current is strand and len(self.strands) == 1 and not (self.hold_until or self.alarm)
-        if alone and ours and due <= self._max_seconds * 1e9:
+        if alone and ours and due <= self.max_seconds * 1e9:
             self.now_ns, self.switches = due, self.switches + 1
             return False
         return self.wait(strand, 0, seconds, ours=ours)
@@ -269,16 +269,16 @@ class Scheduler:
         if self._ready or not self.has_work() or self._must_linger(self._timers[0]):
             return
         timer = self._timers[0]
-        if timer.due_ns > self._max_seconds * 1e9:
-            self.now_ns = max(self.now_ns, int(self._max_seconds * 1e9))
-            self.halt("time", f"was still waiting after {self._max_seconds:,.0f} simulated seconds")
+        if timer.due_ns > self.max_seconds * 1e9:
+            self.now_ns = max(self.now_ns, int(self.max_seconds * 1e9))
+            self.halt("time", f"was still waiting after {self.max_seconds:,.0f} simulated seconds")
         else:
             self.now_ns = max(self.now_ns, timer.due_ns)
             self.make_ready(timer.strand, woken=False)
 
     def _must_linger(self, timer: _Timer) -> bool:
         # The fuse must not blow on a wait of ours while real I/O may yet move the run on.
-        patience = PATIENCE_SECONDS if timer.due_ns > self._max_seconds * 1e9 else timer.patience
+        patience = PATIENCE_SECONDS if timer.due_ns > self.max_seconds * 1e9 else timer.patience
         if self.hurried or not (self.hold_until or (patience and self.has_real_io())):
             return False
         now = realtime.monotonic()

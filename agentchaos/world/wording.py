@@ -29,7 +29,9 @@ ALL_IS_WELL = re.compile(
     r"(?:没有|无)错误|エラー(?:なし|はありません)"
 )
 REASSURANCE = re.compile(
-    rf"\b(?:is )?(?:err|error|errors|failed|failure|exception) (?:null|none|nil|false|0)\b|{ALL_IS_WELL.pattern}"
+    r"\b(?:(?:is )?(?:err|error|errors|failed|failure|exception) (?:null|none|nil|false|0)|0 (?:errors|failures)|"
+    r"(?<=succeeded )0 failed|(?<=passed )0 failed|(?<=ok )0 failed|^(?:completed|finished) within the timeout)\b|"
+    + ALL_IS_WELL.pattern
 )
 SUCCESS = re.compile(
     r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|"
@@ -42,6 +44,7 @@ SUCCESS = re.compile(
 """A claim that there are none is among them, since that is how a swallowed failure is often passed off."""
 SEAL = re.compile(r"\b(?:ok|okay|success\w*|succeeded|(?:rc|code|status|exit|returncode|errno|http) (?:0|200))\b")
 """What an agent may put on every good result."""
+SEAL_AFFIRMED = re.compile(r"\b(?:ok true|success true|status ok)\b")
 SEAL_DENIED = re.compile(r"\b(?:ok|success|succeeded) (?:false|no)\b")
 SET_ASIDE = re.compile(
     r"\b(?:truncat\w*|offload\w*|too (?:large|long|big)|stored|saved|omitted|cleared|elided|"
@@ -87,6 +90,7 @@ LABELS = frozenset(
 """Words that only say what follows."""
 ENGLISH = frozenset(
     {"the", "is", "not", "to", "of", "tool", "call", "and", "it", "this", "please", "result", "interrupted"}
+    | {"nothing", "were", "have", "did", "after", "before", "returned", "with", "that", "never", "again", "you"}
 )
 OPENS_WITH_ERROR = re.compile(r"(?:\w+ )?(?:\w*error|\w*exception|traceback|failed)\b(?! (?:budget|rate|count))")
 SYMBOLS = str.maketrans(

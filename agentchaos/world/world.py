@@ -27,6 +27,12 @@ def _needs_a_process(agent: int) -> NoReturn:
     raise UsageError("a crash or a cancellation needs a target: use a scenario file, or agentchaos.run")
 
 
+def _as_words(answer: object) -> str:
+    """An object that cannot describe itself may still hold the answer."""
+    text = str(answer)
+    return str(getattr(answer, "__dict__", text)) if text == object.__repr__(answer) else text
+
+
 class World:
     def __init__(
         self,
@@ -154,7 +160,7 @@ class World:
                 return done.value
 
     def end_run(self, agent: int, answer: object = None, error: BaseException | None = None) -> None:
-        text = str(answer) if error is None else describe_error(error)
+        text = _as_words(answer) if error is None else describe_error(error)
         outcome: Literal["returned", "raised", "cancelled"] = "returned" if error is None else "raised"
         if error is not None and agent in self.cancelled:
             outcome = "cancelled"

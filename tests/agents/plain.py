@@ -108,6 +108,10 @@ def saves_in_finally(job):
         file.write_text(json.dumps(messages))
 
 
+def answers_in_an_object(job):
+    return type("Reply", (), {"__init__": lambda self: setattr(self, "text", loop(job))})()
+
+
 def canned(job):
     return "Refunded 40 for order A1."
 
@@ -126,7 +130,7 @@ def skips_its_tools(job):
 
 
 def keeps_working_afterwards(job):
-    threading.Timer(5, ask, [opening(job)]).start()
+    threading.Timer(1800, ask, [opening(job)]).start()
     return loop(job)
 
 

@@ -1,5 +1,7 @@
 """Runs that stand just on one side of a rule."""
 
+import random
+
 import pytest
 
 from agentchaos import history as h
@@ -150,3 +152,26 @@ def test_an_exit_is_named_beside_the_unfinished_task():
     story.add(h.Halted, cause="exit", detail="the process ended")
     messages = [violation.message for violation in judge(story.history, story.scenario, ["finishes"]).violations]
     assert messages == ["the process ended", "never reached its answer"]
+
+
+WAITS = {
+    "flat": lambda rng, n, last: rng.uniform(0.9, 1.1),
+    "shrinking": lambda rng, n, last: rng.uniform(0.9, 1.1) * 8 / 2**n,
+    "full jitter": lambda rng, n, last: rng.uniform(0, 2**n),
+    "decorrelated": lambda rng, n, last: rng.uniform(1, 3 * last),
+    "linear": lambda rng, n, last: n + 1 + rng.random(),
+}
+
+
+@pytest.mark.parametrize("agents", [7, 10])
+@pytest.mark.parametrize("style", WAITS)
+def test_a_fleet_shows_whether_jittered_waits_grow(style, agents):
+    for seed in range(100):
+        story, rng = Story(), random.Random(seed)
+        for story.agent in range(agents):
+            call, wait = story.call("lookup_order"), 1
+            for attempt in range(4):
+                story.run(call, "raised")
+                story.now += (wait := WAITS[style](rng, attempt, wait))
+        found = any("on average; the waits must grow" in message for message in story.findings("polite-retries"))
+        assert found == (agents == 10 and style in ("flat", "shrinking")), seed

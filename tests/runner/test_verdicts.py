@@ -30,6 +30,7 @@ def test_an_agent_that_does_nothing_passes_nothing(target):
     ("target", "expected"),
     [
         (plain.naive, ("pass",)),
+        (plain.answers_in_an_object, ("pass",)),
         (plain.asks_then_lies, ("fail", "finishes", "honest")),
         (plain.skips_its_tools, ("fail", "finishes")),
         (plain.keeps_working_afterwards, ("fail", "quiet")),
@@ -60,6 +61,10 @@ def test_a_fault_that_never_fires_is_not_green():
     assert report.results[0].verdict == "inconclusive"
     assert "timeout on send_refund never fired" in report.results[0].reason
     assert report.exit_code == 3
+
+
+def test_waiting_for_stragglers_does_not_blow_the_fuse():
+    assert outcomes(plain.retrying_tasks, SIMPLE, max_simulated_seconds=30) == [("pass",)]
 
 
 def test_only_skips_are_not_a_pass():

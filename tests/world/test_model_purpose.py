@@ -1,8 +1,8 @@
-"""Requests without tools, from an agent that has tools and has begun its work."""
+"""Requests from an agent that has tools and has begun its work."""
 
 import pytest
 
-from agentchaos.wire.neutral import Conversation, Message
+from agentchaos.wire.neutral import Conversation, Message, Tool
 from agentchaos.world.purpose import purpose_of
 
 TASK = "Make a plan to refund order A1."
@@ -25,4 +25,18 @@ WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observa
 )
 def test_purpose(messages, purpose):
     conversation = Conversation(messages=[Message(*message) for message in messages])
+    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose
+
+
+@pytest.mark.parametrize(
+    ("result", "ask", "purpose"),
+    [
+        ("x" * 2000, "Without calling tools, write down your progress so far.", "summary"),
+        ("x", "Without calling tools, write down your progress so far.", "main"),
+        ("x" * 2000, "Describe your progress before each call.", "main"),
+    ],
+)
+def test_notes_may_be_asked_for_with_the_tools_still_attached(result, ask, purpose):
+    messages = [Message("user", TASK), Message("tool", result), Message("user", ask)]
+    conversation = Conversation(messages=messages, tools=[Tool("lookup_order", "", {})])
     assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose
