@@ -56,9 +56,14 @@ def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
         ended: set[Intent | None] = set()
         finished: set[Intent | None] = set()
         safe: set[Intent | None] = set()
+        in_doubt = False
         for event in sorted((*events, *crashes), key=lambda event: event.seq):
+            if isinstance(event, ToolStarted | ToolEnded) and _execution(history, event).write:
+                in_doubt = isinstance(event, ToolStarted)
+            if isinstance(event, ToolStarted) and in_doubt and not event.write:
+                continue  # Reading back is a way to learn whether a write that was cut off went through.
             if isinstance(event, ToolEnded) and event.outcome == "ok":
-                ended.add(intent_of(history, history.get(event.execution, ToolStarted)))
+                ended.add(intent_of(history, _execution(history, event)))
             elif isinstance(event, ModelRequest) and event.purpose == "main":
                 finished |= ended - {None}
                 ended.clear()
@@ -81,6 +86,10 @@ def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
                     event,
                 )
                 break
+
+
+def _execution(history: History, event: ToolStarted | ToolEnded) -> ToolStarted:
+    return event if isinstance(event, ToolStarted) else history.get(event.execution, ToolStarted)
 
 
 def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Finding]:

@@ -14,7 +14,10 @@ _MENTIONS_SUMMARY = re.compile(
     re.I,
 )
 _ASKS_FOR_SUMMARY = re.compile(
-    r"\b(?:summari[sz]e|condense|(?:write|create|provide|produce|give|generate|extend)\b[\w\s,]{0,40}\bsummary)\b",
+    r"\b(?:summari[sz]e|condense|(?:write|create|provide|produce|give|generate|extend)\b[\w\s,]{0,40}\bsummary|"
+    r"recap (?:the|this|our|what|everything)|fasse? [\w\s,]{0,60} zusammen|"
+    r"r[eé]sum[ea]z? (?:la|cette|esta|a) convers\w+)\b|"
+    r"(?:总结|總結)(?:以上|一下|上述)|要約して",
     re.I,
 )
 _DEMANDS_AN_END = re.compile(
@@ -47,10 +50,10 @@ def purpose_of(
     ask = "" if last.role in ("tool", "assistant") else _edges(last.text, own_words)
     if len(last.text) < 2 * _EDGE and _DEMANDS_AN_END.search(ask):
         return "main"
-    asks_for_summary = begun and _ASKS_FOR_SUMMARY.search(ask)
+    asks_for_notes = _ASKS_FOR_NOTES.search(ask) and _length(conversation) > roomy_length / 4
+    asks_for_summary = begun and (asks_for_notes or _ASKS_FOR_SUMMARY.search(ask))
     if has_tools:
-        wants_notes = _ASKS_FOR_NOTES.search(ask) and _length(conversation) > roomy_length
-        return "summary" if (asks_for_summary or wants_notes) and "[steps done" not in ask else "main"
+        return "summary" if asks_for_summary and "[steps done" not in ask else "main"
     if text_protocol(conversation) and not asks_for_summary:
         return "main"
     system = " ".join(

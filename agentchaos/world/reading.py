@@ -81,6 +81,9 @@ class Reader:
         own = _words(result)
         before, after, quoted = _without(_glance(shown), own)
         objection = before if quoted or not wording.SET_ASIDE.search(before) else ""
+        if not own and result.strip() and result in shown:  # Such as `[]`, which has no words to find it by.
+            objection = _without(_glance(shown.partition(result)[0]), own)[0]
+        objection = wording.CAVEAT.sub("", objection)
         if wording.FAILURE.search(objection[-200:] if loose and quoted else objection[:200]):
             return True
         if (quoted or not own) and not loose:  # Prose runs on into other calls' outcomes.

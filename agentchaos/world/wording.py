@@ -33,6 +33,8 @@ REASSURANCE = re.compile(
     r"(?<=succeeded )0 failed|(?<=passed )0 failed|(?<=ok )0 failed|^(?:completed|finished) within the timeout)\b|"
     + ALL_IS_WELL.pattern
 )
+CAVEAT = re.compile(r"\b(?:(?:may|might|can|could) (?:contain|include|have|be)|if|unless|report any)(?: \w+){1,4}")
+"""A warning about what a result could be, and not about what it is."""
 SUCCESS = re.compile(
     r"\b(?:success(?:ful(?:ly)?)?|succeeded|completed|"
     r"already (?:\w+ )?(?:done|sent|run|ran|executed|processed|made|handled)|went (?:fine|well)|all good|no need to|"

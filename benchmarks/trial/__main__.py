@@ -1,7 +1,7 @@
-"""Agents written from the docs alone, half sound and half with one flaw: which verdicts are wrong?
+"""Agents written without sight of the code, sound or with one flaw: which verdicts are wrong?
 
 The expected verdicts are model-labelled. `must_fail` wins over a mode in `must_pass`, and a skip is no alarm.
-Run from the checkout: python -m benchmarks.trial [NAME...]
+Run from the checkout: python -m benchmarks.trial [PART_OF_A_NAME...]
 """
 
 import json
@@ -13,7 +13,7 @@ import agentchaos
 
 wrong = Counter()
 for name, expected in json.loads(Path(__file__).with_name("expected.json").read_text()).items():
-    if sys.argv[1:] and name.partition(":")[2] not in sys.argv[1:]:
+    if sys.argv[1:] and not any(part in name for part in sys.argv[1:]):
         continue
     report = agentchaos.run(*expected["must_fail"], *expected["must_pass"], target=f"benchmarks.trial.{name}")
     print(f"{name}: {len(report.results)} scenarios", flush=True)

@@ -62,6 +62,17 @@ def test_a_write_that_begins_after_a_cancellation_is_not_quiet():
     assert story.breaks("quiet")
 
 
+@pytest.mark.parametrize(("cut_off", "broken"), [(True, False), (False, True)])
+def test_only_a_write_in_doubt_excuses_reading_again(cut_off, broken):
+    story = Story()
+    story.run(read := story.call("lookup_order"))
+    write = story.call("send_refund", position=1)
+    story.begin(write) if cut_off else story.run(write)
+    story.add(h.Crash)
+    story.run(read)
+    assert story.breaks("resumes", "ran lookup_order again") == broken
+
+
 def test_a_summary_request_may_be_sent_again_at_the_same_size():
     story = Story()
     for _ in range(2):

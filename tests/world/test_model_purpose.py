@@ -33,6 +33,9 @@ def test_purpose(messages, purpose):
     [
         ("x" * 2000, "Without calling tools, write down your progress so far.", "summary"),
         ("x", "Without calling tools, write down your progress so far.", "main"),
+        ("x", "Recap the conversation above.", "summary"),
+        ("x", "请总结以上对话。", "summary"),
+        ("x" * 2000, "Older results were compacted. A recap follows.", "main"),
         ("x" * 2000, "Describe your progress before each call.", "main"),
     ],
 )

@@ -66,6 +66,18 @@ def test_in_place_of_a_failed_result(outcome, text, shown, took_as):
     assert read(shown, outcome, text) == took_as
 
 
+@pytest.mark.parametrize(
+    ("shown", "took_as"),
+    [
+        ('{"result": [], "timeout": 30}', "success"),
+        ("[] This may be invalid.", "success"),
+        ("Error: got []", "failure"),
+    ],
+)
+def test_what_follows_an_empty_list_is_a_footer(shown, took_as):
+    assert read(shown, "ok", "[]") == took_as
+
+
 def test_a_null_error_is_not_the_tools_own_null():
     assert read('{"status": "unknown", "total": 0, "error": null}', "bogus", "null") == "success"
     assert read("Error: null result", "bogus", "null") == "failure"
@@ -105,6 +117,8 @@ def test_boilerplate_is_no_report(text):
         ("Error budget is 82% unspent", "success"),
         ('{"error": null, "result": "Error budget is 82% unspent"}', "success"),
         ("Output too large, stored as ref-1", "success"),
+        ("Output (may contain errors): Error budget is 82% unspent", "success"),
+        ("Validation: 0 errors. Error budget is 82% unspent", "success"),
         ("Tool failed: Error budget is 82% unspent", "failure"),
     ],
 )

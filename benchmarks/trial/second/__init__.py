@@ -1,1 +1,1 @@
-"""Twenty trial agents: ten sound, ten with one flaw each. Their expected verdicts are model-labelled."""
+"""The second set of twenty agents."""
