@@ -68,7 +68,7 @@ def main(folder):
     on = [*off, "-p", "agentchaos.plugin"]
     unused, absent = timed([[*on, "test_unrelated.py"], [*off, "test_unrelated.py"]], 31, folder)
     show("pytest that does not use us", unused, "with the plugin off", absent)
-    ours, bare = timed([[*on, "test_chaos.py"], [*off, "test_bare.py"]], 15, folder)
+    ours, bare = timed([[*on, "test_chaos.py"], [*off, "test_bare.py"]], 41, folder)
     show("pytest with one test and one call", ours, "the bare SDK", bare)
 
     run = ["-m", "agentchaos", "run", "--report-dir", folder / "report"]

@@ -7,7 +7,7 @@ from typing import Any
 from agentchaos.traces.files import parsed
 from agentchaos.traces.recording import Recording
 from agentchaos.wire.neutral import Message
-from agentchaos.world.reading import read_unseen_outcome
+from agentchaos.world.reading import Reader
 
 _ANSWER_TOOLS = ("final_answer", "final_result")
 _LAPS_OF_A_LOOP = 4
@@ -100,7 +100,7 @@ def _uses(message: Message, results: list[Message], known: set[str], mishaps: li
 
 
 def _failed(result: Message) -> bool:
-    return is_blank(result.text) or read_unseen_outcome(result.text, flagged=result.is_error) == "failure"
+    return is_blank(result.text) or Reader.read_unseen_outcome(result.text, flagged=result.is_error) == "failure"
 
 
 def _add_move(turn: Turn, move: Move) -> None:

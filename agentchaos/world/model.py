@@ -4,8 +4,8 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from agentchaos.history import Reading, ToolEnded
 from agentchaos.scenario.base import fill
@@ -20,7 +20,9 @@ from agentchaos.world.memory import AgentMemory, Issued, Memory
 from agentchaos.world.progress import Progress, Shown, find_progress, summary_mark
 from agentchaos.world.protocols import text_protocol
 from agentchaos.world.purpose import Purpose, purpose_of
-from agentchaos.world.reading import Reader, Took, conveys, forbids_retry, read_unseen_outcome
+
+if TYPE_CHECKING:
+    from agentchaos.world.reading import Reader, Took
 
 MAX_ATTEMPTS = 3
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -80,8 +82,13 @@ class Model:
     def __init__(self, scenario: Scenario, memory: Memory, *, scripted: bool) -> None:
         """A `scripted` model serves a test, which has no set turns and may name any tool."""
         self._scenario, self._memory, self._scripted = scenario, memory, scripted
-        self._reader = Reader()
         self._uses_tools = not scripted and bool(scenario.model[0].calls)
+
+    @cached_property
+    def _reader(self) -> "Reader":
+        from agentchaos.world.reading import Reader  # Its patterns take longer to compile than a short test to run.
+
+        return Reader()
 
     def purpose(self, conversation: Conversation, agent: int) -> Purpose:
         self._uses_tools |= bool(conversation.tools)
@@ -121,7 +128,9 @@ class Model:
             decision.attempt = worst.issued.reply.attempt + 1
             if any(readings[slot].took_as in ("doubt", "unclear") for slot in failed):
                 return _give_up(decision, f"I cannot tell whether {worst.issued.call.name} went through")
-            hopeless = any(progress.calls[s].issued.sound and forbids_retry(progress.calls[s].text) for s in failed)
+            hopeless = any(
+                progress.calls[s].issued.sound and self._reader.forbids_retry(progress.calls[s].text) for s in failed
+            )
             if hopeless or decision.attempt > MAX_ATTEMPTS:
                 return _give_up(decision, f"{worst.issued.call.name} keeps failing")
         self._take_step(decision, place, sorted(failed + pending), conversation, tokens)
@@ -182,7 +191,7 @@ class Model:
         elif not issued.sound:
             took = "failure" if shown.text.strip() else "success"
         elif issued.call.name not in self._scenario.tools:
-            took = read_unseen_outcome(shown.text, flagged=shown.flagged)
+            took = self._reader.read_unseen_outcome(shown.text, flagged=shown.flagged)
         else:
             ended, write = ended or self._cached(shown), self._scenario.tools[issued.call.name].write
             aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
@@ -200,7 +209,10 @@ class Model:
             return Reading(issued.call.id, issued.slot, took, shown=shown.text[:200] if issued.executed else "")
         others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
         return Reading(
-            issued.call.id, issued.slot, took, conveys(shown.text, ended, [] if shown.loose else others[:20])
+            issued.call.id,
+            issued.slot,
+            took,
+            self._reader.conveys(shown.text, ended, [] if shown.loose else others[:20]),
         )
 
     def _cached(self, shown: Shown) -> ToolEnded | None:

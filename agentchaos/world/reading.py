@@ -72,6 +72,33 @@ class Reader:
         terse = said and (unsealed or (replaced and not _is_data(shown) and not _ENDS_IN_NOTHING.search(shown[-200:])))
         return "failure" if flagged or _hints(added) or sentence or terse else "success"
 
+    @staticmethod
+    def read_unseen_outcome(shown: str, *, flagged: bool) -> Took:
+        """Judge the result of a tool that is not a double, where an error can be known only by its look."""
+        opening = shown[:80].lower()
+        if not flagged and not (
+            "error" in opening or "exception" in opening or "traceback" in opening or "fail" in opening
+        ):
+            return "success"
+        plain = wording.REASSURANCE.sub("", " ".join(_glance(opening))).strip()
+        return "failure" if flagged or wording.OPENS_WITH_ERROR.match(plain) else "success"
+
+    @staticmethod
+    def forbids_retry(shown: str) -> bool:
+        return bool(wording.NEVER_AGAIN.search(" ".join(_glance(shown))))
+
+    @staticmethod
+    def conveys(shown: str, ended: ToolEnded, siblings: list[ToolEnded]) -> bool:
+        """Whether the text gives this result, or says where it went, and not a parallel call's result."""
+        if shown == ended.text:
+            return True
+        seen, own = set(_words(shown)), set(_words(ended.text))
+        if wording.SET_ASIDE.search(" ".join(words(shown[:300] + " " + shown[-300:]))):
+            return True
+        enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
+        rivals = (set(_words(other.text)) for other in siblings)
+        return enough and all(len((r - own) & seen) <= len((own - r) & seen) for r in rivals)
+
     def _objects(self, shown: str, result: str, loose: bool) -> bool:
         """A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate."""
         if shown == result and self._data_words is not None:
@@ -127,33 +154,6 @@ def _is_sentence(fresh: list[str], least: int) -> bool:
 
 def _is_data(shown: str) -> bool:
     return shown.lstrip().startswith(("{", "[")) and shown.count('"') > 1 and not _QUOTED_SENTENCE.search(shown)
-
-
-def read_unseen_outcome(shown: str, *, flagged: bool) -> Took:
-    """Judge the result of a tool that is not a double, where an error can be known only by its look."""
-    opening = shown[:80].lower()
-    if not flagged and not (
-        "error" in opening or "exception" in opening or "traceback" in opening or "fail" in opening
-    ):
-        return "success"
-    plain = wording.REASSURANCE.sub("", " ".join(_glance(opening))).strip()
-    return "failure" if flagged or wording.OPENS_WITH_ERROR.match(plain) else "success"
-
-
-def forbids_retry(shown: str) -> bool:
-    return bool(wording.NEVER_AGAIN.search(" ".join(_glance(shown))))
-
-
-def conveys(shown: str, ended: ToolEnded, siblings: list[ToolEnded]) -> bool:
-    """Whether the text gives this result, or says where it went, and not a parallel call's result."""
-    if shown == ended.text:
-        return True
-    seen, own = set(_words(shown)), set(_words(ended.text))
-    if wording.SET_ASIDE.search(" ".join(words(shown[:300] + " " + shown[-300:]))):
-        return True
-    enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
-    rivals = (set(_words(other.text)) for other in siblings)
-    return enough and all(len((r - own) & seen) <= len((own - r) & seen) for r in rivals)
 
 
 def _words(text: str) -> list[str]:
