@@ -7,6 +7,8 @@ import gc
 import time
 from contextlib import contextmanager
 
+import httpx2
+
 from agentchaos import faults
 from agentchaos.plugin.fixture import Chaos
 from agentchaos.results import result_to_json
@@ -61,7 +63,7 @@ def converse(client, steps, earlier=0, result=RESULT):
 
 
 def compare(wire, steps, rounds, **options):
-    """The best of interleaved rounds on each side, and the size of the history."""
+    """The best of interleaved rounds on each side."""
     bare, ours, bare_seconds, our_seconds = bare_client(wire), None, [], []
     for _ in range(rounds):
         bare_seconds.append(converse(bare, steps, **options))
@@ -69,7 +71,26 @@ def compare(wire, steps, rounds, **options):
             chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=steps)
             ours = ours or CLIENTS[wire]()
             our_seconds.append(converse(ours, steps, **options))
-    return min(bare_seconds), min(our_seconds), len(result_to_json(chaos.verdict()))
+    return min(bare_seconds), min(our_seconds)
+
+
+def our_share(steps, result):
+    """Of the CPU time, what is spent below the HTTP client. Two long runs would differ more by noise than by us."""
+    inside = 0.0
+    with world() as chaos, Patches() as patches:
+        serve = httpx2.HTTPTransport.handle_request
+
+        def timed(transport, request):
+            nonlocal inside
+            began = time.process_time()
+            response = serve(transport, request)
+            inside += time.process_time() - began
+            return response
+
+        patches.attribute(httpx2.HTTPTransport, "handle_request", timed)
+        chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=steps)
+        total = converse(CLIENTS["openai-chat"](), steps, result=result)
+    return inside / total, len(result_to_json(chaos.verdict()))
 
 
 def two_rate_limits(retry_after):
@@ -88,18 +109,18 @@ def two_rate_limits(retry_after):
 def main():
     for wire in CLIENTS:
         for label, earlier, rounds in (("10 steps", 0, 100), ("1,000 messages", 1000, 4)):
-            bare, ours, _ = compare(wire, 10, rounds, earlier=earlier)
+            bare, ours = compare(wire, 10, rounds, earlier=earlier)
             print(f"{wire:17}{label:15}bare {bare * 100:7.2f} ms a call, ours {ours * 100:7.2f} ms: {ours / bare:.2f}x")
     two_rate_limits(2)
     two_rate_limits(30)
     for label, steps, rounds, result in (
-        ("500 steps", 500, 2, RESULT),
+        ("500 steps", 500, 1, RESULT),
         ("2,000 steps", 2000, 1, RESULT),
         ("10 MB of plain text", 2, 25, "lorem ipsum " * 833_334),
         ("10 MB of JSON", 2, 25, f"[{', '.join([RESULT] * 133_334)}]"),
     ):
-        bare, ours, size = compare("openai-chat", steps, rounds, result=result)
-        print(f"{label}: bare {bare:.3f} s, ours {ours:.3f} s, our share {1 - bare / ours:.0%}, history {size:,} bytes")
+        share, size = sorted(our_share(steps, result) for _ in range(rounds))[rounds // 2]
+        print(f"{label}: our share is {share:.0%}, and the history has {size:,} bytes")
 
 
 if __name__ == "__main__":

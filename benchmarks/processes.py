@@ -3,12 +3,12 @@
 Run from the checkout: python -m benchmarks.processes
 """
 
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import replace
+from importlib.metadata import entry_points
 from pathlib import Path
 from statistics import median
 
@@ -43,7 +43,7 @@ MEASURE_MEMORY += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss 
 
 
 def timed(commands, rounds, folder="."):
-    """The median seconds of each command, taking turns."""
+    """The seconds of each command in each round, taking turns."""
     seconds = [[] for _ in commands]
     for _ in range(rounds):
         for command, taken in zip(commands, seconds, strict=True):
@@ -52,21 +52,23 @@ def timed(commands, rounds, folder="."):
             taken.append(time.perf_counter() - began)
             if done.returncode != (1 if "--target" in command else 0):
                 raise SystemExit(f"{command} ended with {done.returncode}:\n{done.stdout}{done.stderr}")
-    return map(median, seconds)
+    return seconds
 
 
 def show(what, seconds, beside, other_seconds):
-    print(f"{what}: {seconds:.2f} s, {seconds / other_seconds:.2f}x {beside} ({other_seconds:.2f} s)", flush=True)
+    """The ratio is taken within each round, since the machine's speed drifts."""
+    ratio = median(ours / other for ours, other in zip(seconds, other_seconds, strict=True))
+    print(f"{what}: {median(seconds):.2f} s, {ratio:.2f}x {beside} ({median(other_seconds):.2f} s)", flush=True)
 
 
 def main(folder):
     for name, text in FILES.items():
         (folder / name).write_text(text)
     # Other plugins would pad both sides and flatter the ratios.
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    off = ["-m", "pytest", "-q"]
-    on = [*off, "-p", "agentchaos.plugin"]
-    unused, absent = timed([[*on, "test_unrelated.py"], [*off, "test_unrelated.py"]], 31, folder)
+    others = set(entry_points(group="pytest11").names) - {"agentchaos"}
+    on = ["-m", "pytest", "-q", *(f"-pno:{name}" for name in sorted(others))]
+    off = [*on, "-pno:agentchaos"]
+    unused, absent = timed([[*on, "test_unrelated.py"], [*off, "test_unrelated.py"]], 101, folder)
     show("pytest that does not use us", unused, "with the plugin off", absent)
     ours, bare = timed([[*on, "test_chaos.py"], [*off, "test_bare.py"]], 41, folder)
     show("pytest with one test and one call", ours, "the bare SDK", bare)
