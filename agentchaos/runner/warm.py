@@ -33,10 +33,8 @@ _FRAMEWORKS = {
     "agents": "openai-agents",
     "pydantic_ai": "pydantic-ai-slim",
     "google.genai": "google-genai",
-    **{
-        name: name
-        for name in ["openai", "anthropic", "botocore", "langchain", "langgraph", "smolagents", "crewai", "litellm"]
-    },
+    "langgraph.graph": "langgraph",  # The package itself has no file by which to tell that it is a library.
+    **{name: name for name in ["openai", "anthropic", "botocore", "langchain", "smolagents", "crewai", "litellm"]},
 }
 
 
