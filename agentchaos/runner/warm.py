@@ -74,8 +74,8 @@ class WarmParent(Host):
         forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
         if not forks and os.name == "posix":
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
+        data = scenario.as_data()
         for _ in range(_MAX_CRASHES):
-            data = scenario.as_data()
             life = Life(self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules)
             with leaving_no_process():
                 halted = self._supervise(life, forks)
