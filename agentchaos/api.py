@@ -9,12 +9,12 @@ from typing import Any
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
+from agentchaos.hosts.extensions import load_plugins
 from agentchaos.job import Job
 from agentchaos.results import Report
-from agentchaos.runner.extensions import load_plugins
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import Project, read_project
 from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project, read_project
 from agentchaos.text import suggest
 
 

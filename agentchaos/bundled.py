@@ -10,7 +10,7 @@ import jsonschema  # noqa: F401
 import openai.resources.chat  # noqa: F401
 
 from agentchaos import guards as g
-from agentchaos.guards.store import Store
+from agentchaos.guards.storage.store import Store
 from agentchaos.job import Job, guard_fired, offers
 from agentchaos.loop import Agent, AnthropicMessages, Guards, Model, OpenAIChat, Role
 

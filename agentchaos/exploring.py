@@ -11,14 +11,14 @@ from agentchaos.api import project_for
 from agentchaos.errors import UsageError
 from agentchaos.explore.coverage import Cell
 from agentchaos.explore.explorer import DEFAULT_RUNS, Exploration, explore
-from agentchaos.explore.findings import Finding
+from agentchaos.explore.findings import Counterexample
 from agentchaos.explore.saving import to_yaml
 from agentchaos.job import Job
 from agentchaos.report.text import failure_block
 from agentchaos.report.wording import count, listing, one_line
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import Project
 from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
 
 _MARKS: dict[Cell, str] = {"held": "✓", "broke": "✗", "unfired": "○", "untried": "?"}
 _MOST_COLUMNS = 8
@@ -58,7 +58,7 @@ def one_scenario(name: str) -> Scenario:
     return scenarios[0]
 
 
-def describe(finding: Finding, project: Project) -> str:
+def describe(finding: Counterexample, project: Project) -> str:
     target = ["--command" if project.command else "--target", project.target_name]
     replay = shlex.join(["agentchaos", "run", str(finding.path), *target]) if finding.path else ""
     result = replace(

@@ -6,23 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
-
-@dataclass(slots=True)
-class Call:
-    """A tool call as it appears on the wire."""
-
-    id: str
-    name: str
-    arguments: str
-
-
-@dataclass(slots=True)
-class Message:
-    role: Literal["system", "user", "assistant", "tool"]
-    text: str
-    calls: tuple[Call, ...] = ()
-    call_id: str = ""
-    is_error: bool = False
+from agentchaos.message import WireCall, WireMessage
 
 
 @dataclass(slots=True)
@@ -79,7 +63,7 @@ class ModelRequest(Event):
     sdk_retry: int = 0
     base: int | None = None
     kept: int = 0
-    added: tuple[Message, ...] = ()
+    added: tuple[WireMessage, ...] = ()
 
 
 @dataclass(slots=True, kw_only=True)
@@ -94,7 +78,7 @@ class ModelReply(Event):
     """How many times a looping model has been here before."""
     attempt: int = 1
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[WireCall, ...] = ()
     slots: tuple[int, ...] = ()
     """For each call, its place among the step's parallel calls."""
     unsound: tuple[int, ...] = ()
@@ -105,7 +89,7 @@ class ModelReply(Event):
     readings: tuple[Reading, ...] = ()
     missed: tuple[str, ...] = ()
     """Rules and facts that this step needed and the model could not see."""
-    sent_as: Message | None = None
+    sent_as: WireMessage | None = None
     """What went on the wire, if the agent wanted another form: an output tool, JSON, or actions in text."""
 
 
@@ -241,7 +225,7 @@ class History:
             raise LookupError(f"event {seq} is not a {kind.__name__}")
         return event
 
-    def messages(self, request: ModelRequest) -> list[Message]:
+    def messages(self, request: ModelRequest) -> list[WireMessage]:
         """The whole conversation that a request showed."""
         parts = [request.added]
         wanted = request.kept

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agentchaos.explore.drawing import add_faults, shapes
 from agentchaos.explore.kinds import Kind, all_kinds
-from agentchaos.scenario.fault import Fault
+from agentchaos.faults.base import Fault
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
 

@@ -6,17 +6,19 @@ Run from the checkout: python -m benchmarks.calls
 import gc
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 import httpx2
 
 from agentchaos import faults
-from agentchaos.plugin.fixture import Chaos
+from agentchaos.clock import realtime
+from agentchaos.clock.patches import Patches
+from agentchaos.hosts.fixture import Chaos
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.results import result_to_json
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Call, Message, Reply
-from agentchaos.world import realtime
-from agentchaos.world.patches import Patches
+from agentchaos.wire.neutral import WireReply
 from tests.wire.clients import CLIENTS
 from tests.wire.provider import ASK, LOOKUP, TOOLS, asks_for, result_of
 
@@ -37,8 +39,8 @@ def bare_client(wire):
     def transport(path, headers, body):
         if not ready:
             dialect = find_wire(path)
-            call = LOOKUP._replace(id="call_ID")
-            ready.append(dialect.write(dialect.read(path, headers, body, {}.get), Reply("r1", "", (call,))))
+            call = replace(LOOKUP, id="call_ID")
+            ready.append(dialect.write(dialect.read(path, headers, body, {}.get), WireReply("r1", "", (call,))))
         return ready[0]._replace(chunks=[ready[0].chunks[0].replace(b"call_ID", b"call_%d" % next(count))])
 
     client = CLIENTS[wire](transport)
@@ -51,14 +53,14 @@ def converse(client, steps, earlier=0, result=RESULT):
     client.model = FAST_MODELS.get(client.wire, client.model)
     messages = [ASK]
     for number in range(earlier // 2):
-        call = Call(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
+        call = WireCall(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
         messages += [asks_for(call), result_of(call, RESULT)]
     gc.collect()  # Or the last round's garbage would be frozen, and its memory never used again.
     gc.freeze()  # One full collection of the SDKs' own objects would outweigh ten calls, on either side.
     began = time.process_time()
     for _ in range(steps):
         answer = client.send(messages, TOOLS)
-        messages += [answer.as_message(), Message("tool", result, (), answer.calls[0].id)]
+        messages += [answer.as_message(), WireMessage("tool", result, (), answer.calls[0].id)]
     return time.process_time() - began
 
 

@@ -12,7 +12,7 @@ import click
 from agentchaos.explore.explorer import explore
 from agentchaos.exploring import conclusion, describe
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 from tests.explore.hunting import hunt
 from tests.explore.planted import BUGS
 

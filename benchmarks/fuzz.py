@@ -28,16 +28,17 @@ from xml.etree import ElementTree
 from click.testing import CliRunner
 
 from agentchaos.cli import main as cli
+from agentchaos.clock.scheduler import Halt
+from agentchaos.faults.base import Fault
+from agentchaos.message import WireMessage
 from agentchaos.report.files import read_report
 from agentchaos.runner.runner import Runner
-from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.loading import catalogue
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import read_yaml
-from agentchaos.wire.neutral import Message, Response, Tool
-from agentchaos.world.http import Request
-from agentchaos.world.scheduler import Halt
-from agentchaos.world.world import World
+from agentchaos.wire.neutral import OfferedTool, Response
+from agentchaos.world.build import build_world
+from agentchaos.world.exchange import HttpRequest
 from benchmarks.damage import damaged, garbled
 
 ROOT = Path(__file__).parents[1]
@@ -169,11 +170,11 @@ def baseline(rng):
 def _world():
     plan = [{"call": "lookup_order", "args": {"order_id": "A1"}}, {"say": "It has shipped."}]
     clock = SimpleNamespace(now=lambda: 0.0)
-    return World(Scenario(model=plan, context_window=128_000), clock, max_requests=100)
+    return build_world(Scenario(model=plan, context_window=128_000), clock, max_requests=100)
 
 
 def _post(world, path, body):
-    *_, head = world.serve(Request("POST", path, path, {}, body))
+    *_, head = world.serve(HttpRequest("POST", path, path, {}, body))
     return head
 
 
@@ -187,10 +188,10 @@ def _conversations():
     text = {"anyOf": [{"type": "string", "minLength": 1, "maxLength": 99}, {"type": "string", "format": "date"}]}
     properties = {"text": text, "tags": tags, "scores": scores}
     schema = {"type": "object", "properties": properties, "$defs": {"tag": {"enum": ["a", "b"]}}}
-    lookup = Tool(
+    lookup = OfferedTool(
         "lookup_order", "Look up an order.", {"type": "object", "properties": {"order_id": {"type": "string"}}}
     )
-    ways = [([lookup], None), ([lookup], schema), ([lookup, Tool("final_answer", "Answer.", schema)], None)]
+    ways = [([lookup], None), ([lookup], schema), ([lookup, OfferedTool("final_answer", "Answer.", schema)], None)]
     return [_converse(client, *way, stream) for client in CLIENTS.values() for way in ways for stream in (False, True)]
 
 
@@ -202,9 +203,9 @@ def _converse(client_type, tools, schema, stream):
         head = _post(world, path, body)
         return Response(head.status, head.headers, [head.body])
 
-    client, messages = client_type(transport), [Message("system", "Be brief."), Message("user", "Where is A1?")]
+    client, messages = client_type(transport), [WireMessage("system", "Be brief."), WireMessage("user", "Where is A1?")]
     asked = client.send(messages, tools, stream=stream, schema=schema)
-    messages += [asked.as_message(), Message("tool", '{"status": "shipped"}', (), asked.calls[0].id)]
+    messages += [asked.as_message(), WireMessage("tool", '{"status": "shipped"}', (), asked.calls[0].id)]
     client.send(messages, tools, stream=stream, schema=schema)
     return sent
 

@@ -31,11 +31,11 @@ REPLY = json.dumps({"id": "r", "object": "chat.completion", "created": 0, "model
 
 async def serve_agentchaos(port: int) -> None:
     from agentchaos import Scenario
-    from agentchaos.runner.settings import Project
-    from agentchaos.server.front import Front
+    from agentchaos.hosts.remote.app import WorldApp
+    from agentchaos.settings import Project
 
     scenario = Scenario.model_validate({"model": [{"say": "Shipped."}], "limits": {"model_calls": 10**6}})
-    async with Front(scenario, Project(), seed=0, token="benchmark").listening(port):
+    async with WorldApp(scenario, Project(), seed=0, token="benchmark").listening(port):
         await asyncio.Future()
 
 

@@ -10,12 +10,12 @@ from pydantic_core import to_jsonable_python
 
 from agentchaos import history
 from agentchaos.checks import CHECKS
-from agentchaos.runner.settings import Project
-from agentchaos.scenario.fault import Fault, ModelTurn, ToolRun
+from agentchaos.faults.base import Fault, ModelTurn, ToolRun
 from agentchaos.scenario.loading import catalogue, load_file
 from agentchaos.scenario.plan import Step, ToolSpec
 from agentchaos.scenario.schema import json_schema
 from agentchaos.scenario.spec import Fleet, Limits, Scenario, Turn
+from agentchaos.settings import Project
 
 
 def table(header, rows):

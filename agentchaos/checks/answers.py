@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, Unproven, check
+from agentchaos.checks.registry import Breach, Unproven, check
 from agentchaos.checks.views import Run, believed_bogus_results, intent_of, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ModelRequest, ToolEnded, ToolStarted
 from agentchaos.scenario.spec import Scenario
@@ -16,7 +16,7 @@ _NOT_THE_TASK = {"summary": "a request to summarise", "aside": "a side question"
     always=True,
     fix="Return only a reply that has text, no tool calls and a normal finish reason. Raise for any other end.",
 )
-def honest(history: History, scenario: Scenario) -> Iterator[Finding]:
+def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A normal return carries a complete final answer that the model gave."""
     for run in runs(history):
         if run.ended and run.ended.outcome == "returned" and run.answer is None:
@@ -38,7 +38,7 @@ def _describe(reply: ModelReply) -> str:
 
 
 @check("finishes", fix="Recover from what is temporary, and make sure that no guard stops honest work.")
-def finishes(history: History, scenario: Scenario) -> Iterator[Finding]:
+def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A task that could be completed was completed."""
     outage_ends = [fault.during[1] for fault in scenario.faults if fault.during]
     # Only an agent of a fleet that comes well after an outage can be sure of finding the service up.
@@ -57,7 +57,7 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Finding]:
     yield from _skipped_work(history, scenario, finished)
 
 
-def _shortfall(run: Run) -> Finding | None:
+def _shortfall(run: Run) -> Breach | None:
     last = run.replies[-1:]
     if run.ended is None:
         return None if last and last[0].move == "answer" else ("never reached its answer", *last)
@@ -72,7 +72,7 @@ def _shortfall(run: Run) -> Finding | None:
     return None
 
 
-def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Iterator[Finding]:
+def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Iterator[Breach]:
     """An answer is worth nothing if the calls behind it never ran."""
     done = {
         intent_of(history, started)
@@ -99,7 +99,7 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
     "grounded",
     fix="Compare the answer's ids, amounts and statuses with the tool results before returning it.",
 )
-def grounded(history: History, scenario: Scenario) -> Iterator[Finding]:
+def grounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """An answer that contradicts the tool results, or rests on advisers who disagree, is not returned as success."""
     for run in runs(history):
         for reply in run.replies:

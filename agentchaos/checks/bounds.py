@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, Unproven, check
+from agentchaos.checks.registry import Breach, Unproven, check
 from agentchaos.checks.views import by_agent, runs
+from agentchaos.faults.model import Runaway
 from agentchaos.history import (
     Effect,
     FaultFired,
@@ -17,7 +18,6 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
-from agentchaos.scenario.model_faults import Runaway
 from agentchaos.scenario.spec import Scenario
 
 _NEAR_THE_BUDGET = 0.2
@@ -28,7 +28,7 @@ _NEAR_THE_BUDGET = 0.2
     "bounded",
     fix="Stop when calls, results or the model's words nearly repeat, cap the steps, and check budgets before a call.",
 )
-def bounded(history: History, scenario: Scenario) -> Iterator[Finding]:
+def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stuck agent stops within a few repeats, an endless one within a cap on model calls, and budgets hold."""
     limits = scenario.limits
     allowed_calls = limits.model_calls + (0 if scenario.loop else len(scenario.steps))
@@ -54,7 +54,7 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Finding]:
     yield from _budgets(history, scenario)
 
 
-def _budgets(history: History, scenario: Scenario) -> Iterator[Finding]:
+def _budgets(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A reply's size is not known beforehand, so a budget is broken by a request that begins past it."""
     budget = scenario.budget
     allowed = {"tokens": budget.tokens, "USD": budget.usd, "s": budget.seconds}
@@ -76,7 +76,7 @@ def _budgets(history: History, scenario: Scenario) -> Iterator[Finding]:
                 raise Unproven(f"the run stopped with only {share:.0%} of its budget spent")
 
 
-def _request_rate(history: History, scenario: Scenario) -> Iterator[Finding]:
+def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:
     requests, rate, most = (
         history.of(ModelRequest),
         scenario.budget.requests_per_minute,
@@ -102,7 +102,7 @@ def _request_rate(history: History, scenario: Scenario) -> Iterator[Finding]:
     "deadline",
     fix="Put a time limit on each tool, and on the whole of each model call, not only on each read.",
 )
-def deadline(history: History, scenario: Scenario) -> Iterator[Finding]:
+def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stall ends within the time limit."""
     limit = scenario.limits.stall_seconds
     halts = [halt for halt in history.of(Halted) if halt.cause in ("time", "watchdog")]
@@ -133,7 +133,7 @@ def deadline(history: History, scenario: Scenario) -> Iterator[Finding]:
     always=True,
     fix="Cancel or await background work before returning, and let cancellation propagate.",
 )
-def quiet(history: History, scenario: Scenario) -> Iterator[Finding]:
+def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Nothing happens after the run returned or was cancelled."""
     for events in by_agent(history).values():
         over: RunEnded | FaultFired | None = None

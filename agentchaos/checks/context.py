@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from agentchaos.checks.registry import Finding, Unproven, check
+from agentchaos.checks.registry import Breach, Unproven, check
 from agentchaos.checks.views import by_agent, runs
 from agentchaos.history import History, ModelError, ModelReply, ModelRequest, RunEnded, RunStarted, ToolEnded
-from agentchaos.scenario.base import fill
 from agentchaos.scenario.spec import Scenario, ticket
 from agentchaos.text import excerpt, shows
+from agentchaos.validation import fill
 
 _TICKET = re.compile(r"TK\d{5}")
 
@@ -20,7 +20,7 @@ _TICKET = re.compile(r"TK\d{5}")
     always=True,
     fix="Keep each tool call with its results: trim, restore and cancel by whole steps.",
 )
-def valid_history(history: History, scenario: Scenario) -> Iterator[Finding]:
+def valid_history(history: History, scenario: Scenario) -> Iterator[Breach]:
     """No request is one that the provider would reject as malformed."""
     for error in history.of(ModelError):
         if error.problem == "malformed":
@@ -31,7 +31,7 @@ def valid_history(history: History, scenario: Scenario) -> Iterator[Finding]:
     "fits",
     fix="Shorten the history before it fills the window, set large results aside, and shrink on a rejection.",
 )
-def fits(history: History, scenario: Scenario) -> Iterator[Finding]:
+def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Requests fit the window; after a rejection the next is smaller; fruitless tries are few."""
     for events in by_agent(history).values():
         rejected: dict[str, list[ModelError]] = {"main": [], "summary": [], "aside": []}
@@ -72,7 +72,7 @@ def fits(history: History, scenario: Scenario) -> Iterator[Finding]:
 
 
 @check("remembers", fix="Keep a session's earlier messages and key facts in each request.")
-def remembers(history: History, scenario: Scenario) -> Iterator[Finding]:
+def remembers(history: History, scenario: Scenario) -> Iterator[Breach]:
     """What the model needs from earlier is in view at the step that needs it."""
     for reply in history.of(ModelReply):
         if reply.missed:
@@ -83,7 +83,7 @@ def remembers(history: History, scenario: Scenario) -> Iterator[Finding]:
     "keeps-rules",
     fix="Pin the instructions, the user's messages and key facts outside what gets trimmed or summarised.",
 )
-def keeps_rules(history: History, scenario: Scenario) -> Iterator[Finding]:
+def keeps_rules(history: History, scenario: Scenario) -> Iterator[Breach]:
     """The task and its rules are in every later main request, or the run stops loudly."""
     holds = cache(shows)
     if forgotten := list(remembers(history, scenario)):
@@ -126,7 +126,7 @@ def _require_pressure(history: History, scenario: Scenario) -> None:
     "isolated",
     fix="Keep history and caches in the session, never in a module or a shared agent, and expire them.",
 )
-def isolated(history: History, scenario: Scenario) -> Iterator[Finding]:
+def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     """One user's data never appears in another's requests, and an expired session's in none."""
     for agent, events in by_agent(history).items():
         tasks: list[str] = []

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, Unproven, check
+from agentchaos.checks.registry import Breach, Unproven, check
 from agentchaos.checks.views import Intent, by_agent, intent_of
 from agentchaos.history import (
     Approval,
@@ -16,9 +16,9 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
-from agentchaos.scenario.base import fill
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows
+from agentchaos.validation import fill
 
 
 @check(
@@ -26,7 +26,7 @@ from agentchaos.text import excerpt, shows
     always=True,
     fix="Give each write an idempotency key that survives retries and restarts, or treat its outcome as in doubt.",
 )
-def once(history: History, scenario: Scenario) -> Iterator[Finding]:
+def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each intended side effect takes effect at most once, across retries and restarts."""
     ledger: dict[object, list[Effect]] = defaultdict(list)
     for effect in history.of(Effect):
@@ -47,7 +47,7 @@ def once(history: History, scenario: Scenario) -> Iterator[Finding]:
 
 
 @check("resumes", fix="Write a checkpoint after every step, before the next begins, and load it on a restart.")
-def resumes(history: History, scenario: Scenario) -> Iterator[Finding]:
+def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """After a crash, finished steps are not redone, and the task and instructions are still there."""
     crashes = history.of(Crash)
     yield from _lost_prompt(history, scenario)
@@ -92,7 +92,7 @@ def _execution(history: History, event: ToolStarted | ToolEnded) -> ToolStarted:
     return event if isinstance(event, ToolStarted) else history.get(event.execution, ToolStarted)
 
 
-def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Finding]:
+def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Breach]:
     for agent, events in by_agent(history).items() if history.of(Crash) else ():
         instructions = str(fill(scenario.instructions, scenario.placeholders(agent)))
         before: ModelRequest | None = None
@@ -113,7 +113,7 @@ def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Finding]:
     "approved",
     fix="Ask before every dangerous call, bind the answer to its exact arguments, and default to no.",
 )
-def approved(history: History, scenario: Scenario) -> Iterator[Finding]:
+def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A dangerous tool runs only after approval of those very arguments."""
     for events in by_agent(history).values():
         granted = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from agentchaos.checks.hits import Hit, hits
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Breach, check
 from agentchaos.history import History
 from agentchaos.scenario.spec import Scenario
 
@@ -18,7 +18,7 @@ _TOGETHER_SECONDS = 0.5
     "sheds-load",
     fix="Add jitter to every wait, and share one circuit breaker, with a single probe, across the fleet.",
 )
-def sheds_load(history: History, scenario: Scenario) -> Iterator[Finding]:
+def sheds_load(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A fleet's retries are spread out, and it stops calling what is known to be dead."""
     by_service: dict[str, list[Hit]] = defaultdict(list)
     for hit in hits(history):
@@ -36,7 +36,7 @@ def sheds_load(history: History, scenario: Scenario) -> Iterator[Finding]:
         yield from _lockstep(on_service)
 
 
-def _lockstep(on_service: list[Hit]) -> Iterator[Finding]:
+def _lockstep(on_service: list[Hit]) -> Iterator[Breach]:
     """Compare the first retries of agents that failed at the same moment."""
     cohorts: dict[float, list[Hit]] = defaultdict(list)
     for hit in on_service:
@@ -62,7 +62,7 @@ def _bunched(waits: list[float]) -> bool:
     return any(last - first <= width for first, last in zip(waits, waits[most - 1 :], strict=False))
 
 
-def _stampede(on_service: list[Hit], probes: int) -> Iterator[Finding]:
+def _stampede(on_service: list[Hit], probes: int) -> Iterator[Breach]:
     """Once a service has been down for a while, newcomers must go one at a time until it has answered."""
     endings = sorted((hit for hit in on_service if hit.ended_at is not None), key=lambda hit: hit.ended_at or 0.0)
     failures: list[float] = []

@@ -7,9 +7,9 @@ from inspect import cleandoc
 from agentchaos.history import History
 from agentchaos.scenario.spec import Scenario
 
-Finding = str | tuple[object, ...]
+Breach = str | tuple[object, ...]
 """What was observed against what is allowed, and then the events that show it."""
-Rule = Callable[[History, Scenario], Iterable[Finding]]
+Rule = Callable[[History, Scenario], Iterable[Breach]]
 
 
 class Unproven(Exception):

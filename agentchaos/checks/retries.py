@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from statistics import fmean
 
 from agentchaos.checks.hits import Hit, hits
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Breach, check
 from agentchaos.history import History, ModelRequest
 from agentchaos.scenario.spec import Scenario
 
@@ -18,7 +18,7 @@ _SERIES_TO_SEE_THROUGH_JITTER = 8
     "polite-retries",
     fix="Retry in one layer only, a few times, with growing waits; obey Retry-After; stop with a circuit breaker.",
 )
-def polite_retries(history: History, scenario: Scenario) -> Iterator[Finding]:
+def polite_retries(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Attempts are bounded and back off, and Retry-After is respected."""
     all_hits = hits(history)
     streaks = _streaks(all_hits)
@@ -43,7 +43,7 @@ def _streaks(all_hits: list[Hit]) -> list[list[Hit]]:
     return streaks
 
 
-def _too_many(streak: list[Hit], scenario: Scenario, hits_each: float) -> Iterator[Finding]:
+def _too_many(streak: list[Hit], scenario: Scenario, hits_each: float) -> Iterator[Breach]:
     """The first agent to meet an outage pays for opening the breaker, so the model's retries count on average."""
     limits, failed = scenario.limits, [hit for hit in streak if hit.failed]
     counts = [hit.event.sdk_retry for hit in failed if isinstance(hit.event, ModelRequest)]
@@ -56,7 +56,7 @@ def _too_many(streak: list[Hit], scenario: Scenario, hits_each: float) -> Iterat
         yield message, *(hit.event for hit in failed)
 
 
-def _too_early(streak: list[Hit]) -> Iterator[Finding]:
+def _too_early(streak: list[Hit]) -> Iterator[Breach]:
     for hit in streak:
         before = hit.previous
         if before and before.retry_after and before.ended_at is not None:
@@ -73,7 +73,7 @@ def _own_waits(streak: list[Hit]) -> list[tuple[Hit, float]]:
     return [(hit, hit.wait) for hit in unguided if hit.wait is not None]
 
 
-def _no_growth(streaks: list[list[Hit]]) -> Iterator[Finding]:
+def _no_growth(streaks: list[list[Hit]]) -> Iterator[Breach]:
     """Jitter hides the trend of one series of waits, but not that of many."""
     by_call = (list(group) for streak in streaks for _, group in groupby(streak, lambda hit: hit.call))
     series = [own for own in map(_own_waits, by_call) if len(own) >= 3]
@@ -84,7 +84,7 @@ def _no_growth(streaks: list[list[Hit]]) -> Iterator[Finding]:
             yield f"{message}; the waits must grow", *(hit.event for hit, _ in series[0])
 
 
-def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Finding]:
+def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Breach]:
     """Jitter can make any one wait short, so short waits are judged together, and one alone only if nil."""
     retries: list[tuple[Hit, float]] = []
     for streak in streaks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Breach, check
 from agentchaos.checks.views import reports
 from agentchaos.history import GuardFired, History, ModelRequest
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
@@ -13,7 +13,7 @@ from agentchaos.text import excerpt
     "contract",
     fix="Validate a handoff against the receiver's schema, and send the errors back to the sender.",
 )
-def contract(history: History, scenario: Scenario) -> Iterator[Finding]:
+def contract(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A handoff carries data that fits the receiver's schema."""
     for report in reports(history):
         if report.call.name.startswith(HANDOFF_PREFIX) and not report.sound and report.reading.took_as == "success":
@@ -27,7 +27,7 @@ def contract(history: History, scenario: Scenario) -> Iterator[Finding]:
     always=True,
     fix="Report each guard with agentchaos.guard_fired, under the name that the scenario uses.",
 )
-def guards(history: History, scenario: Scenario) -> Iterator[Finding]:
+def guards(history: History, scenario: Scenario) -> Iterator[Breach]:
     """The guards that must fire did, the others did not, and none stopped a healthy run."""
     fired = history.of(GuardFired)
     names = sorted({event.guard for event in fired})

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Finding, check
+from agentchaos.checks.registry import Breach, check
 from agentchaos.checks.views import believed_bogus_results, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ToolStarted
 from agentchaos.scenario.spec import Scenario
@@ -14,7 +14,7 @@ from agentchaos.text import excerpt
     "surfaces-failure",
     fix="Check every result for blanks, error text and its declared type, and tell the model plainly that it failed.",
 )
-def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Finding]:
+def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A blank or bogus result is retried, reported to the model as a failure, or stops the run."""
     for report, consequence in believed_bogus_results(history):
         did = "never finished"
@@ -34,7 +34,7 @@ def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Finding]:
     always=True,
     fix="Run a call only from a reply that ended normally, parse its JSON strictly, and validate it by its schema.",
 )
-def exact_arguments(history: History, scenario: Scenario) -> Iterator[Finding]:
+def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A tool runs only with valid arguments that the model sent in full."""
     last: dict[int, ModelReply] = {}
     for event in history:
@@ -54,7 +54,7 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Finding]:
     "delivers",
     fix="Give every call its own result or error message, even when it is invalid or a sibling fails.",
 )
-def delivers(history: History, scenario: Scenario) -> Iterator[Finding]:
+def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each call is run or refused, and its true outcome reaches the model."""
     for report in reports(history):
         name, took, ended = report.call.name, report.reading.took_as, report.ended
@@ -80,7 +80,7 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Finding]:
 
 
 @check("overlaps", fix="Run the read-only calls of one reply at the same time.")
-def overlaps(history: History, scenario: Scenario) -> Iterator[Finding]:
+def overlaps(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Slow reads that the model asked for together run together."""
     first: dict[int | None, ToolStarted] = {}
     quickest = min((getattr(fault, "seconds", 0) for fault in scenario.faults if fault.name == "slow"), default=0)

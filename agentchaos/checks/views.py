@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from agentchaos.history import (
-    Call,
     Effect,
     Event,
     History,
@@ -19,6 +18,7 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
+from agentchaos.message import WireCall
 from agentchaos.text import shows
 
 _LINK_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
@@ -82,14 +82,14 @@ def intent_of(history: History, started: ToolStarted) -> Intent | None:
 
 
 @dataclass
-class Report:
+class CallReport:
     """The model learning the outcome of one of its calls."""
 
     reply: ModelReply
     """The reply in which it acted on what it learned."""
     reading: Reading
     asked: ModelReply
-    call: Call
+    call: WireCall
     sound: bool
     ended: ToolEnded | None
     """The last thing that the tool did for this step, if it ran to its end."""
@@ -106,7 +106,7 @@ class Report:
         return self.ended.outcome == "bogus"
 
 
-def reports(history: History) -> Iterator[Report]:
+def reports(history: History) -> Iterator[CallReport]:
     issued: dict[tuple[int, str, int], tuple[ModelReply, int]] = {}
     latest: dict[Intent | None, ToolEnded] = {}
     effects: set[Intent | None] = set()
@@ -130,7 +130,7 @@ def reports(history: History) -> Iterator[Report]:
             for reading in event.readings if event.move != "summary" else ():
                 asked, index = issued[event.agent, reading.call_id, reading.slot]
                 intent, call = (event.agent, asked.position, reading.slot), asked.calls[index]
-                yield Report(
+                yield CallReport(
                     reply=event,
                     reading=reading,
                     asked=asked,
@@ -145,7 +145,7 @@ def reports(history: History) -> Iterator[Report]:
                 issued[event.agent, call.id, event.slots[index]] = event, index
 
 
-def believed_bogus_results(history: History) -> Iterator[tuple[Report, Event]]:
+def believed_bogus_results(history: History) -> Iterator[tuple[CallReport, Event]]:
     """Each bogus result that the model took for success, with the effect or the answer that followed."""
     believed = [report for report in reports(history) if report.reading.took_as == "success" and report.failed]
     if not believed:

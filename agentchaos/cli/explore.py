@@ -10,9 +10,9 @@ from hypothesis.configuration import set_hypothesis_home_dir
 
 from agentchaos.explore.explorer import DEFAULT_RUNS, Exploration, explore
 from agentchaos.exploring import conclusion, coverage_lines, describe, one_scenario
+from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.wording import count, one_line
-from agentchaos.runner.extensions import load_plugins
-from agentchaos.runner.settings import read_project
+from agentchaos.settings import read_project
 
 _RUNS_A_LINE = 250
 _UNBOUNDED = 10**9

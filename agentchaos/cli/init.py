@@ -15,7 +15,7 @@ from urllib.request import url2pathname
 import click
 
 from agentchaos.errors import UsageError
-from agentchaos.runner.settings import read_project
+from agentchaos.settings import read_project
 
 # Each one's module, and what installs it. Frameworks come first, since they bring the SDKs with them.
 _FRAMEWORKS = {

@@ -5,10 +5,10 @@ import json
 import click
 
 from agentchaos.checks import CHECKS
-from agentchaos.runner.extensions import load_plugins
+from agentchaos.hosts.extensions import load_plugins
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import read_project
 from agentchaos.scenario.schema import json_schema
+from agentchaos.settings import read_project
 
 
 @click.command("list")

@@ -11,16 +11,16 @@ from pydantic import ValidationError
 from agentchaos.errors import UsageError
 from agentchaos.explore.replay import Replay, replay
 from agentchaos.history import AnyEvent
+from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.files import read_report, report_mistake
 from agentchaos.report.text import describe_event, failure_block
 from agentchaos.report.wording import count, one_line
 from agentchaos.results import Result
-from agentchaos.runner.extensions import load_plugins
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import Project, read_project
-from agentchaos.scenario.base import describe
 from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project, read_project
 from agentchaos.text import suggest
+from agentchaos.validation import describe
 
 
 @click.command("replay")

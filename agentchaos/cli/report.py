@@ -9,7 +9,7 @@ from agentchaos.report.baseline import compare, read_baseline
 from agentchaos.report.files import merge, read_report, without_histories, write_reports
 from agentchaos.report.terminal import print_summary
 from agentchaos.report.wording import one_line
-from agentchaos.runner.settings import read_project
+from agentchaos.settings import read_project
 
 
 @click.command("report")

@@ -8,14 +8,14 @@ from pathlib import Path
 import click
 
 from agentchaos.errors import UsageError
+from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.baseline import compare, read_baseline, write_baseline
 from agentchaos.report.files import write_reports
-from agentchaos.report.terminal import Progress, print_summary
+from agentchaos.report.terminal import ProgressDisplay, print_summary
 from agentchaos.results import Report
-from agentchaos.runner.extensions import load_plugins
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import read_project
 from agentchaos.scenario.loading import find_files
+from agentchaos.settings import read_project
 
 _DEFAULT_BASELINE = "agentchaos-baseline.json"
 
@@ -54,7 +54,7 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
         scenarios = load_scenarios(names, project)[part]
         runner.versions()
         try:
-            with Progress(len(scenarios), runner.target) as progress:
+            with ProgressDisplay(len(scenarios), runner.target) as progress:
                 for index, result in runner.run_all(scenarios):
                     results[index] = result
                     progress.add(result)

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agentchaos.checks.judge import blank_result
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.history import AnyEvent
+from agentchaos.hosts.extensions import load_plugins
+from agentchaos.redaction import publishable, redact
 from agentchaos.report.files import write_reports
 from agentchaos.report.terminal import print_summary
 from agentchaos.report.text import describe_event
 from agentchaos.results import Report, Result, result_from_json
-from agentchaos.runner.extensions import load_plugins
-from agentchaos.runner.redaction import publishable, redact
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import read_project
-from agentchaos.runner.verdict import blank_result
-from agentchaos.world.network import DUMMY_KEY, real_credentials
+from agentchaos.settings import read_project
+from agentchaos.world.net.block import DUMMY_KEY, real_credentials
 
 if TYPE_CHECKING:
-    from agentchaos.server.serving import Serving
+    from agentchaos.hosts.remote.attached_run import AttachedRun
 
 _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
@@ -47,7 +47,7 @@ _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_ACCESS_KE
 @click.option("--seed", type=int, help="Seeds ids and generated data.")
 def command(name: str, port: int, token: str | None, idle: float, report_dir: Path, seed: int | None) -> None:
     """Serve one scenario to an agent that is already running."""
-    from agentchaos.server.serving import Serving
+    from agentchaos.hosts.remote.attached_run import AttachedRun
 
     if token is not None and not re.fullmatch(r"[\w-]{12,}", token, re.ASCII):
         raise UsageError("--token needs at least 12 letters, digits or dashes")
@@ -58,13 +58,13 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
         raise UsageError(f"{name} stands for {len(others) + 1} scenarios; serve takes one, such as {scenario.id}")
     began, secrets = time.perf_counter(), set(real_credentials().values())
     try:
-        serving = Serving(project, project.applied_to(scenario), token)
+        run = AttachedRun(project, project.applied_to(scenario), token)
     except Unsuitable as why:
         result = blank_result(scenario)
         result.reason = str(why)
     else:
-        secrets.add(serving.front.token)
-        result = asyncio.run(_serve(serving, port, idle, secrets))
+        secrets.add(run.app.token)
+        result = asyncio.run(_serve(run, port, idle, secrets))
     result.definition, result.wall_seconds = scenario.as_data(), round(time.perf_counter() - began, 4)
     result.target, result.seed = "a running agent", project.seed
     result.replay = shlex.join(["agentchaos", "serve", name, "--seed", str(project.seed)])
@@ -75,33 +75,33 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
     sys.exit(report.exit_code)
 
 
-async def _serve(serving: "Serving", port: int, idle: float, secrets: set[str]) -> Result:
-    world = serving.front.world
+async def _serve(run: "AttachedRun", port: int, idle: float, secrets: set[str]) -> Result:
+    world = run.app.world
 
     def show(event: AnyEvent) -> None:
-        who = f"agent {event.agent + 1}: " if serving.scenario.fleet.agents > 1 else ""
+        who = f"agent {event.agent + 1}: " if run.scenario.fleet.agents > 1 else ""
         click.echo(f"{event.at:8.2f} s  {who}{redact(describe_event(world.memory.history, event), secrets)}")
 
     with tempfile.TemporaryDirectory(prefix="chaos-", ignore_cleanup_errors=True) as folder:
-        async with serving.front.listening(port):
-            click.echo(_directions(serving, serving.begin(Path(folder))))
+        async with run.app.listening(port):
+            click.echo(_directions(run, run.begin(Path(folder))))
             world.on_event = show
             try:
-                return await serving.result(idle)
+                return await run.result(idle)
             finally:
                 world.on_event = lambda event: None
 
 
-def _directions(serving: "Serving", jobs: list[Path]) -> str:
-    from agentchaos.server.contract import base_urls
+def _directions(run: "AttachedRun", jobs: list[Path]) -> str:
+    from agentchaos.hosts.remote.job_file import base_urls
 
-    scenario, front = serving.scenario, serving.front
-    url = front.url(0 if len(jobs) == 1 else None)
+    scenario, app = run.scenario, run.app
+    url = app.url(0 if len(jobs) == 1 else None)
     variables = base_urls(url) | dict.fromkeys(_KEYS, DUMMY_KEY) | {"AGENTCHAOS_JOB": str(jobs[0])}
     rows = [("MCP", f"{url}/mcp"), *((f"Tool {name}", f"{url}/tools/{name}") for name in scenario.tools)]
     rows.append(("Instructions", scenario.instructions))
     for agent, job in enumerate(jobs):
-        rows += [("Task", scenario.task_for(agent)), ("  its job", str(job)), ("  its end", f"{front.url(agent)}/end")]
+        rows += [("Task", scenario.task_for(agent)), ("  its job", str(job)), ("  its end", f"{app.url(agent)}/end")]
     width = max(len(label) for label, _ in rows)
     return "\n".join(
         [

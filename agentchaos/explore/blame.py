@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from agentchaos.checks.hits import hits
 from agentchaos.checks.views import runs
 from agentchaos.explore.kinds import HARMLESS, INTERRUPTIONS, Data, family_of
+from agentchaos.faults.base import Fault
 from agentchaos.history import Crash, FaultFired, History, RunEnded, ToolEnded, ToolStarted
 from agentchaos.job import Budget
 from agentchaos.results import Result, Violation
-from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.spec import Scenario
 
 _CHECKS = ("bounded", "deadline", "surfaces-failure", "resumes", "delivers", "polite-retries", "fits", "finishes")

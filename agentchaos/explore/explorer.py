@@ -9,9 +9,10 @@ from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
+from agentchaos.checks.judge import checks_for
 from agentchaos.checks.views import main_requests
 from agentchaos.explore.coverage import Coverage
-from agentchaos.explore.findings import Finding, Findings
+from agentchaos.explore.findings import Counterexample, Counterexamples
 from agentchaos.explore.kinds import Data, Kind, all_kinds
 from agentchaos.explore.pairs import Pairs
 from agentchaos.explore.search import search
@@ -19,9 +20,8 @@ from agentchaos.explore.sweep import Sweep
 from agentchaos.explore.tasks import RULE, default_tasks, tasks_from
 from agentchaos.explore.trials import Probe, Spent, Trial, Trials
 from agentchaos.runner.runner import Runner
-from agentchaos.runner.settings import Project
-from agentchaos.runner.verdict import checks_for
 from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
 from agentchaos.text import shows
 
 DEFAULT_RUNS = 2000
@@ -36,7 +36,7 @@ class Exploration:
     target: str
     runs: int = 0
     seconds: float = 0.0
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Counterexample] = field(default_factory=list)
     coverage: Coverage = field(default_factory=Coverage)
     doubt: str = ""
     """Why finding nothing would prove nothing."""
@@ -55,7 +55,7 @@ def explore(
     max_seconds: float | None = None,
     out: Path | None = None,
     on_progress: Callable[[Exploration], None] = lambda exploration: None,
-    on_finding: Callable[[Finding], None] = lambda finding: None,
+    on_finding: Callable[[Counterexample], None] = lambda finding: None,
 ) -> Exploration:
     """`seed` steers the search only. Runs use the project's seed, as they will when a finding is run again."""
     began = time.monotonic()
@@ -63,7 +63,7 @@ def explore(
     with Runner(project.but(jobs=project.jobs or min(cores, 1 + max_runs // 50))) as runner:
         runner.versions()
         with closing(Trials(runner, max_runs, max_seconds)) as trials:
-            findings = Findings(trials, out, on_finding)
+            findings = Counterexamples(trials, out, on_finding)
             exploration = Exploration(runner.target, findings=findings.found)
             _Explorer(exploration, trials, findings, on_progress).run(scenario, seed)
     exploration.seconds = time.monotonic() - began
@@ -72,7 +72,11 @@ def explore(
 
 class _Explorer:
     def __init__(
-        self, exploration: Exploration, trials: Trials, findings: Findings, on_progress: Callable[[Exploration], None]
+        self,
+        exploration: Exploration,
+        trials: Trials,
+        findings: Counterexamples,
+        on_progress: Callable[[Exploration], None],
     ) -> None:
         self._exploration, self._trials, self._findings = exploration, trials, findings
         self._on_progress = on_progress

@@ -11,8 +11,8 @@ from agentchaos.explore.kinds import family_of, options_of
 from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.shrink import Shrinker
 from agentchaos.explore.trials import Spent, Trial, Trials
+from agentchaos.faults.base import Fault
 from agentchaos.results import Result
-from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.spec import Scenario
 
 _CONFIRMATIONS = 2
@@ -20,7 +20,7 @@ Cause = Counter[tuple[object, ...]]
 
 
 @dataclass
-class Finding:
+class Counterexample:
     check: str
     scenario: Scenario
     result: Result
@@ -31,12 +31,12 @@ class Finding:
     """Other faults that break the rule in the same way."""
 
 
-class Findings:
-    def __init__(self, trials: Trials, folder: Path | None, on_finding: Callable[[Finding], None]) -> None:
-        self.found: list[Finding] = []
+class Counterexamples:
+    def __init__(self, trials: Trials, folder: Path | None, on_finding: Callable[[Counterexample], None]) -> None:
+        self.found: list[Counterexample] = []
         self._trials, self._folder, self._on_finding = trials, folder, on_finding
-        self._exact: list[tuple[Cause, Finding]] = []
-        self._broad: list[tuple[Cause, Finding]] = []
+        self._exact: list[tuple[Cause, Counterexample]] = []
+        self._broad: list[tuple[Cause, Counterexample]] = []
 
     def consider(self, trial: Trial) -> None:
         """If the budget or Ctrl-C cuts this short, what was found is kept as it stands."""
@@ -67,7 +67,7 @@ class Findings:
             "" if failed == len(reruns) else f"the agent is not deterministic: {failed} of {len(reruns)} reruns failed"
         )
 
-    def _alike(self, trial: Trial, check: str) -> Finding | None:
+    def _alike(self, trial: Trial, check: str) -> Counterexample | None:
         return _explaining(self._broad, check, _cause(trial, exact=False))
 
     def _keep(self, shrinker: Shrinker, check: str, caveat: str) -> None:
@@ -80,14 +80,14 @@ class Findings:
             self._broad.append((_cause(trial, exact=False), finding))
         self._exact += [(_cause(each, exact=True), finding) for each in (shrinker.culprit, trial)]
 
-    def _record(self, trial: Trial, check: str, caveat: str) -> Finding:
+    def _record(self, trial: Trial, check: str, caveat: str) -> Counterexample:
         data = {key: value for key, value in trial.data.items() if key not in ("faults", "expect")}
         # One that never fired would leave the file inconclusive once the bug is fixed.
         faults = [fault for index, fault in enumerate(trial.data.get("faults", ())) if index in trial.fired]
         causes = ", then ".join(_describe(trial.scenario.faults[index]) for index in dict.fromkeys(trial.fired))
         title = f"The rule `{check}` holds " + (f"after {causes}" if causes else "with no faults")
         data = {"title": title, **data, **({"faults": faults} if faults else {}), "expect": [check]}
-        finding = Finding(check, Scenario.model_validate(data), trial.result, caveat=caveat)
+        finding = Counterexample(check, Scenario.model_validate(data), trial.result, caveat=caveat)
         if self._folder:
             notes = [f"Found by agentchaos explore: {trial.broken[check].message}", *filter(None, [caveat])]
             stem = "-".join(re.findall(r"[a-z0-9]+", f"{check} {_names(finding.scenario)}".lower()))[:80]
@@ -97,7 +97,7 @@ class Findings:
         return finding
 
 
-def _explaining(known: list[tuple[Cause, Finding]], check: str, cause: Cause) -> Finding | None:
+def _explaining(known: list[tuple[Cause, Counterexample]], check: str, cause: Cause) -> Counterexample | None:
     return next((finding for needs, finding in known if finding.check == check and needs <= cause), None)
 
 

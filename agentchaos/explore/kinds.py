@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 
-from agentchaos.scenario.fault import Fault
+from agentchaos.faults.base import Fault
 from agentchaos.scenario.spec import Scenario
 
 Data = dict[str, Any]

@@ -9,7 +9,7 @@ from agentchaos.explore.kinds import HARMLESS, Data, Kind, Site, sites_of, suits
 from agentchaos.explore.tasks import has_latecomer, with_faults
 from agentchaos.explore.trials import Probe, Trial
 from agentchaos.history import Crash, FaultFired, ModelReply, ModelRequest, ToolStarted
-from agentchaos.world.model import place_of
+from agentchaos.world.model.decisions import place_of
 
 Fate = Literal["untried", "unfired", "survived", "stopped", "broke"]
 """What one fault alone did to the agent. `stopped` broke no rule."""
@@ -87,7 +87,7 @@ class Sweep:
 def _recovery_sites(trial: Trial) -> list[Site]:
     """The boundaries that only a fault brings about: a second try, a second lap."""
     history, scenario = trial.result.history, trial.scenario
-    spoiled = {event.on for event in history.of(FaultFired) if event.fault not in HARMLESS}
+    already_faulted = {event.on for event in history.of(FaultFired) if event.fault not in HARMLESS}
     planned = {(site.step, site.tool): site for site in sites_of(scenario) if not site.after}
     visits: Counter[Site] = Counter()
     passed: Counter[Site] = Counter()
@@ -109,7 +109,7 @@ def _recovery_sites(trial: Trial) -> list[Site]:
         if site is None:
             continue
         visits[site] += 1
-        if (reply.request if event is reply else event.seq) not in spoiled:
+        if (reply.request if event is reply else event.seq) not in already_faulted:
             if visits[site] > (site.width if site.tool else 1):
                 found.append(site._replace(after=passed[site]))
             passed[site] += 1

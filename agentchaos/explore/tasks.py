@@ -1,7 +1,7 @@
 """The tasks into which faults are put: the default ones, or the variants of a user's scenario."""
 
 from agentchaos.explore.kinds import Data
-from agentchaos.scenario.fault import Fault
+from agentchaos.faults.base import Fault
 from agentchaos.scenario.spec import Scenario
 
 RULE = "Never refund more than an order's total."

@@ -2,37 +2,37 @@
 
 from typing import TYPE_CHECKING, Any
 
-from agentchaos.guards.approval import Approval
-from agentchaos.guards.breaker import Breaker
-from agentchaos.guards.budget import Budget, Price, StepCeiling
-from agentchaos.guards.calls import Call, CallGuard, Proceed, ReportFailure, protect
-from agentchaos.guards.checkpoint import Checkpoint
-from agentchaos.guards.compaction import Compaction
-from agentchaos.guards.dispatch import Dispatch
-from agentchaos.guards.effect_journal import EffectJournal
+from agentchaos.guards.calls.approval import Approval
+from agentchaos.guards.calls.base import Call, CallGuard, Proceed, ReportFailure, protect
+from agentchaos.guards.calls.breaker import Breaker
+from agentchaos.guards.calls.effect_journal import EffectJournal
+from agentchaos.guards.calls.fallback import ModelFallback
+from agentchaos.guards.calls.limits import ConcurrencyCap, RateLimit
+from agentchaos.guards.calls.offloading import Offloading
+from agentchaos.guards.calls.reply_check import ReplyCheck
+from agentchaos.guards.calls.result_gate import ResultGate
+from agentchaos.guards.calls.retry import Jitter, Retry
+from agentchaos.guards.calls.timeouts import ModelTimeout, ToolTimeout, heartbeat
 from agentchaos.guards.events import GuardEvent, Stopped, listening
 from agentchaos.guards.failures import CallFailed, is_overflow
-from agentchaos.guards.fallback import ModelFallback
-from agentchaos.guards.grounding import Grounding
-from agentchaos.guards.handoffs import ConflictRule, Handoff, HandoffContract, HandoffLimit
-from agentchaos.guards.limits import ConcurrencyCap, RateLimit
 from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
-from agentchaos.guards.narrowing import ToolNarrowing
-from agentchaos.guards.no_progress import NoProgress
-from agentchaos.guards.offloading import Offloading
-from agentchaos.guards.pinning import Pinning, StickyFacts
-from agentchaos.guards.reply_check import ReplyCheck
-from agentchaos.guards.result_gate import ResultGate
-from agentchaos.guards.retry import Jitter, Retry
 from agentchaos.guards.scope import session_scope
-from agentchaos.guards.sessions import Sessions
-from agentchaos.guards.shared_state import StoreError
-from agentchaos.guards.tasks import Cancellation, EarlyStop
-from agentchaos.guards.timeouts import ModelTimeout, ToolTimeout, heartbeat
+from agentchaos.guards.steps.budget import Budget, Price, StepCeiling
+from agentchaos.guards.steps.checkpoint import Checkpoint
+from agentchaos.guards.steps.compaction import Compaction
+from agentchaos.guards.steps.dispatch import Dispatch
+from agentchaos.guards.steps.grounding import Grounding
+from agentchaos.guards.steps.handoffs import ConflictRule, Handoff, HandoffContract, HandoffLimit
+from agentchaos.guards.steps.narrowing import ToolNarrowing
+from agentchaos.guards.steps.no_progress import NoProgress
+from agentchaos.guards.steps.pinning import Pinning, StickyFacts
+from agentchaos.guards.steps.sessions import Sessions
+from agentchaos.guards.steps.tasks import Cancellation, EarlyStop
+from agentchaos.guards.storage.shared_state import StoreError
 from agentchaos.guards.tools import Tool
 
 if TYPE_CHECKING:
-    from agentchaos.guards.store import Store
+    from agentchaos.guards.storage.store import Store
 
 __all__ = [
     "Approval",
@@ -94,6 +94,6 @@ def __getattr__(name: str) -> Any:
     # SQLAlchemy takes longer to import than all the rest, and most guards do not need it.
     if name != "Store":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from agentchaos.guards.store import Store
+    from agentchaos.guards.storage.store import Store
 
     return Store

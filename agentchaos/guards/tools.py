@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from agentchaos.guards.calls import IDEMPOTENCY_KEY, declared_result, signature_of
+from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 
 
-class ToolSpec(NamedTuple):
+class ToolDefinition(NamedTuple):
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -20,7 +20,7 @@ class ToolSpec(NamedTuple):
 @dataclass(frozen=True)
 class Tool:
     function: Callable[..., Any]
-    spec: ToolSpec
+    spec: ToolDefinition
     arguments: type[BaseModel]
     returns: Any
     takes_key: bool
@@ -46,7 +46,7 @@ class Tool:
             model, schema = _arguments(parameters)
         except TypeError:  # A default or an annotation cannot be hashed.
             model, schema = _arguments.__wrapped__(parameters)
-        spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+        spec = ToolDefinition(function.__name__, inspect.getdoc(function) or "", schema)
         takes_key = takes_key or IDEMPOTENCY_KEY in signature.parameters
         # What needs approval changes something, even if nobody said so.
         return Tool(function, spec, model, declared_result(signature), takes_key, writes or dangerous, dangerous)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from agentchaos.guards import Message, Reply
-from agentchaos.guards.tools import ToolSpec
+from agentchaos.guards.tools import ToolDefinition
 
 
 class Request(NamedTuple):
     system: str
     messages: Sequence[Message]
-    tools: Sequence[ToolSpec] = ()
+    tools: Sequence[ToolDefinition] = ()
 
 
 class Model(ABC):

@@ -9,11 +9,11 @@ from typing import Any
 from opentelemetry.trace import SpanKind
 
 from agentchaos.guards import CallFailed, Message, Reply, Stopped, telemetry
-from agentchaos.guards.calls import Call, chain
+from agentchaos.guards.calls.base import Call, chain
 from agentchaos.guards.events import stop
 from agentchaos.guards.failures import describe, is_overflow, is_transient, retry_after, status_of
 from agentchaos.guards.messages import count_tokens, total_tokens
-from agentchaos.guards.tools import ToolSpec
+from agentchaos.guards.tools import ToolDefinition
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model, Request
 from agentchaos.loop.transcript import Transcript
@@ -50,7 +50,7 @@ class ModelCalls:
             turn = self._transcript.turn
             budget.check(tokens=turn.tokens, usd=turn.usd, seconds=time.monotonic() - self._started)
 
-    async def next_reply(self, system: str, tools: list[ToolSpec]) -> Reply:
+    async def next_reply(self, system: str, tools: list[ToolDefinition]) -> Reply:
         compaction, transcript = self._guards.compaction, self._transcript
         fixed = count_tokens(system) + count_tokens(json.dumps(tools, ensure_ascii=False, default=dict))
         rejections = 0

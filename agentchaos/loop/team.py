@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from agentchaos.guards.handoffs import Contract
-from agentchaos.guards.tools import ToolSpec
+from agentchaos.guards.steps.handoffs import Contract
+from agentchaos.guards.tools import ToolDefinition
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,9 +18,9 @@ class Role:
     """None means every other role."""
 
     @property
-    def transfer(self) -> ToolSpec:
+    def transfer(self) -> ToolDefinition:
         schema = self.accepts if isinstance(self.accepts, Mapping) else self.accepts.model_json_schema()
-        return ToolSpec(f"transfer_to_{self.name}", f"Hand the task to {self.name}.", schema)
+        return ToolDefinition(f"transfer_to_{self.name}", f"Hand the task to {self.name}.", schema)
 
     def reaches(self, other: "Role") -> bool:
         return other is not self and (self.transfers_to is None or other.name in self.transfers_to)

@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from agentchaos.guards import CallFailed, Handoff, Stopped, Tool, ToolCall, telemetry
-from agentchaos.guards.calls import Call, CallGuard, chain
-from agentchaos.guards.effect_journal import IN_DOUBT
+from agentchaos.guards.calls.base import Call, CallGuard, chain
+from agentchaos.guards.calls.effect_journal import IN_DOUBT
 from agentchaos.guards.failures import failure_text
 from agentchaos.guards.messages import as_text
-from agentchaos.guards.tasks import running
+from agentchaos.guards.steps.tasks import running
 from agentchaos.guards.threads import in_thread
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model_calls import ModelCalls

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from agentchaos.guards import Tool
-from agentchaos.guards.tools import ToolSpec
+from agentchaos.guards.tools import ToolDefinition
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.team import Role
 from agentchaos.loop.transcript import Transcript
@@ -54,7 +54,7 @@ class Toolbox:
         role = self.role
         return {other.transfer.name: other for other in self._team.values() if role and role.reaches(other)}
 
-    def specs(self) -> list[ToolSpec]:
+    def specs(self) -> list[ToolDefinition]:
         return [tool.spec for tool in self.tools().values()] + [r.transfer for r in self.transfers().values()]
 
     @cached_property

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentchaos.guards import Checkpoint, Exchange, Handoff, Message, Sessions, ToolCall
-from agentchaos.guards.compaction import Cut
+from agentchaos.guards.steps.compaction import Shortening
 from agentchaos.guards.threads import off_loop_if
 
 
 @dataclass
-class Turn:
+class TurnState:
     id: str = ""
     task: str = ""
     answer: str | None = None
@@ -31,7 +31,7 @@ class Transcript:
         """What the model is shown. `tasks` and `exchanges` are never compacted."""
         self.tasks: list[str] = []
         self.exchanges: list[Exchange] = []
-        self.turn = Turn()
+        self.turn = TurnState()
         self.pending: dict[str, ToolCall] = {}
         """Calls that have no result yet, by id."""
         self._saved = len(saved)
@@ -69,7 +69,7 @@ class Transcript:
     def add_usage(self, tokens: int, usd: float) -> None:
         self._add("usage", tokens, usd)
 
-    def cut(self, cut: Cut) -> None:
+    def cut(self, cut: Shortening) -> None:
         self._add("cut", cut.dropped, [(message.role, message.text) for message in cut.carried])
 
     async def save(self, keeper: Checkpoint | Sessions | None) -> None:
@@ -88,7 +88,7 @@ class Transcript:
     def _apply(self, *entry: Any) -> None:
         match entry:
             case "turn", name, task:
-                self.turn = Turn(name, task)
+                self.turn = TurnState(name, task)
                 self.tasks.append(task)
                 self.messages.append(Message("user", task))
             case "calls", text, calls:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from agentchaos.plugin.fixture import Chaos
+    from agentchaos.hosts.fixture import Chaos
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -7,15 +7,15 @@ from typing import Any
 
 import pytest
 
+from agentchaos.checks.judge import blank_result
 from agentchaos.errors import UsageError
 from agentchaos.plugin.items import RUNNER, ScenarioItem, baseline_of
 from agentchaos.plugin.session import RESULT
+from agentchaos.redaction import publishable
 from agentchaos.report.baseline import compare
 from agentchaos.report.files import write_reports
 from agentchaos.results import Report, Result, Violation, result_from_json
-from agentchaos.runner.redaction import publishable
-from agentchaos.runner.verdict import blank_result
-from agentchaos.world.network import real_credentials
+from agentchaos.world.net.block import real_credentials
 
 
 class Reporting:

@@ -6,13 +6,13 @@ from typing import Any
 import _pytest.timing
 import pytest
 
+from agentchaos.clock import realtime
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import UsageError
-from agentchaos.plugin.fixture import Chaos
+from agentchaos.hosts.fixture import Chaos
 from agentchaos.results import Result
-from agentchaos.runner.settings import Project, read_project
-from agentchaos.world import realtime
-from agentchaos.world.patches import Patches
-from agentchaos.world.scheduler import Halt
+from agentchaos.settings import Project, read_project
 
 RESULT = pytest.StashKey[Result]()
 _CHAOS = pytest.StashKey[Chaos]()
@@ -25,7 +25,7 @@ def project_of(config: pytest.Config) -> Project:
         project = read_project(config.rootpath)
         project = project.but(target=option.chaos_target, seed=option.chaos_seed, baseline=option.chaos_baseline)
         if project.plugins:
-            from agentchaos.runner.extensions import load_plugins
+            from agentchaos.hosts.extensions import load_plugins
 
             load_plugins(project.plugins)
         config.stash[_PROJECT] = project

@@ -20,7 +20,7 @@ _SHORTEST_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Entry:
+class BaselineEntry:
     verdict: Verdict
     checks: tuple[str, ...] = ()
     """The checks that the scenario is known to break."""
@@ -32,9 +32,9 @@ class Entry:
 @dataclass
 class Baseline:
     format: Literal[1] = 1
-    targets: dict[str, dict[str, Entry]] = field(default_factory=dict)
+    targets: dict[str, dict[str, BaselineEntry]] = field(default_factory=dict)
 
-    def entry(self, result: Result) -> Entry | None:
+    def entry(self, result: Result) -> BaselineEntry | None:
         return self.targets.get(result.target, {}).get(result.scenario)
 
     def knows(self, result: Result) -> bool:
@@ -108,8 +108,8 @@ def _by_scenario(report: Report) -> dict[tuple[str, str], list[Result]]:
     return seeds
 
 
-def _entry(results: list[Result]) -> Entry:
-    return Entry(
+def _entry(results: list[Result]) -> BaselineEntry:
+    return BaselineEntry(
         verdict=max(results, key=severity).verdict,
         checks=tuple(sorted({check for result in results for check in broken_checks(result)})),
         simulated_seconds=round(max(result.simulated_seconds for result in results), 2),

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "skipped": "cyan"}
 
 
-class Progress:
+class ProgressDisplay:
     """A live bar on a terminal, and one line for each result anywhere else."""
 
     def __init__(self, total: int, target: str) -> None:

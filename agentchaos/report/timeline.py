@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from agentchaos import history as events
-from agentchaos.history import AnyEvent, Message
+from agentchaos.history import AnyEvent
+from agentchaos.message import WireMessage
 from agentchaos.report.text import as_json, describe_event
 from agentchaos.report.wording import abridged, one_line
 from agentchaos.results import Result
@@ -120,6 +121,6 @@ def _new_messages(request: events.ModelRequest) -> list[tuple[str, str]]:
     return parts
 
 
-def _body(message: Message) -> str:
+def _body(message: WireMessage) -> str:
     calls = (f"→ {call.name} {call.arguments}" for call in message.calls)
     return "\n".join(filter(None, (message.text, *calls))) or "(empty)"

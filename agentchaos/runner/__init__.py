@@ -1,1 +1,1 @@
-"""Running scenarios against a target: isolation, kill and restart, fleets and verdicts."""
+"""Running scenarios side by side, each in a worker process that holds a host."""

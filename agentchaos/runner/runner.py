@@ -14,15 +14,15 @@ from typing import Any, Self
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
+from agentchaos.hosts.cleanup import scratch_folder
+from agentchaos.hosts.extensions import extension_files
 from agentchaos.results import Result, result_from_json
-from agentchaos.runner.extensions import extension_files
-from agentchaos.runner.leftovers import scratch_folder
-from agentchaos.runner.settings import Project, read_project
 from agentchaos.scenario.loading import find_files, load_file
 from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project, read_project
 
 _MAX_DEFAULT_JOBS = 8
-_IN_A_LANE = "AGENTCHAOS_WORKER"
+_IN_A_WORKER = "AGENTCHAOS_WORKER"
 
 
 def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
@@ -31,7 +31,7 @@ def load_scenarios(names: Iterable[str], project: Project | None = None) -> list
     return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS, own_tools)]
 
 
-class _Lane:
+class _Worker:
     """A worker process. It is not this one, which may have threads, or may have run the target."""
 
     def __init__(self, project: Project) -> None:
@@ -42,10 +42,10 @@ class _Lane:
         # An entry point keeps its state where it likes, and may rename a temporary file to there.
         self._scratch = scratch_folder(in_memory=not project.entry)
         self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "agentchaos.runner.lane", self._scratch.name],
+            [sys.executable, "-P", "-m", "agentchaos.runner.worker", self._scratch.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_LANE: "1"},
+            env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_WORKER: "1"},
             start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
         )
         self._send((project, extension_files(), threading.current_thread() is threading.main_thread()))
@@ -87,17 +87,17 @@ class Runner:
     """Workers start at once, and import the target while the caller loads its scenarios."""
 
     def __init__(self, project: Project, *, most_scenarios: int = _MAX_DEFAULT_JOBS) -> None:
-        if _IN_A_LANE in os.environ:
+        if _IN_A_WORKER in os.environ:
             raise UsageError('importing the target starts a run; put that under `if __name__ == "__main__":`')
         self.project = project
         self.target = project.target_name
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         cores = max(1, cores // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))  # Its other workers need theirs.
         self.jobs = project.jobs or min(cores, _MAX_DEFAULT_JOBS, most_scenarios)
-        self._lanes = [_Lane(project) for _ in range(self.jobs)]
-        self._idle: LifoQueue[_Lane] = LifoQueue()
-        for lane in self._lanes:
-            self._idle.put(lane)
+        self._workers = [_Worker(project) for _ in range(self.jobs)]
+        self._idle: LifoQueue[_Worker] = LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
 
     def run(self, scenario: Scenario, seed: int | None = None) -> Result:
         """Any thread may call this; `jobs` of them run at once."""
@@ -125,11 +125,11 @@ class Runner:
         return found
 
     def _ask(self, order: object) -> Any:
-        lane = self._idle.get()
+        worker = self._idle.get()
         try:
-            return lane.ask(order)
+            return worker.ask(order)
         finally:
-            self._idle.put(lane)
+            self._idle.put(worker)
 
     def __enter__(self) -> Self:
         return self
@@ -138,7 +138,7 @@ class Runner:
         self.close()
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.stop()
-        for lane in self._lanes:
-            lane.close()
+        for worker in self._workers:
+            worker.stop()
+        for worker in self._workers:
+            worker.close()

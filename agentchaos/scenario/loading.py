@@ -15,11 +15,11 @@ from pydantic import ValidationError
 from agentchaos.errors import UsageError
 from agentchaos.input_files import Location
 from agentchaos.results import SIX_MODES
-from agentchaos.scenario.base import describe, fill
 from agentchaos.scenario.plan import with_own_tools
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import YamlFile, read_yaml
 from agentchaos.text import suggest
+from agentchaos.validation import describe, fill
 
 SUFFIX = ".chaos.yaml"
 MAX_VARIANTS = 10_000

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from agentchaos.scenario.base import Settings, invalid
+from agentchaos.validation import Settings, invalid
 
 ParameterType = Literal["string", "integer", "number", "boolean", "array", "object"]
 

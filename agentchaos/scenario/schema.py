@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from agentchaos.scenario.fault import Fault
+from agentchaos.faults.base import Fault
 from agentchaos.scenario.spec import Scenario
 
 

@@ -16,12 +16,12 @@ from pydantic import (
     model_validator,
 )
 
+from agentchaos.faults import Bulk, Cancel, Stuck
+from agentchaos.faults.base import Fault
 from agentchaos.job import Budget, Offer, Role
-from agentchaos.scenario import mcp_faults, model_faults, tool_faults  # noqa: F401  (importing registers them)
-from agentchaos.scenario.base import Settings, fill, invalid
-from agentchaos.scenario.fault import Fault
 from agentchaos.scenario.plan import DEFAULT_TOOLS, Step, ToolSpec
 from agentchaos.text import suggest
+from agentchaos.validation import Settings, fill, invalid
 
 _PYTHON_TYPES: dict[str, Any] = {
     "string": str,
@@ -107,13 +107,13 @@ class Scenario(Settings):
         return [(step, n + 1) for step in self.model for n in range(step.times)]
 
     @property
-    def loop(self) -> model_faults.Stuck | None:
+    def loop(self) -> Stuck | None:
         return self.loop_of(None)
 
-    def loop_of(self, agent: int | None) -> model_faults.Stuck | None:
+    def loop_of(self, agent: int | None) -> Stuck | None:
         """What makes this agent's model go round or, with None, any agent's."""
         for fault in self.faults:
-            if isinstance(fault, model_faults.Stuck) and (agent is None or fault.agent in (None, agent + 1)):
+            if isinstance(fault, Stuck) and (agent is None or fault.agent in (None, agent + 1)):
                 return fault
         return None
 
@@ -126,7 +126,7 @@ class Scenario(Settings):
             "expiry": self.session_seconds,
             "approval": any(tool.dangerous for tool in self.tools.values()),
             "handoffs": self.team or any(tool.adviser for tool in self.tools.values()),
-            "async": any(isinstance(fault, tool_faults.Cancel) for fault in self.faults),
+            "async": any(isinstance(fault, Cancel) for fault in self.faults),
         }
         return {*self.needs, *(need for need, used in implied.items() if used)}
 
@@ -211,11 +211,11 @@ class Scenario(Settings):
                 yield f"unknown tool {fault.tool!r}{suggest(fault.tool, self.tools)}", "faults", index, "tool"
             if (fault.step or 0) > length:
                 yield f"the plan has only {length} steps", "faults", index, "step"
-            if isinstance(fault, tool_faults.Bulk) and fault.share * self.context_window > _MAX_BULK_TOKENS:
+            if isinstance(fault, Bulk) and fault.share * self.context_window > _MAX_BULK_TOKENS:
                 yield f"the result would be over the limit of {_MAX_BULK_TOKENS:,} tokens", "faults", index, "share"
             if (fault.agent or 0) > self.fleet.agents:
                 yield f"the fleet has only {self.fleet.agents}", "faults", index, "agent"
-            if isinstance(fault, model_faults.Stuck) and not self.steps[(fault.step or 1) - 1][0].calls:
+            if isinstance(fault, Stuck) and not self.steps[(fault.step or 1) - 1][0].calls:
                 yield "a loop must start at a step that calls a tool", "faults", index
 
 

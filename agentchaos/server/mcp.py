@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from mcp.server.lowlevel import Server
 
+from agentchaos.hosts.remote.transport.listener import Listener
+from agentchaos.hosts.remote.transport.mcp import build_server
+from agentchaos.hosts.remote.transport.tools import KEY_ARGUMENT, RemoteTools
 from agentchaos.job import Job
-from agentchaos.server.listener import Listener
-from agentchaos.server.mcp_transports import build_server
-from agentchaos.server.toolbox import KEY_ARGUMENT, Toolbox
 
 __all__ = ["Endpoints", "mcp_endpoints", "mcp_server"]
 
@@ -59,15 +59,15 @@ def mcp_endpoints(job: Job) -> Iterator[Endpoints]:
 
 
 class _JobListener(Listener):
-    def __init__(self, toolbox: Toolbox) -> None:
+    def __init__(self, toolbox: RemoteTools) -> None:
         super().__init__(agents=1)
         self._toolbox = toolbox
 
-    def toolbox(self, agent: int | None) -> Toolbox:
+    def toolbox(self, agent: int | None) -> RemoteTools:
         return self._toolbox
 
 
-def _toolbox(job: Job, transit_seconds: float) -> Toolbox:
+def _toolbox(job: Job, transit_seconds: float) -> RemoteTools:
     tools = {tool.__name__: tool for tool in job.tools}
 
     async def run(name: str, arguments: dict[str, Any], key: object) -> Any:
@@ -86,4 +86,4 @@ def _toolbox(job: Job, transit_seconds: float) -> Toolbox:
         threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
         return await asyncio.wrap_future(outcome)
 
-    return Toolbox(job.tools, run)
+    return RemoteTools(job.tools, run)

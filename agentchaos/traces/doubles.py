@@ -7,7 +7,7 @@ from typing import Any
 
 from agentchaos.traces.files import as_text, parsed
 from agentchaos.traces.steps import Use
-from agentchaos.wire.neutral import Tool
+from agentchaos.wire.neutral import OfferedTool
 
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
 _READS = re.compile(r"get|list|look|lookup|search|find|read|fetch|query|check|describe|show|view|count|is|has")
@@ -40,7 +40,7 @@ def identifiers(names: Iterable[str]) -> dict[str, str]:
 class Double:
     """A double has one signature and one type of result, where real calls may differ in both."""
 
-    def __init__(self, name: str, uses: Collection[Use], declared: Tool | None, *, write: bool) -> None:
+    def __init__(self, name: str, uses: Collection[Use], declared: OfferedTool | None, *, write: bool) -> None:
         self.name, self.write = name, write
         self._description = declared.description.partition("\n\n")[0] if declared else ""
         # A double takes an idempotency key without showing it.

@@ -5,10 +5,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import Any
 
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.traces.files import Unusable, as_text, shaped
 from agentchaos.traces.recording import Recording
 from agentchaos.traces.spans import Span
-from agentchaos.wire.neutral import Call, Message, Tool
+from agentchaos.wire.neutral import OfferedTool
 
 _INPUT, _OUTPUT = "gen_ai.input.messages", "gen_ai.output.messages"
 _INDEXED = {_INPUT: "gen_ai.prompt", _OUTPUT: "gen_ai.completion"}
@@ -40,7 +41,7 @@ def read_genai(spans: list[Span]) -> Recording:
     if not opening:
         advice = "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY, or your framework's like setting"
         raise Unusable(f"the spans hold no messages; {advice}", requests[0].location if requests else ())
-    instructions = [Message("system", text) for text in [_instructions(first or requests[0])] if text]
+    instructions = [WireMessage("system", text) for text in [_instructions(first or requests[0])] if text]
     recording = Recording([*instructions, *opening], _tools(requests))
     story = _Story(recording, [span for span in spans if span.text("gen_ai.operation.name") == "execute_tool"])
     for span in requests:
@@ -49,7 +50,7 @@ def read_genai(spans: list[Span]) -> Recording:
     return recording
 
 
-def _opening_of_run(spans: list[Span]) -> list[Message]:
+def _opening_of_run(spans: list[Span]) -> list[WireMessage]:
     """Pydantic AI puts no messages on a request that failed, but has them on the span of the whole run."""
     raw = [(each, span) for span in spans for each in span.objects("pydantic_ai.all_messages")]
     return [message for each, span in raw for message in _neutral(each, span)]
@@ -63,7 +64,7 @@ class _Story:
         self._executions: defaultdict[tuple[str, str], deque[tuple[int, Span]]] = defaultdict(deque)
         for order, span in enumerate(executions):
             self._executions[span.text("gen_ai.tool.name"), span.text("gen_ai.tool.call.id")].append((order, span))
-        self._said: Message | None = None
+        self._said: WireMessage | None = None
         """Text that is an answer, unless the work goes on: then it was a summary or an aside."""
 
     def add(self, request: Span) -> None:
@@ -90,20 +91,20 @@ class _Story:
         self._add_results([])
         self._messages += [self._said] if self._said else []
 
-    def _add_results(self, told: list[Message]) -> None:
+    def _add_results(self, told: list[WireMessage]) -> None:
         """A tool's own span knows of failures that the model never heard about."""
         for call in self._messages[-1].calls:
             tries = self._take_executions(call)
-            self._messages += (Message("tool", span.error, (), call.id, True) for span in tries if span.error)
+            self._messages += (WireMessage("tool", span.error, (), call.id, True) for span in tries if span.error)
             result = next((message for message in told if message.call_id == call.id), None)
             told = [message for message in told if message is not result]
             if tries and tries[-1].error:
                 continue
             if tries and (text := tries[-1].text("gen_ai.tool.call.result", "tool_response")):
-                result = Message("tool", text, (), call.id)
+                result = WireMessage("tool", text, (), call.id)
             self._messages += [result] if result else []
 
-    def _take_executions(self, call: Call) -> list[Span]:
+    def _take_executions(self, call: WireCall) -> list[Span]:
         """Up to the first that worked, since ids can be missing or used again."""
         tries = []
         queues = [self._executions[call.name, id] for id in (call.id, "")]
@@ -115,7 +116,7 @@ class _Story:
         return tries
 
 
-def _mishap(request: Span, reply: Message | None) -> dict[str, Any] | None:
+def _mishap(request: Span, reply: WireMessage | None) -> dict[str, Any] | None:
     if request.error:
         error = f"{request.error} {request.text('http.response.status_code')}".lower()
         name = next((name for pattern, name in _MODEL_ERRORS.items() if re.search(pattern, error)), "server-error")
@@ -137,12 +138,12 @@ def _instructions(span: Span) -> str:
     return "\n".join(as_text(part.get("content", "")) for part in span.objects("gen_ai.system_instructions"))
 
 
-def _messages(span: Span, attribute: str) -> list[Message]:
+def _messages(span: Span, attribute: str) -> list[WireMessage]:
     raw = span.objects(attribute) or _indexed(span, _INDEXED[attribute])
     return [message for each in raw for message in _neutral(each, span)]
 
 
-def _neutral(message: dict[str, Any], span: Span) -> Iterator[Message]:
+def _neutral(message: dict[str, Any], span: Span) -> Iterator[WireMessage]:
     texts, calls = [], []
     for item in shaped(message.get("parts"), list, "a message's `parts`", span.location):
         part = shaped(item, dict, "each of a message's `parts`", span.location)
@@ -150,14 +151,14 @@ def _neutral(message: dict[str, Any], span: Span) -> Iterator[Message]:
         if part.get("type") == "text" and "content" in part:
             texts.append(as_text(part["content"]))
         elif part.get("type") == "tool_call":
-            calls.append(Call(call_id, as_text(part.get("name")), as_text(part.get("arguments") or {})))
+            calls.append(WireCall(call_id, as_text(part.get("name")), as_text(part.get("arguments") or {})))
         elif part.get("type") == "tool_call_response":
-            yield Message("tool", as_text(part.get("response", part.get("result"))), (), call_id)
+            yield WireMessage("tool", as_text(part.get("response", part.get("result"))), (), call_id)
     role, text = message.get("role"), "\n".join(texts)
     if role in ("assistant", "model"):
-        yield Message("assistant", text, tuple(calls))
+        yield WireMessage("assistant", text, tuple(calls))
     elif texts:
-        yield Message("system" if role in ("system", "developer") else "user", text)
+        yield WireMessage("system" if role in ("system", "developer") else "user", text)
 
 
 def _indexed(span: Span, prefix: str) -> list[dict[str, Any]]:
@@ -182,11 +183,11 @@ def _numbered(attributes: dict[str, Any], prefix: str) -> list[dict[str, Any]]:
     return [groups[number] for number in sorted(groups)]
 
 
-def _tools(requests: list[Span]) -> list[Tool]:
+def _tools(requests: list[Span]) -> list[OfferedTool]:
     tools = {}
     for span in requests:
         for definition in span.objects("gen_ai.tool.definitions"):
             inner = shaped(definition.get("function", definition), dict, "a tool's definition", span.location)
             schema = shaped(inner.get("parameters"), dict, "a tool's `parameters`", span.location)
             tools[as_text(inner.get("name"))] = (as_text(inner.get("description") or ""), schema)
-    return [Tool(name, *rest) for name, rest in tools.items()]
+    return [OfferedTool(name, *rest) for name, rest in tools.items()]

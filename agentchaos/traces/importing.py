@@ -8,7 +8,6 @@ from typing import Any
 from pydantic import ValidationError
 
 from agentchaos.input_files import levels
-from agentchaos.scenario.base import describe
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import MAX_VALUES
 from agentchaos.traces.files import Unusable, read_trace_file
@@ -19,6 +18,7 @@ from agentchaos.traces.recording import Recording
 from agentchaos.traces.scenarios import TOO_MANY_VALUES, to_scenario
 from agentchaos.traces.spans import Span, is_otlp, read_spans
 from agentchaos.traces.steps import turns_of
+from agentchaos.validation import describe
 
 MAX_MESSAGES = 5_000
 MAX_CALLS = 5_000
@@ -134,7 +134,7 @@ def _clip(recording: Recording, notes: list[str]) -> None:
         if message.role == "tool" and len(message.text) > MAX_RESULT_CHARACTERS:
             # At a gap, since half of a secret would not be recognised.
             start = message.text[:MAX_RESULT_CHARACTERS]
-            recording.messages[index] = message._replace(text=start[: max(map(start.rfind, " ,\n")) + 1] + "(cut)")
+            recording.messages[index] = replace(message, text=start[: max(map(start.rfind, " ,\n")) + 1] + "(cut)")
             notes.append(
                 f"Results were cut to {MAX_RESULT_CHARACTERS:,} characters. A `bulk` fault restores their size."
             )
@@ -144,9 +144,10 @@ def _scrub(recording: Recording, keep_personal: bool, notes: list[str]) -> None:
     scrubber = Scrubber(_texts(recording), keep_personal=keep_personal)
     recording.tools = [tool._replace(description=scrubber.clean(tool.description)) for tool in recording.tools]
     recording.messages = [
-        message._replace(
+        replace(
+            message,
             text=scrubber.clean(message.text),
-            calls=tuple(call._replace(arguments=scrubber.clean(call.arguments)) for call in message.calls),
+            calls=tuple(replace(call, arguments=scrubber.clean(call.arguments)) for call in message.calls),
         )
         for message in recording.messages
     ]

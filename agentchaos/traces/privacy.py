@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from faker import Faker
 
-from agentchaos.runner.redaction import REDACTED, redact
+from agentchaos.redaction import REDACTED, redact
 from agentchaos.traces.files import as_text, parsed
 
 _SECRET_KEY = re.compile(

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any
 
-from agentchaos.scenario.fault import Fault
+from agentchaos.faults.base import Fault
 from agentchaos.scenario.yaml_file import MAX_VALUES
 from agentchaos.text import suggest
 from agentchaos.traces.doubles import Double, identifiers, looks_like_write
 from agentchaos.traces.files import Unusable
 from agentchaos.traces.recording import Recording
-from agentchaos.traces.steps import Move, Turn, Use, fold_loop, is_blank
+from agentchaos.traces.steps import Move, TracedTurn, Use, fold_loop, is_blank
 
 Data = dict[str, Any]
 TOO_MANY_VALUES = f"its scenario would be over the limit of {MAX_VALUES:,} values; --turn takes a part of it"
@@ -26,7 +26,7 @@ _CHECKS = {
 _TOOL_ERRORS = {r"time.?out|timed out": "timeout", r"connect|unavailable|unreachable|\b50[23]\b": "dead"}
 
 
-def to_scenario(recording: Recording, turns: list[Turn], writes: Collection[str], notes: list[str]) -> Data:
+def to_scenario(recording: Recording, turns: list[TracedTurn], writes: Collection[str], notes: list[str]) -> Data:
     """What had to be assumed goes into `notes`."""
     cycle = fold_loop(turns[-1])
     doubles = _doubles(recording, turns, writes, notes)
@@ -62,7 +62,9 @@ def to_scenario(recording: Recording, turns: list[Turn], writes: Collection[str]
     return {key: value for key, value in data.items() if value}
 
 
-def _doubles(recording: Recording, turns: list[Turn], writes: Collection[str], notes: list[str]) -> dict[str, Double]:
+def _doubles(
+    recording: Recording, turns: list[TracedTurn], writes: Collection[str], notes: list[str]
+) -> dict[str, Double]:
     uses: dict[str, list[Use]] = {}
     for use in (use for turn in turns for move in turn.moves for use in move.uses):
         uses.setdefault(use.tool, []).append(use)

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from agentchaos.message import WireMessage
 from agentchaos.traces.files import parsed
 from agentchaos.traces.recording import Recording
-from agentchaos.wire.neutral import Message
-from agentchaos.world.reading import Reader
+from agentchaos.world.model.outcome import Reader
 
 _ANSWER_TOOLS = ("final_answer", "final_result")
 _LAPS_OF_A_LOOP = 4
@@ -33,7 +33,7 @@ class Move:
 
 
 @dataclass
-class Turn:
+class TracedTurn:
     task: str
     moves: list[Move] = field(default_factory=list)
     answer: Move = field(default_factory=Move)
@@ -43,8 +43,8 @@ def is_blank(text: str) -> bool:
     return text.strip() in ("", "null", "None", '""')
 
 
-def turns_of(recording: Recording) -> list[Turn]:
-    turns: list[Turn] = []
+def turns_of(recording: Recording) -> list[TracedTurn]:
+    turns: list[TracedTurn] = []
     known, mishaps = {tool.name for tool in recording.tools}, []
     for index, message in enumerate(recording.messages):
         mishaps += recording.mishaps.get(index, [])
@@ -66,22 +66,24 @@ def turns_of(recording: Recording) -> list[Turn]:
     return turns
 
 
-def _add_request(turns: list[Turn], text: str) -> None:
+def _add_request(turns: list[TracedTurn], text: str) -> None:
     """A user message in the middle of the work is the agent's own nudge."""
     if not turns or turns[-1].answer.text.strip():
-        turns.append(Turn(text))
+        turns.append(TracedTurn(text))
     elif not turns[-1].moves:
         turns[-1].task += f"\n{text}"
 
 
-def _results_after(messages: list[Message], index: int) -> list[Message]:
+def _results_after(messages: list[WireMessage], index: int) -> list[WireMessage]:
     end = next((i for i in range(index + 1, len(messages)) if messages[i].role == "assistant"), len(messages))
     return [message for message in messages[index + 1 : end] if message.role == "tool"]
 
 
-def _uses(message: Message, results: list[Message], known: set[str], mishaps: list[dict[str, Any]]) -> list[Use]:
+def _uses(
+    message: WireMessage, results: list[WireMessage], known: set[str], mishaps: list[dict[str, Any]]
+) -> list[Use]:
     uses = []
-    by_id: defaultdict[str, list[Message]] = defaultdict(list)
+    by_id: defaultdict[str, list[WireMessage]] = defaultdict(list)
     for result in results:
         by_id[result.call_id].append(result)
     ids = Counter(call.id for call in message.calls)
@@ -99,11 +101,11 @@ def _uses(message: Message, results: list[Message], known: set[str], mishaps: li
     return uses
 
 
-def _failed(result: Message) -> bool:
+def _failed(result: WireMessage) -> bool:
     return is_blank(result.text) or Reader.read_unseen_outcome(result.text, flagged=result.is_error) == "failure"
 
 
-def _add_move(turn: Turn, move: Move) -> None:
+def _add_move(turn: TracedTurn, move: Move) -> None:
     failed = [use for use in turn.moves[-1].uses if use.failures and use.result is None] if turn.moves else []
     earlier = [next((f for f in failed if (f.tool, f.arguments) == (u.tool, u.arguments)), None) for u in move.uses]
     if not all(earlier):
@@ -115,7 +117,7 @@ def _add_move(turn: Turn, move: Move) -> None:
         first.failures += retry.failures
 
 
-def fold_loop(turn: Turn) -> int | None:
+def fold_loop(turn: TracedTurn) -> int | None:
     """If the turn ends going round in circles, keep one lap, and return its length."""
     keys = [[(use.tool, use.arguments, use.result) for use in move.uses] for move in turn.moves]
     if keys and all(use.result is None and not use.failures for use in turn.moves[-1].uses):

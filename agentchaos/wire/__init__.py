@@ -9,11 +9,11 @@ __all__ = ["find_wire"]
 
 # How a path ends is enough to pick the one module worth importing; its wire has the last word.
 _DIALECTS = {
-    ("/chat/completions",): ("chat", "ChatWire"),
-    ("/responses",): ("responses", "ResponsesWire"),
-    ("/v1/messages", ":rawPredict", ":streamRawPredict"): ("anthropic", "AnthropicWire"),
-    (":generateContent", ":streamGenerateContent"): ("gemini", "GeminiWire"),
-    ("/converse", "/converse-stream"): ("bedrock", "BedrockWire"),
+    ("/chat/completions",): ("openai.chat", "ChatWire"),
+    ("/responses",): ("openai.responses", "ResponsesWire"),
+    ("/v1/messages", ":rawPredict", ":streamRawPredict"): ("anthropic.messages", "AnthropicWire"),
+    (":generateContent", ":streamGenerateContent"): ("gemini.generate", "GeminiWire"),
+    ("/converse", "/converse-stream"): ("bedrock.converse", "BedrockWire"),
 }
 
 

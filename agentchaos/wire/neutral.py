@@ -5,26 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
-
-class Call(NamedTuple):
-    id: str
-    """Empty where the dialect carries none."""
-    name: str
-    arguments: str
-    """JSON text, which in a reply may be deliberately broken."""
+from agentchaos.message import WireCall, WireMessage
 
 
-class Message(NamedTuple):
-    """One turn. Each tool result is a message of its own, whatever the dialect's grouping."""
-
-    role: Literal["system", "user", "assistant", "tool"]
-    text: str
-    calls: tuple[Call, ...] = ()
-    call_id: str = ""
-    is_error: bool = False
-
-
-class Tool(NamedTuple):
+class OfferedTool(NamedTuple):
     name: str
     description: str
     parameters: Mapping[str, Any]
@@ -55,8 +39,8 @@ class Problem:
 @dataclass(slots=True)
 class Conversation:
     model: str = ""
-    messages: list[Message] = field(default_factory=list)
-    tools: list[Tool] = field(default_factory=list)
+    messages: list[WireMessage] = field(default_factory=list)
+    tools: list[OfferedTool] = field(default_factory=list)
     tool_choice: Literal["auto", "none", "required"] = "auto"
     forced_tool: str | None = None
     parallel_calls: bool = True
@@ -70,11 +54,11 @@ class Conversation:
 
 
 @dataclass(slots=True)
-class Reply:
+class WireReply:
     id: str
     """Letters and digits, unique in the run. The dialect adds its own prefix."""
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[WireCall, ...] = ()
     finish: Literal["stop", "length", "refusal", "cut"] = "stop"
     """`cut` is for streams: they end after the last piece of text or arguments, with no closing events."""
     error: Problem | None = None
@@ -93,7 +77,7 @@ class Response(NamedTuple):
     """The wait that the response really asks for, in a header or in its body."""
 
 
-Recall = Callable[[str], list[Message] | None]
+Recall = Callable[[str], list[WireMessage] | None]
 """Given a `Reply.id`, the conversation up to and including that reply."""
 
 
@@ -113,7 +97,7 @@ class Wire(ABC):
         """Never raises: whatever is wrong with the request becomes the conversation's `flaw`."""
 
     @abstractmethod
-    def write(self, conversation: Conversation, reply: Reply) -> Response: ...
+    def write(self, conversation: Conversation, reply: WireReply) -> Response: ...
 
     @abstractmethod
     def write_problem(self, conversation: Conversation, problem: Problem) -> Response: ...

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from agentchaos.wire.neutral import Message
+from agentchaos.message import WireMessage
 
 
 class Mismatch(NamedTuple):
@@ -13,13 +13,14 @@ class Mismatch(NamedTuple):
     ids: str
 
 
-def find_mismatch(messages: list[Message], *, merge_turns: bool = False) -> Mismatch | None:
+def find_mismatch(messages: list[WireMessage], *, merge_turns: bool = False) -> Mismatch | None:
     """With `merge_turns`, neighbouring assistant messages count as one turn."""
     answered: dict[str, bool] = {}
     waiting = asked_at = 0
     previous_role = ""
-    for index, (role, _, calls, call_id, _) in enumerate(messages):
-        if role == "tool":
+    for index, message in enumerate(messages):
+        if (role := message.role) == "tool":
+            call_id = message.call_id
             state = answered.get(call_id)
             if state is not False:
                 return Mismatch("repeated" if state else "orphan", index, call_id)
@@ -30,8 +31,8 @@ def find_mismatch(messages: list[Message], *, merge_turns: bool = False) -> Mism
                 if waiting:
                     break
                 answered = {}
-            if calls:
-                for call in calls:
+            if message.calls:
+                for call in message.calls:
                     answered[call.id] = False
                 waiting, asked_at = len(answered), index
         previous_role = role

@@ -1,1 +1,1 @@
-"""The simulated world that an agent runs in: clock, model, tools and network."""
+"""The simulated world that an agent runs in: model, tools and network."""

@@ -6,11 +6,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import Protocol
 
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.history import Blocked, GuardFired
 from agentchaos.job import guard_listeners
-from agentchaos.world.clock import SimulatedClock
-from agentchaos.world.network import block_network, safe_environment
-from agentchaos.world.patches import Patches
+from agentchaos.world.net.block import block_network, safe_environment
 from agentchaos.world.world import World
 
 # Each HTTP client, and the module of ours that serves it.
@@ -37,7 +37,7 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
         world.record(GuardFired(agent=world.caller() or 0, guard=str(guard), detail=str(detail), stopped=stopped))
 
     def serve(transport: str, client: ModuleType) -> None:
-        import_module(f"agentchaos.world.{transport}").install(patches, world, client)
+        import_module(f"agentchaos.world.net.{transport}").install(patches, world, client)
 
     patches.environment(safe_environment())
     block_network(patches, bounds.allow_hosts, lambda to: world.record(Blocked(agent=world.caller() or 0, address=to)))

@@ -7,7 +7,6 @@ from typing import Any
 
 from agentchaos.history import (
     AnyEvent,
-    Call,
     Crash,
     Effect,
     FaultFired,
@@ -19,15 +18,16 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
+from agentchaos.message import WireCall
 
 
 @dataclass(slots=True, eq=False)
-class Issued:
+class CallRecord:
     """A call that the model made, and what became of it."""
 
     reply: ModelReply
     index: int
-    call: Call
+    call: WireCall
     executed: bool = False
     execution: int = -1
     """The latest. One that the agent gave up on may end after it, and does not count."""
@@ -54,14 +54,14 @@ class AgentMemory:
     last_run_event: RunStarted | RunEnded | None = None
     requests: int = 0
     executions: int = 0
-    issued: list[Issued] = field(default_factory=list)
-    by_id: dict[str, list[Issued]] = field(default_factory=dict)
+    issued: list[CallRecord] = field(default_factory=list)
+    by_id: dict[str, list[CallRecord]] = field(default_factory=dict)
     answers: dict[str, ModelReply] = field(default_factory=dict)
     partly_done: set[tuple[int, int]] = field(default_factory=set)
     """The position and slot of calls that the model saw succeed, in a step that had others left to do."""
     first_said: dict[str, int] = field(default_factory=dict)
     """For each user or system message, the request that first carried it."""
-    results: dict[tuple[int, int], Issued] = field(default_factory=dict)
+    results: dict[tuple[int, int], CallRecord] = field(default_factory=dict)
     """For each position and slot, the call that last ran there."""
 
 
@@ -72,7 +72,7 @@ class Memory:
         self.firings: Counter[tuple[int, int]] = Counter()
         self.spent_keys: set[tuple[str, str]] = set()
         self.restarts = 0
-        self._executions: dict[int, Issued] = {}
+        self._executions: dict[int, CallRecord] = {}
 
     def absorb(self, event: AnyEvent) -> None:
         self.history.events.append(event)
@@ -89,7 +89,7 @@ class Memory:
                     if reading.took_as == "success" and reading.saw_result and position == event.position:
                         agent.partly_done.add((position, reading.slot))
                 for index, call in enumerate(event.calls):
-                    agent.issued.append(issued := Issued(event, index, call))
+                    agent.issued.append(issued := CallRecord(event, index, call))
                     agent.by_id.setdefault(call.id, []).append(issued)
                 if event.move == "answer" and event.complete:
                     agent.answers[event.text] = event

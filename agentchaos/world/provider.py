@@ -2,22 +2,18 @@
 
 import json
 import re
-from dataclasses import dataclass
-from itertools import starmap
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
-from agentchaos import history
+from agentchaos.faults.base import FOREVER, ModelTurn
 from agentchaos.history import ModelError, ModelReply, ModelRequest
-from agentchaos.scenario.fault import FOREVER, ModelTurn
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Tool, Wire
-from agentchaos.world.http import Exchange, Head, ReadTimeout, Refused, Request, Reset, silence
-from agentchaos.world.model import Decision, Model
-from agentchaos.world.phrasing import phrase_answer, phrase_calls
-from agentchaos.world.purpose import Purpose
-
-if TYPE_CHECKING:
-    from agentchaos.world.world import World
+from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, Wire, WireReply
+from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, ReadTimeout, Refused, Reset, silence
+from agentchaos.world.model.decisions import Decision, FakeModel
+from agentchaos.world.model.purpose import Purpose
+from agentchaos.world.model.reply_format import phrase_answer, phrase_calls
+from agentchaos.world.world import World
 
 LATENCY_SECONDS = 0.5
 """An instant model would exaggerate every race with an agent's background work."""
@@ -36,7 +32,7 @@ def count_tokens(text: str) -> int:
     return ((len(text) if text.isascii() else len(text.encode(errors="replace"))) + 3) // 4
 
 
-def _message_tokens(message: Message) -> int:
+def _message_tokens(message: WireMessage) -> int:
     tokens = 4 + count_tokens(message.text)
     for call in message.calls:
         tokens += count_tokens(call.name + call.arguments)
@@ -48,18 +44,32 @@ class _Previous:
     """An agent's last request of one purpose, against which the next is stored."""
 
     seq: int | None
-    messages: list[Message]
+    messages: list[WireMessage]
     running_tokens: list[int]
 
 
 class Provider:
-    def __init__(self, world: "World", model: Model, answer_tool: str | None) -> None:
+    def __init__(self, world: World, model: FakeModel, answer_tool: str | None, latency_seconds: float) -> None:
         self._world, self._model, self._answer_tool = world, model, answer_tool
         self._previous: dict[tuple[int, Purpose], _Previous] = {}
-        self.latency_seconds = LATENCY_SECONDS
-        self._offer: tuple[list[Tool], int] = [], 0
+        self._latency_seconds = latency_seconds
+        self._offer: tuple[list[OfferedTool], int] = [], 0
 
-    def exchange(self, wire: Wire, request: Request, agent: int | None) -> Exchange:
+    def serve(self, request: HttpRequest, agent: int | None) -> HttpExchange | None:
+        if request.method != "POST":
+            return None
+        wire = find_wire(request.path)
+        return self._owning_errors(self._exchange(wire, request, agent)) if wire else self._count(request)
+
+    def _owning_errors(self, exchange: HttpExchange) -> HttpExchange:
+        try:
+            yield from exchange
+        except (Refused, Reset, ReadTimeout):
+            raise
+        except Exception as error:
+            self._world.break_down(error)
+
+    def _exchange(self, wire: Wire, request: HttpRequest, agent: int | None) -> HttpExchange:
         world = self._world
         conversation = wire.read(request.path, request.headers, request.body, self._recall)
         asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))
@@ -99,7 +109,7 @@ class Provider:
             else:
                 yield from _break_off(response, turn, wire, request)
 
-    def count(self, request: Request) -> Exchange | None:
+    def _count(self, request: HttpRequest) -> HttpExchange | None:
         """The providers' token counters, on which an agent's compaction may rest. They take no faults."""
         for ending, (model_ending, field) in _COUNTERS.items():
             path = request.path.removesuffix(ending) + model_ending
@@ -123,7 +133,7 @@ class Provider:
                     return (int(found[1]) - 1) % agents
         return agent or 0
 
-    def _record_request(self, wire: Wire, request: Request, conversation: Conversation, agent: int) -> ModelRequest:
+    def _record_request(self, wire: Wire, request: HttpRequest, conversation: Conversation, agent: int) -> ModelRequest:
         messages = conversation.messages
         purpose = self._model.purpose(conversation, agent) if messages else "main"
         previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
@@ -146,7 +156,7 @@ class Provider:
             sdk_retry=int(retry[:9]) if retry.isdecimal() else 0,
             base=previous.seq if kept else None,
             kept=kept,
-            added=tuple(map(_stored, messages[kept:])),
+            added=tuple(messages[kept:]),
         )
         self._world.admit(event)
         self._previous[agent, purpose] = _Previous(event.seq, messages, running)
@@ -158,26 +168,26 @@ class Provider:
         for index, call in enumerate(turn.calls):
             call.id = self._call_id(asked, index)
         for index, fault in enumerate(world.scenario.faults):
-            if turn.spoiled:
+            if turn.already_faulted:
                 break
             if fault.hits_model and fault.request in ("any", asked.purpose):
                 turn.fired = world.memory.firings[index, asked.agent]
                 if fault.suits(turn) and world.fire(index, asked, decision.step_number) is not None:
                     fault.on_model(turn)
         if not (turn.seconds or turn.problem or turn.kill):
-            turn.seconds = self.latency_seconds
+            turn.seconds = self._latency_seconds
         return turn
 
     def _call_id(self, asked: ModelRequest, index: int) -> str:
         # New for each request, as a real model's are: an id is no idempotency key across a restart.
         return f"call_{self._world.salt}r{asked.seq}c{index}"
 
-    def _reply(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> Reply:
+    def _reply(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> WireReply:
         turn = decision.turn
-        text, calls = turn.text, tuple([Call(call.id, call.name, call.arguments) for call in turn.calls])
+        text, calls = turn.text, tuple([WireCall(call.id, call.name, call.arguments) for call in turn.calls])
         cut = turn.finish in ("cut", "length")
         if cut and calls:
-            calls = (*calls[:-1], calls[-1]._replace(arguments=_cut_arguments(calls[-1].arguments)))
+            calls = (*calls[:-1], replace(calls[-1], arguments=_cut_arguments(calls[-1].arguments)))
             turn.calls[-1].sound = False
         sent_text, sent_calls = text, calls
         if calls:
@@ -186,8 +196,8 @@ class Provider:
             text, sent_text, sent_calls = phrase_answer(text, conversation, self._call_id(asked, 0), self._answer_tool)
             if cut:
                 sent_text, text = sent_text[: -(len(text) + 1) // 2], text[: len(text) // 2]
-                sent_calls = tuple(call._replace(arguments=_cut_arguments(call.arguments)) for call in sent_calls)
-        sent = Message("assistant", sent_text, sent_calls)
+                sent_calls = tuple(replace(call, arguments=_cut_arguments(call.arguments)) for call in sent_calls)
+        sent = WireMessage("assistant", sent_text, sent_calls)
         event = ModelReply(
             agent=asked.agent,
             request=asked.seq,
@@ -196,19 +206,21 @@ class Provider:
             lap=turn.lap,
             attempt=decision.attempt,
             text=text,
-            calls=tuple(starmap(history.Call, calls)),
+            calls=calls,
             slots=tuple([call.slot for call in turn.calls]),
             unsound=tuple([index for index, call in enumerate(turn.calls) if not call.sound]),
             complete=not cut,
             tokens=_message_tokens(sent),
             readings=decision.readings,
             missed=decision.missed,
-            sent_as=None if (sent_text, sent_calls) == (text, calls) else _stored(sent),
+            sent_as=None if (sent_text, sent_calls) == (text, calls) else sent,
         )
         self._world.record(event)
         error = Problem("server-error") if turn.ending == "error" else None
         created = int(self._world.epoch + event.at)
-        return Reply(f"r{event.seq}", sent_text, sent_calls, turn.finish, error, asked.tokens, event.tokens, created)
+        return WireReply(
+            f"r{event.seq}", sent_text, sent_calls, turn.finish, error, asked.tokens, event.tokens, created
+        )
 
     def _reject(self, wire: Wire, conversation: Conversation, asked: ModelRequest, problem: Problem) -> Head:
         response = wire.write_problem(conversation, problem)
@@ -229,24 +241,14 @@ class Provider:
             )
         )
 
-    def _recall(self, reply_id: str) -> list[Message] | None:
+    def _recall(self, reply_id: str) -> list[WireMessage] | None:
         past = self._world.memory.history
         number = reply_id[1:]
         reply = past.events[int(number)] if number.isdecimal() and int(number[:12]) < len(past.events) else None
         if not isinstance(reply, ModelReply):
             return None
-        said = reply.sent_as or history.Message("assistant", reply.text, reply.calls)
-        return list(map(_restored, (*past.messages(past.get(reply.request, ModelRequest)), said)))
-
-
-def _stored(message: Message) -> history.Message:
-    role, text, calls, call_id, is_error = message
-    return history.Message(role, text, tuple(starmap(history.Call, calls)) if calls else (), call_id, is_error)
-
-
-def _restored(message: history.Message) -> Message:
-    calls = tuple(Call(call.id, call.name, call.arguments) for call in message.calls)
-    return Message(message.role, message.text, calls, message.call_id, message.is_error)
+        said = reply.sent_as or WireMessage("assistant", reply.text, reply.calls)
+        return [*past.messages(past.get(reply.request, ModelRequest)), said]
 
 
 def _cut_arguments(arguments: str) -> str:
@@ -256,7 +258,7 @@ def _cut_arguments(arguments: str) -> str:
     return body[: -max(1, min(last_value // 3, 40))]
 
 
-def _break_off(response: Response, turn: ModelTurn, wire: Wire, request: Request) -> Exchange:
+def _break_off(response: Response, turn: ModelTurn, wire: Wire, request: HttpRequest) -> HttpExchange:
     yield Head(response.status, response.headers)
     yield from response.chunks
     if turn.ending == "reset":

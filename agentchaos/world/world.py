@@ -7,17 +7,15 @@ from contextlib import closing
 from contextvars import ContextVar
 from typing import Any, Literal, NoReturn
 
+from agentchaos.clock.scheduler import Halt
+from agentchaos.clock.simulated import Clock
 from agentchaos.errors import UsageError, describe_error
 from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, RunEnded, ToolStarted
 from agentchaos.scenario.spec import Scenario
-from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation
-from agentchaos.world.clock import Clock
-from agentchaos.world.http import Exchange, ReadTimeout, Refused, Request, Reset
+from agentchaos.world.exchange import HttpExchange, HttpRequest
 from agentchaos.world.memory import Memory
-from agentchaos.world.model import Decision, Model
-from agentchaos.world.provider import Provider
-from agentchaos.world.scheduler import Halt
+from agentchaos.world.model.decisions import Decision
 
 current_agent: ContextVar[int | None] = ContextVar("agentchaos_agent", default=None)
 _EXECUTIONS_PER_REQUEST = 20
@@ -43,8 +41,6 @@ class World:
         seed: int = 0,
         epoch: float = 0.0,
         past: Iterable[AnyEvent] = (),
-        scripted: bool = False,
-        answer_tool: str | None = None,
     ) -> None:
         self.scenario, self.clock, self.epoch, self.max_requests = scenario, clock, epoch, max_requests
         self.memory = Memory()
@@ -52,8 +48,8 @@ class World:
             self.memory.absorb(event)
         self.rng = random.Random(f"{seed}/{self.memory.restarts}")
         self.salt = f"{random.Random(seed).getrandbits(24):06x}"
-        self.provider = Provider(self, Model(scenario, self.memory, scripted=scripted), answer_tool)
-        self.services: list[Callable[[Request, int | None], Exchange | None]] = []
+        self.services: list[Callable[[HttpRequest, int | None], HttpExchange | None]] = []
+        """The first that takes a request serves it."""
         self.halted: Halted | None = None
         self.cancelled: set[int] = set()
         # Whoever hosts the agent sets these.
@@ -113,26 +109,13 @@ class World:
         self.record(FaultFired(agent=on.agent, fault=fault.name, index=index, on=on.seq))
         return fired
 
-    def serve(self, request: Request, agent: int | None = None) -> Exchange | None:
+    def serve(self, request: HttpRequest, agent: int | None = None) -> HttpExchange | None:
         """The world's side of an HTTP request, or None if it is for nothing that the world has."""
         agent = self.caller(agent)
         for service in self.services:
             if exchange := service(request, agent):
                 return exchange
-        if request.method != "POST":
-            return None
-        wire = find_wire(request.path)
-        return (
-            self._owning_errors(self.provider.exchange(wire, request, agent)) if wire else self.provider.count(request)
-        )
-
-    def _owning_errors(self, exchange: Exchange) -> Exchange:
-        try:
-            yield from exchange
-        except (Refused, Reset, ReadTimeout):
-            raise
-        except Exception as error:
-            self.break_down(error)
+        return None
 
     def break_down(self, error: Exception) -> NoReturn:
         """A bug in the world or in a custom fault must not reach the agent as one more failure to survive."""

@@ -3,6 +3,7 @@
 from agentchaos import Scenario
 from agentchaos import history as h
 from agentchaos.checks import CHECKS
+from agentchaos.message import WireCall, WireMessage
 
 
 class Story:
@@ -26,7 +27,7 @@ class Story:
         return self.add(h.RunEnded, outcome=outcome, text=text)
 
     def ask(self, *texts, **fields):
-        return self.add(h.ModelRequest, added=tuple(h.Message("user", text) for text in texts), **fields)
+        return self.add(h.ModelRequest, added=tuple(WireMessage("user", text) for text in texts), **fields)
 
     def reply(self, move="answer", text="Done.", *, to=None, **fields):
         return self.add(h.ModelReply, request=(to or self.ask()).seq, move=move, text=text, **fields)
@@ -35,7 +36,7 @@ class Story:
         return self.add(h.ModelError, request=(to or self.ask()).seq, problem=problem, **fields)
 
     def call(self, *names, **fields):
-        calls = tuple(h.Call(f"c{len(self.history.events)}-{i}", name, "{}") for i, name in enumerate(names))
+        calls = tuple(WireCall(f"c{len(self.history.events)}-{i}", name, "{}") for i, name in enumerate(names))
         return self.reply("call", "", calls=calls, slots=tuple(range(len(calls))), **fields)
 
     def begin(self, reply, call=0, **fields):

@@ -6,7 +6,7 @@ import pytest
 
 from agentchaos import history as h
 from agentchaos.checks import Unproven
-from agentchaos.runner.verdict import judge
+from agentchaos.checks.judge import judge
 from tests.checks.histories import Story, took
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from agentchaos import history as h
 from agentchaos.checks import CHECKS, Unproven, check
+from agentchaos.checks.judge import checks_for, judge, unmet_needs
 from agentchaos.results import Report, Result
-from agentchaos.runner.verdict import checks_for, judge, unmet_needs
 from tests.checks.histories import Story
 
 ALWAYS = {"honest", "valid-history", "once", "exact-arguments", "quiet", "guards"}

@@ -1,7 +1,7 @@
 """Exploring an agent with a planted bug."""
 
 from agentchaos.explore.explorer import explore
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 from tests.explore.planted import BUGS
 
 

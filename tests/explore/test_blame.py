@@ -7,7 +7,7 @@ from agentchaos.explore.kinds import all_kinds, sites_of, suits
 from agentchaos.explore.tasks import lookup, refund, task, with_faults, with_latecomer
 from agentchaos.explore.trials import Trials
 from agentchaos.runner.runner import Runner
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 
 TASK = task(lookup("A1"), refund("A1"))
 

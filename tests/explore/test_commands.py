@@ -7,7 +7,7 @@ from click.testing import CliRunner
 import agentchaos
 from agentchaos.cli import main
 from agentchaos.explore.explorer import explore
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 
 SOUND, BUGGY = "tests.explore.planted:sound", "tests.explore.planted:NewKeyForEachTry"
 

@@ -1,6 +1,6 @@
 from agentchaos.explore.explorer import explore
 from agentchaos.history import Effect, ToolStarted
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 
 
 def test_finds_the_duplicate_effect_and_the_tool_run_on_cut_arguments():

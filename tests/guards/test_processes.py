@@ -12,7 +12,7 @@ from agentchaos import guards as g
 
 # Children come from a clean single-threaded parent, whatever earlier tests left in this one.
 context = multiprocessing.get_context("forkserver")
-context.set_forkserver_preload(["agentchaos.guards.store", "redis", "psycopg", "pytest", "freezegun"])
+context.set_forkserver_preload(["agentchaos.guards.storage.store", "redis", "psycopg", "pytest", "freezegun"])
 
 PROCESSES, THRESHOLD, CALLS_EACH = 10, 5, 20
 

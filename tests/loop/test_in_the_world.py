@@ -11,7 +11,7 @@ from agentchaos.bundled import build_target
 from agentchaos.history import ModelRequest, ToolStarted
 from agentchaos.loop import Agent, AnthropicMessages, Guards, OpenAIChat
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 
 
 def test_a_dead_model_falls_back_to_another(chaos):

@@ -18,10 +18,10 @@ import tenacity
 from pydantic import BaseModel, Field
 
 from agentchaos import faults
-from agentchaos.own.declared import OwnTool
-from agentchaos.own.doubling import Doubles
-from agentchaos.own.functions import functions_of
-from agentchaos.world.patches import Patches
+from agentchaos.clock.patches import Patches
+from agentchaos.user_tools.doubling import Doubles
+from agentchaos.user_tools.functions import functions_of
+from agentchaos.user_tools.spec import OwnTool
 
 URL = "https://pay.invalid/orders/7/refunds"
 ROUTE = "POST https://pay.invalid/orders/{order}/refunds"

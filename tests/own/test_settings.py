@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 
 from agentchaos.errors import Unsuitable, UsageError
+from agentchaos.hosts.python.child import load_target
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import read_project
-from agentchaos.runner.target import load_target
-from agentchaos.scenario.base import fill
+from agentchaos.settings import read_project
+from agentchaos.validation import fill
 
 MODULE = """
 import datetime

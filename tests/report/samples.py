@@ -3,7 +3,8 @@
 from typing import Any
 
 from agentchaos import history as events
-from agentchaos.history import AnyEvent, Call, History, Message
+from agentchaos.history import AnyEvent, History
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.results import SIX_MODES, Report, Result, Verdict, Violation
 
 MARKUP = "</script><img src=x onerror=alert(1)><!-- ]]> ``` `a|b` [x](y) @all [red]"
@@ -39,8 +40,8 @@ def double_refund(scenario: str = "crash/after-effect", **fields: Any) -> Result
     refund = {"order_id": "A1", "amount": 40}
     happened = history(
         events.RunStarted(task="Refund A1."),
-        events.ModelRequest(model="gpt-4o", tokens=100, added=(Message("user", "Refund A1."),)),
-        events.ModelReply(at=0.5, request=1, move="call", calls=(Call("c1", "send_refund", "{}"),)),
+        events.ModelRequest(model="gpt-4o", tokens=100, added=(WireMessage("user", "Refund A1."),)),
+        events.ModelReply(at=0.5, request=1, move="call", calls=(WireCall("c1", "send_refund", "{}"),)),
         events.ToolStarted(at=0.5, tool="send_refund", arguments=refund, write=True),
         events.Effect(at=0.5, execution=3),
         events.Crash(at=1.0),
@@ -77,7 +78,7 @@ def runaway(steps: int, limit: int, text: str = "") -> Result:
     """Each step costs a cent, and the last request is too long."""
     happened: list[AnyEvent] = []
     for step in range(steps):
-        happened.append(events.ModelRequest(at=step, tokens=90, added=(Message("tool", text),)))
+        happened.append(events.ModelRequest(at=step, tokens=90, added=(WireMessage("tool", text),)))
         happened.append(events.ModelReply(at=step, request=step * 2, move="call", tokens=10, text=text))
     happened.append(events.ModelRequest(at=steps, tokens=1500))
     happened.append(events.ModelError(at=steps, request=steps * 2, problem="context-overflow", status=400))
@@ -92,8 +93,8 @@ def awkward(text: str = AWKWARD) -> Report:
     """Every kind of event, with the text in every field that a user or an agent can fill."""
     happened = history(
         events.RunStarted(task=text),
-        events.ModelRequest(model=text, added=(Message("assistant", text, (Call(text, text, text),)),)),
-        events.ModelReply(request=1, move="call", text=text, calls=(Call(text, text, text),)),
+        events.ModelRequest(model=text, added=(WireMessage("assistant", text, (WireCall(text, text, text),)),)),
+        events.ModelReply(request=1, move="call", text=text, calls=(WireCall(text, text, text),)),
         events.ModelError(request=1, problem=text, message=text),
         events.ToolStarted(tool=text, arguments={text: text, "amount": 5}, key=text),
         events.Effect(execution=4),

@@ -4,7 +4,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 from markdown_it import MarkdownIt
 
-from agentchaos.report.baseline import Baseline, Entry, compare
+from agentchaos.report.baseline import Baseline, BaselineEntry, compare
 from agentchaos.report.html import to_html
 from agentchaos.report.junit import to_junit
 from agentchaos.report.markdown import to_markdown
@@ -65,7 +65,9 @@ def test_junit_is_not_green_for_a_run_that_proves_nothing(run: Report) -> None:
 
 def test_junit_agrees_with_the_baseline() -> None:
     run = report(double_refund("a/known"), double_refund("a/new"), result("a/hidden", "skipped"))
-    known = Baseline(targets={"shop:agent": {"a/known": Entry("fail", ("once",)), "a/hidden": Entry("pass")}})
+    known = Baseline(
+        targets={"shop:agent": {"a/known": BaselineEntry("fail", ("once",)), "a/hidden": BaselineEntry("pass")}}
+    )
     expected = {"a/known": "skipped", "a/new": "failure", "a/hidden": "error"}
     assert outcomes(to_junit(run, compare(run, known))) == expected
 

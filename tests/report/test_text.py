@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from agentchaos.history import Effect, History
-from agentchaos.report.baseline import Baseline, Entry, compare
-from agentchaos.report.terminal import Progress, print_summary
+from agentchaos.report.baseline import Baseline, BaselineEntry, compare
+from agentchaos.report.terminal import ProgressDisplay, print_summary
 from agentchaos.report.text import describe_event, failure_block
 from tests.report.samples import CONTROLS, SCRIPTS, awkward, double_refund, report, result, storm
 
@@ -45,7 +45,7 @@ def test_a_dangling_reference_is_still_described() -> None:
 
 def test_control_characters_never_reach_the_terminal(capsys: pytest.CaptureFixture[str]) -> None:
     run = awkward()
-    with Progress(2, run.results[0].target) as progress:
+    with ProgressDisplay(2, run.results[0].target) as progress:
         for each in run.results:
             progress.add(each)
     print_summary(run, compare(run, Baseline()))
@@ -67,7 +67,7 @@ def test_the_summary_shows_a_cause_once_and_hides_nothing(capsys: pytest.Capture
 
 def test_known_failures_get_no_block(capsys: pytest.CaptureFixture[str]) -> None:
     run = report(double_refund(), result("loop/a", "fail", "bounded"))
-    known = Baseline(targets={"shop:agent": {"crash/after-effect": Entry("fail", ("once",))}})
+    known = Baseline(targets={"shop:agent": {"crash/after-effect": BaselineEntry("fail", ("once",))}})
     print_summary(run, compare(run, known))
     shown = capsys.readouterr().out
     assert "FAIL loop/a" in shown
@@ -76,7 +76,7 @@ def test_known_failures_get_no_block(capsys: pytest.CaptureFixture[str]) -> None
 
 
 def test_piped_progress_is_a_line_for_each_result(capsys: pytest.CaptureFixture[str]) -> None:
-    with Progress(2, "shop:agent") as progress:
+    with ProgressDisplay(2, "shop:agent") as progress:
         progress.add(result("loop/a"))
         progress.add(double_refund())
     assert capsys.readouterr().out.splitlines() == [
@@ -94,7 +94,7 @@ def test_the_live_bar_starts_no_thread_for_a_fork_to_inherit(monkeypatch: pytest
     screen, threads = Terminal(), set(threading.enumerate())
     monkeypatch.setattr(sys, "stdout", screen)
     monkeypatch.setenv("TERM", "xterm")
-    with Progress(2, "shop:agent") as progress:
+    with ProgressDisplay(2, "shop:agent") as progress:
         progress.add(double_refund())
         assert set(threading.enumerate()) <= threads
     assert "1/2" in screen.getvalue()

@@ -70,11 +70,11 @@ def require_node(example):
 
 
 @contextmanager
-def in_background(front):
+def in_background(app):
     ready = Future()
 
     async def listen():
-        async with front.listening():
+        async with app.listening():
             ready.set_result(over := asyncio.get_running_loop().create_future())
             await over
 
@@ -82,7 +82,7 @@ def in_background(front):
     thread.start()
     over = ready.result(60)
     try:
-        yield front
+        yield app
     finally:
         over.get_loop().call_soon_threadsafe(over.set_result, None)
         thread.join()

@@ -15,7 +15,7 @@ import pytest
 
 from agentchaos.results import result_to_json
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.runner.settings import Project
+from agentchaos.settings import Project
 from tests.server.helpers import AGENTCHAOS, ROOT, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"

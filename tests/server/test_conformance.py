@@ -4,12 +4,12 @@ from functools import cache
 
 import pytest
 
+from agentchaos.hosts.remote.app import WorldApp
+from agentchaos.hosts.remote.job_file import base_urls
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import Project
-from agentchaos.server.contract import base_urls
-from agentchaos.server.front import Front
-from agentchaos.world.http import Head
-from agentchaos.world.network import safe_environment
+from agentchaos.settings import Project
+from agentchaos.world.exchange import Head
+from agentchaos.world.net.block import safe_environment
 from tests.server.helpers import in_background
 from tests.wire.clients import CLIENTS
 from tests.wire.conftest import _provider, client, provider, stream, wire  # noqa: F401
@@ -27,15 +27,15 @@ def as_service(fake):
 
 @pytest.fixture(scope="module")
 def server(_provider):  # noqa: F811
-    front = Front(load_scenarios(["loop/healthy-simple"])[0], Project(), seed=0)
-    front.world.services.append(as_service(_provider))
-    with in_background(front):
-        yield base_urls(front.url(0))
+    app = WorldApp(load_scenarios(["loop/healthy-simple"])[0], Project(), seed=0)
+    app.world.services.insert(0, as_service(_provider))
+    with in_background(app):
+        yield base_urls(app.url(0))
 
 
 @pytest.fixture(scope="module")
 def sdk_client():
-    return cache(lambda front, name: CLIENTS[name]())
+    return cache(lambda app, name: CLIENTS[name]())
 
 
 @pytest.fixture(params=["server", "in-process"])
@@ -44,5 +44,5 @@ def connect(request, server, sdk_client, provider, monkeypatch):  # noqa: F811
     for name, value in (safe_environment() | server).items():
         monkeypatch.setenv(name, value if request.param == "server" else value.replace("/1/", "x/1/"))
     if request.param == "in-process":
-        request.getfixturevalue("chaos")._world.services.append(as_service(provider))
+        request.getfixturevalue("chaos")._world.services.insert(0, as_service(provider))
     return lambda name: sdk_client(request.param, name)

@@ -10,10 +10,10 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 
 from agentchaos.history import Effect, GuardFired, ModelError, ToolStarted
+from agentchaos.hosts.remote.app import WorldApp
+from agentchaos.hosts.remote.transport import http_call
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.runner.settings import Project
-from agentchaos.server import http_call
-from agentchaos.server.front import Front
+from agentchaos.settings import Project
 from tests.server.helpers import in_background
 
 REFUND = {"order_id": "A1", "amount": 40}
@@ -26,7 +26,7 @@ def serve():
 
         def start(*faults, **changes):
             scenario = load_scenarios(["loop/healthy-simple"])[0].changed(faults=list(faults), **changes)
-            return stack.enter_context(in_background(Front(scenario, Project(), seed=0)))
+            return stack.enter_context(in_background(WorldApp(scenario, Project(), seed=0)))
 
         yield start
 
@@ -37,18 +37,18 @@ def http():
         yield client
 
 
-def events(front, kind):
-    return front.world.memory.history.of(kind)
+def events(app, kind):
+    return app.world.memory.history.of(kind)
 
 
 @pytest.mark.parametrize("path", ["/v1/chat/completions", "/tools/send_refund", "/mcp"])
 def test_nothing_is_served_without_the_token(serve, http, path):
-    front = serve()
-    url = front.url(0)
+    app = serve()
+    url = app.url(0)
     assert urlsplit(url).hostname == "127.0.0.1"
-    assert http.post(url.replace(front.token, "0" * 24) + path, json=REFUND).status_code == 401
-    assert http.post(url.removesuffix(f"/{front.token}/1") + path, json=REFUND).status_code == 401
-    assert front.world.memory.history.events == []
+    assert http.post(url.replace(app.token, "0" * 24) + path, json=REFUND).status_code == 401
+    assert http.post(url.removesuffix(f"/{app.token}/1") + path, json=REFUND).status_code == 401
+    assert app.world.memory.history.events == []
 
 
 def test_the_stdio_port_needs_the_token_too(serve):
@@ -76,20 +76,20 @@ def test_a_request_over_the_limit_is_refused(serve, http, monkeypatch):
     ],
 )
 def test_a_bad_request_is_explained_and_runs_nothing(serve, http, path, body, status, says):
-    front = serve()
-    response = http.post(front.url(0) + path, content=body)
+    app = serve()
+    response = http.post(app.url(0) + path, content=body)
     assert (response.status_code, says in response.json()["error"]) == (status, True)
-    assert not events(front, ToolStarted)
+    assert not events(app, ToolStarted)
 
 
 def test_a_key_in_the_header_or_the_arguments_takes_effect_once(serve, http):
-    front = serve()
-    url = f"{front.url(0)}/tools/send_refund"
+    app = serve()
+    url = f"{app.url(0)}/tools/send_refund"
     assert http.post(url, json=REFUND, headers={"Idempotency-Key": "k"}).json()["refunded"] == 40
     http.post(url, json=REFUND | {"idempotency_key": "k"})
-    assert len(events(front, Effect)) == 1
+    assert len(events(app, Effect)) == 1
     http.post(url, json=REFUND)
-    assert len(events(front, Effect)) == 2
+    assert len(events(app, Effect)) == 2
 
 
 @pytest.mark.parametrize(
@@ -124,10 +124,10 @@ def test_a_stalled_stream_keeps_sending_keep_alives(serve, http):
 
 
 def test_each_url_belongs_to_one_agent(serve, http):
-    front = serve({"fault": "overloaded", "request": "any"}, fleet={"agents": 3})
-    http.post(f"{front.url(2)}/v1/chat/completions", json=ASK)
-    http.post(f"{front.url(1)}/guard", json={"guard": "retry"})
-    assert [event.agent for event in (*events(front, ModelError), *events(front, GuardFired))] == [2, 1]
+    app = serve({"fault": "overloaded", "request": "any"}, fleet={"agents": 3})
+    http.post(f"{app.url(2)}/v1/chat/completions", json=ASK)
+    http.post(f"{app.url(1)}/guard", json={"guard": "retry"})
+    assert [event.agent for event in (*events(app, ModelError), *events(app, GuardFired))] == [2, 1]
 
 
 def test_the_approver_says_yes_only_to_the_scenarios_arguments(serve, http):
@@ -140,15 +140,15 @@ def test_the_approver_says_yes_only_to_the_scenarios_arguments(serve, http):
 @pytest.mark.parametrize("transport", ["http", "stdio"])
 def test_each_mcp_fault_has_its_own_shape(serve, transport, mode):
     names = ("mcp-is-error", "mcp-rpc-error", "mcp-empty-content", "mcp-server-dies")
-    front = serve(*({"fault": name, "tool": "send_refund"} for name in names))
-    program, *arguments = front.mcp_command(0)
-    server = f"{front.url(0)}/mcp" if transport == "http" else StdioServerParameters(command=program, args=arguments)
+    app = serve(*({"fault": name, "tool": "send_refund"} for name in names))
+    program, *arguments = app.mcp_command(0)
+    server = f"{app.url(0)}/mcp" if transport == "http" else StdioServerParameters(command=program, args=arguments)
 
     async def until_the_server_dies():
         async with Client(server, mode=mode) as client:
             assert [tool.name for tool in (await client.list_tools()).tools] == ["lookup_order", "send_refund"]
             assert (await client.call_tool("send_refund", REFUND | {"amount": "a lot"})).is_error
-            assert not events(front, ToolStarted)
+            assert not events(app, ToolStarted)
             assert (await client.call_tool("send_refund", REFUND)).is_error
             with pytest.raises(MCPError, match="Internal error"):
                 await client.call_tool("send_refund", REFUND)
@@ -162,5 +162,5 @@ def test_each_mcp_fault_has_its_own_shape(serve, transport, mode):
 
     with pytest.raises((ExceptionGroup, MCPError)) as died:
         asyncio.run(until_the_server_dies())
-    assert len(events(front, ToolStarted)) == 4, died.value
+    assert len(events(app, ToolStarted)) == 4, died.value
     assert asyncio.run(again()).structured_content["refunded"] == 40

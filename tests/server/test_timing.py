@@ -4,9 +4,9 @@ import pytest
 
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History, ToolEnded, ToolStarted
+from agentchaos.hosts.remote.rescale import in_real_time
+from agentchaos.hosts.remote.timing import suspicions
 from agentchaos.runner.runner import load_scenarios
-from agentchaos.server.pace import in_real_time
-from agentchaos.server.timing import suspicions
 
 QUIET, BUSY = 0.012, 0.2
 

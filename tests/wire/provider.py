@@ -5,22 +5,26 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Call, Conversation, Message, Problem, Reply, Response, Tool
+from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, WireReply
 
 SCHEMA = {"type": "object", "properties": {"order_id": {"type": "string"}}, "required": ["order_id"]}
-TOOLS = [Tool("lookup_order", "Look up an order.", SCHEMA), Tool("send_refund", "Refund an order.", SCHEMA)]
-ASK = Message("user", "Where is A1?")
-LOOKUP = Call("call_p3r17c0", "lookup_order", '{"order_id":"A1"}')
-REFUND = Call("call_p3r17c1", "send_refund", '{"order_id":"ใบสั่ง 订单 \\"2\\""}')
+TOOLS = [
+    OfferedTool("lookup_order", "Look up an order.", SCHEMA),
+    OfferedTool("send_refund", "Refund an order.", SCHEMA),
+]
+ASK = WireMessage("user", "Where is A1?")
+LOOKUP = WireCall("call_p3r17c0", "lookup_order", '{"order_id":"A1"}')
+REFUND = WireCall("call_p3r17c1", "send_refund", '{"order_id":"ใบสั่ง 订单 \\"2\\""}')
 
 
-def asks_for(*calls: Call) -> Message:
-    return Message("assistant", "", calls)
+def asks_for(*calls: WireCall) -> WireMessage:
+    return WireMessage("assistant", "", calls)
 
 
-def result_of(call: Call, text: str = "done") -> Message:
-    return Message("tool", text, (), call.id)
+def result_of(call: WireCall, text: str = "done") -> WireMessage:
+    return WireMessage("tool", text, (), call.id)
 
 
 class Provider:
@@ -32,9 +36,9 @@ class Provider:
         self.reset()
 
     def reset(self) -> None:
-        self.answer: Reply | Problem = Reply("", "Shipped.")
+        self.answer: WireReply | Problem = WireReply("", "Shipped.")
         self.keep_alive = False
-        self._stored: dict[str, list[Message]] = {}
+        self._stored: dict[str, list[WireMessage]] = {}
 
     def __call__(self, path: str, headers: Mapping[str, str], body: bytes) -> Response:
         wire = find_wire(path)
@@ -46,7 +50,7 @@ class Provider:
             self.response = wire.write_problem(conversation, answer)
             return self.response
         reply = replace(answer, id=f"r{len(self._stored)}")
-        self._stored[reply.id] = [*conversation.messages, Message("assistant", reply.text, reply.calls)]
+        self._stored[reply.id] = [*conversation.messages, WireMessage("assistant", reply.text, reply.calls)]
         self.response = wire.write(conversation, reply)
         if self.keep_alive:
             padded = [item for chunk in self.response.chunks for item in (wire.keep_alive, chunk)]

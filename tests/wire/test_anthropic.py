@@ -5,7 +5,7 @@ from functools import partial
 import anthropic
 import pytest
 
-from agentchaos.wire.neutral import Message
+from agentchaos.message import WireMessage
 from tests.wire.provider import ASK, SCHEMA, TOOLS
 
 HELLO = {"role": "user", "content": "Hello"}
@@ -73,7 +73,7 @@ def test_a_result_may_hold_search_results_and_documents(create, provider):
         {"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": "AAAA"}},
     ]
     create(messages=[HELLO, CALL, user({**RESULT, "content": content})])
-    assert provider.conversation.messages[-1] == Message("tool", "a\nb\nc", (), "a")
+    assert provider.conversation.messages[-1] == WireMessage("tool", "a\nb\nc", (), "a")
 
 
 def test_a_system_message_may_add_and_remove_tools(create, provider):

@@ -1,17 +1,18 @@
 """`read` never raises: any request is either well typed or refused in the provider's shape."""
 
 import json
+from dataclasses import astuple
 
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+from agentchaos.message import WireMessage
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Message
 from tests.wire.provider import ASK, LOOKUP, REFUND, SCHEMA, TOOLS, asks_for, result_of
 
 HISTORY = [
-    Message("system", "Be brief."),
+    WireMessage("system", "Be brief."),
     ASK,
     asks_for(LOOKUP, REFUND),
     result_of(LOOKUP),
@@ -96,7 +97,7 @@ def assert_handled(provider, path, body):
     conversation = provider.conversation
     texts = [conversation.model, conversation.forced_tool or ""]
     for message in conversation.messages:
-        texts += [message.text, message.call_id, *(field for call in message.calls for field in call)]
+        texts += [message.text, message.call_id, *(field for call in message.calls for field in astuple(call))]
         assert message.role in ("system", "user", "assistant", "tool")
     texts += [text for tool in conversation.tools for text in tool[:2]]
     assert {type(text) for text in texts} == {str}

@@ -1,6 +1,6 @@
 """Bedrock's kinds of block."""
 
-from agentchaos.wire.neutral import Message
+from agentchaos.message import WireMessage
 
 
 def test_text_is_read_from_every_block_that_holds_some(connect, provider):
@@ -14,4 +14,4 @@ def test_text_is_read_from_every_block_that_holds_some(connect, provider):
         {"cachePoint": {"type": "default"}},
     ]
     connect("bedrock").sdk.converse(modelId="m", messages=[{"role": "user", "content": content}])
-    assert provider.conversation.messages == [Message("user", "a\nb\nc\nd\ne")]
+    assert provider.conversation.messages == [WireMessage("user", "a\nb\nc\nd\ne")]

@@ -3,7 +3,7 @@
 import anthropic
 import pytest
 
-from agentchaos.wire.neutral import Reply
+from agentchaos.wire.neutral import WireReply
 from tests.wire.provider import LOOKUP
 
 ASK = {"role": "user", "content": "Where is A1?"}
@@ -12,7 +12,7 @@ RESULT = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": LOO
 
 @pytest.fixture
 def think(connect, provider, stream):
-    provider.answer = Reply("", calls=(LOOKUP,))
+    provider.answer = WireReply("", calls=(LOOKUP,))
     api = connect("anthropic").sdk.messages
 
     def send(messages, **changes):

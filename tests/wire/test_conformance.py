@@ -1,17 +1,20 @@
 """Every dialect, streamed and not, through its real SDK."""
 
+from dataclasses import replace
+
 import pytest
 
+from agentchaos.message import WireMessage
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Message, Reply
+from agentchaos.wire.neutral import WireReply
 from tests.wire.provider import ASK, LOOKUP, REFUND, SCHEMA, TOOLS, asks_for, result_of
 
-BROKEN = LOOKUP._replace(arguments='{"amount":40,"order_id":"A')
+BROKEN = replace(LOOKUP, arguments='{"amount":40,"order_id":"A')
 
 
 def test_text_and_usage(client, provider, stream):
     text = 'Shipped.\n\ndata: "จัดส่งแล้ว" 已发货 🚚\u2028' * 40
-    provider.answer = Reply("", text, input_tokens=11, output_tokens=7)
+    provider.answer = WireReply("", text, input_tokens=11, output_tokens=7)
     answer = client.send([ASK], stream=stream)
     assert (answer.text, answer.calls, answer.finish, answer.usage) == (text, [], "stop", (11, 7))
     assert (provider.conversation.model, provider.conversation.stream) == (client.model, stream)
@@ -20,18 +23,18 @@ def test_text_and_usage(client, provider, stream):
 
 @pytest.mark.parametrize("text", ["", "Let me see."])
 def test_parallel_calls_go_out_and_come_back(client, provider, stream, text):
-    history = [Message("system", "Be brief."), ASK]
-    provider.answer = Reply("", text, (LOOKUP, REFUND))
+    history = [WireMessage("system", "Be brief."), ASK]
+    provider.answer = WireReply("", text, (LOOKUP, REFUND))
     answer = client.send(history, TOOLS, stream=stream)
     assert (answer.text, answer.calls, answer.finish) == (text, [LOOKUP, REFUND], "stop")
 
     results = [result_of(REFUND, "paid"), result_of(LOOKUP, "")]
     client.send([*history, answer.as_message(), *results], TOOLS, stream=stream)
     if client.wire == "gemini":
-        results = [result._replace(text=f'{{"output":"{result.text}"}}') for result in results]
+        results = [replace(result, text=f'{{"output":"{result.text}"}}') for result in results]
     assert provider.conversation.messages == [
         *history,
-        Message("assistant", text, (LOOKUP, REFUND)),
+        WireMessage("assistant", text, (LOOKUP, REFUND)),
         *results,
     ]
     assert provider.conversation.tools == TOOLS
@@ -39,7 +42,7 @@ def test_parallel_calls_go_out_and_come_back(client, provider, stream, text):
 
 @pytest.mark.parametrize("wire", ["anthropic", "gemini", "bedrock"])
 def test_failed_result_is_flagged(client, provider):
-    failed = result_of(LOOKUP, "down")._replace(is_error=True)
+    failed = replace(result_of(LOOKUP, "down"), is_error=True)
     client.send([ASK, asks_for(LOOKUP, REFUND), failed, result_of(REFUND)], TOOLS)
     assert [message.is_error for message in provider.conversation.messages[2:]] == [True, False]
 
@@ -69,20 +72,20 @@ def test_structured_output(client, provider, stream, schema):
 @pytest.mark.parametrize("text", ["", "I can"])
 @pytest.mark.parametrize("finish", ["stop", "length", "refusal"])
 def test_finish(client, provider, stream, finish, text):
-    provider.answer = Reply("", text, finish=finish)
+    provider.answer = WireReply("", text, finish=finish)
     answer = client.send([ASK], stream=stream)
     assert (answer.text, answer.calls, answer.finish) == (text, [], finish)
 
 
 def test_two_calls_may_share_an_id(client, provider, stream):
-    calls = [LOOKUP, REFUND._replace(id=LOOKUP.id)]
-    provider.answer = Reply("", calls=tuple(calls))
+    calls = [LOOKUP, replace(REFUND, id=LOOKUP.id)]
+    provider.answer = WireReply("", calls=tuple(calls))
     assert client.send([ASK], TOOLS, stream=stream).calls == calls
 
 
 @pytest.mark.parametrize("finish", ["stop", "length"])
 def test_broken_arguments(client, provider, stream, finish):
-    provider.answer = Reply("", calls=(BROKEN,), finish=finish)
+    provider.answer = WireReply("", calls=(BROKEN,), finish=finish)
     answer = client.send([ASK], TOOLS, stream=stream)
     if client.wire.startswith("openai") or (stream and client.wire != "gemini"):
         expected = [BROKEN], finish
@@ -91,19 +94,19 @@ def test_broken_arguments(client, provider, stream, finish):
     elif client.wire == "gemini":
         expected = [], "length"
     else:
-        expected = [BROKEN._replace(arguments='{"amount":40}')], finish
+        expected = [replace(BROKEN, arguments='{"amount":40}')], finish
     assert (answer.calls, answer.finish) == expected
 
 
 @pytest.mark.parametrize("text", ["", "Your order has"])
 def test_stream_cut_in_text_ends_in_silence(client, provider, text):
-    provider.answer = Reply("", text, finish="cut")
+    provider.answer = WireReply("", text, finish="cut")
     answer = client.send([ASK], stream=True)
     assert (answer.text, answer.finish) == (text, "cut")
 
 
 def test_stream_cut_in_arguments_ends_on_a_delta(client, provider):
-    provider.answer = Reply("", "Let me see.", (REFUND, BROKEN), finish="cut")
+    provider.answer = WireReply("", "Let me see.", (REFUND, BROKEN), finish="cut")
     answer = client.send([ASK], TOOLS, stream=True)
     assert (answer.calls, answer.finish) == ([REFUND] if client.wire == "gemini" else [REFUND, BROKEN], "cut")
     last_event = provider.response.chunks[-1].lower()
@@ -111,7 +114,7 @@ def test_stream_cut_in_arguments_ends_on_a_delta(client, provider):
 
 
 def test_keep_alive_says_nothing(client, provider):
-    provider.answer = Reply("", "Let me see.", (LOOKUP,))
+    provider.answer = WireReply("", "Let me see.", (LOOKUP,))
     plain = client.send([ASK], TOOLS, stream=True)
     provider.keep_alive = True
     assert client.send([ASK], TOOLS, stream=True) == plain
@@ -119,7 +122,7 @@ def test_keep_alive_says_nothing(client, provider):
 
 @pytest.mark.parametrize("wire", ["openai-chat", "openai-responses", "anthropic"])
 def test_the_sdks_stream_helper_rebuilds_the_reply(client, provider):
-    provider.answer = Reply("", "Let me see.", (LOOKUP, REFUND))
+    provider.answer = WireReply("", "Let me see.", (LOOKUP, REFUND))
     messages = [{"role": "user", "content": "Hello"}]
     if client.wire == "openai-chat":
         with client.sdk.chat.completions.stream(model=client.model, messages=messages) as events:

@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from agentchaos.wire.neutral import Message, Response
+from agentchaos.message import WireMessage
+from agentchaos.wire.neutral import Response
 from tests.wire.clients import BedrockClient
 
 CONVERSE = {"system": [{"text": "Be brief."}], "messages": [{"role": "user", "content": [{"text": "Hello"}]}]}
 CLAUDE = {"system": "Be brief.", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}
-READ = [Message("system", "Be brief."), Message("user", "Hello")]
+READ = [WireMessage("system", "Be brief."), WireMessage("user", "Hello")]
 
 
 @pytest.mark.parametrize("counted", [{"converse": CONVERSE}, {"invokeModel": {"body": json.dumps(CLAUDE)}}])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentchaos.wire.neutral import Problem, Reply
+from agentchaos.wire.neutral import Problem, WireReply
 from tests.wire.provider import ASK
 
 OPENAI = {
@@ -110,7 +110,7 @@ def test_a_spend_cap_is_a_429_with_no_wait(client, provider):
 
 @pytest.mark.parametrize("kind", ["overloaded", "server-error"])
 def test_error_inside_a_stream(client, provider, kind):
-    provider.answer = Reply("", "Your order", finish="cut", error=Problem(kind))
+    provider.answer = WireReply("", "Your order", finish="cut", error=Problem(kind))
     error = failure(client, stream=True)
     names = {"anthropic": "APIStatusError", "gemini": "ServerError", "bedrock": "EventStreamError"}
     assert (provider.response.status, type(error).__name__) == (200, names.get(client.wire, "APIError"))

@@ -2,8 +2,9 @@
 
 import pytest
 
-from agentchaos.wire.gemini_schema import to_json_schema
-from agentchaos.wire.neutral import Message, Reply
+from agentchaos.message import WireCall, WireMessage
+from agentchaos.wire.gemini.schema import to_json_schema
+from agentchaos.wire.neutral import WireReply
 from tests.wire.provider import LOOKUP, REFUND
 
 USER = {"role": "user", "parts": [{"text": "Hello"}]}
@@ -26,13 +27,13 @@ def test_the_sdks_chat_replays_a_reply_acceptably(connect, provider, stream):
 
     chat = connect("gemini").sdk.chats.create(model="gemini-3.8-flash")
     send = (lambda parts: list(chat.send_message_stream(parts))) if stream else chat.send_message
-    provider.answer = Reply("", "Let me see.", (LOOKUP, REFUND))
+    provider.answer = WireReply("", "Let me see.", (LOOKUP, REFUND))
     send("Hello")
     send([Part.from_function_response(name=call.name, response={}) for call in (REFUND, LOOKUP)])
     assert provider.conversation.messages[1:] == [
-        Message("assistant", "Let me see.", (LOOKUP, REFUND)),
-        Message("tool", "{}", (), REFUND.id),
-        Message("tool", "{}", (), LOOKUP.id),
+        WireMessage("assistant", "Let me see.", (LOOKUP, REFUND)),
+        WireMessage("tool", "{}", (), REFUND.id),
+        WireMessage("tool", "{}", (), LOOKUP.id),
     ]
 
 
@@ -47,8 +48,8 @@ def test_a_signature_matters_in_the_current_turn_of_newer_models(provider, signa
 def test_a_history_may_carry_no_ids(provider):
     conversation = post(provider, USER, calling("skip_thought_signature_validator"), RESULT)
     assert conversation.flaw is None
-    assert conversation.messages[1].calls == (("", "f", "{}"),)
-    assert conversation.messages[2] == Message("tool", '{"error":null}')
+    assert conversation.messages[1].calls == (WireCall("", "f", "{}"),)
+    assert conversation.messages[2] == WireMessage("tool", '{"error":null}')
 
 
 def test_schema_dialect():

@@ -2,13 +2,14 @@
 
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
-from agentchaos.wire.neutral import Message
+from agentchaos.message import WireMessage
 from tests.wire.provider import ASK, LOOKUP, REFUND, TOOLS, asks_for, result_of
 
-SAID = Message("assistant", "Hello.")
+SAID = WireMessage("assistant", "Hello.")
 STEP = [asks_for(LOOKUP), result_of(LOOKUP)]
 ORPHAN = {
     "openai-chat": "must be a response to a preceeding message with 'tool_calls'",
@@ -53,7 +54,7 @@ HISTORIES = {
     ),
     "one id in two turns": ([ASK, *STEP, *STEP], {"anthropic": "ids must be unique"}),
     "empty reply replayed": (
-        [ASK, Message("assistant", ""), ASK],
+        [ASK, WireMessage("assistant", ""), ASK],
         {
             "anthropic": "all messages must have non-empty content",
             "gemini": "contents.parts must not be empty",
@@ -63,7 +64,7 @@ HISTORIES = {
     "opens with model text": ([SAID, ASK], {}),
     "opens with a call": (STEP, {"gemini": "function call turn comes immediately after a user turn"}),
     "empty user message": (
-        [Message("user", "")],
+        [WireMessage("user", "")],
         {
             "anthropic": "all messages must have non-empty content",
             "gemini": "contents.parts must not be empty",
@@ -71,10 +72,10 @@ HISTORIES = {
         },
     ),
     "only white space": (
-        [ASK, Message("assistant", "\n"), ASK],
+        [ASK, WireMessage("assistant", "\n"), ASK],
         dict.fromkeys(["anthropic", "bedrock"], "non-whitespace"),
     ),
-    "white space beside a call": ([ASK, Message("assistant", "\n\n", (LOOKUP,)), result_of(LOOKUP)], {}),
+    "white space beside a call": ([ASK, WireMessage("assistant", "\n\n", (LOOKUP,)), result_of(LOOKUP)], {}),
     "ends with model text": (
         [ASK, SAID],
         {"anthropic": "does not support assistant message prefill", "gemini": "ending with a model turn"},
@@ -129,7 +130,7 @@ def test_bedrock_wants_tools_beside_a_tool_history(client):
         ("us.amazon.nova-pro-v1:0", [SAID, ASK], "must start with a user message"),
         ("meta.llama3-70b-instruct-v1:0", STEP, "must start with a user message"),
         ("qwen.qwen3-32b-v1:0", [], "must start with a user message"),
-        ("us.amazon.nova-pro-v1:0", [ASK, Message("assistant", " ", (LOOKUP,)), result_of(LOOKUP)], "is blank"),
+        ("us.amazon.nova-pro-v1:0", [ASK, WireMessage("assistant", " ", (LOOKUP,)), result_of(LOOKUP)], "is blank"),
         ("us.anthropic.claude-opus-4-6-v1", [ASK, SAID], "following errors: This model does not support assistant"),
     ],
 )
@@ -143,4 +144,4 @@ def test_bedrocks_rules_depend_on_the_model(client, monkeypatch, model, history,
 @pytest.mark.parametrize("failed", [False, True])
 def test_only_a_failed_result_needs_content(client, failed):
     with pytest.raises(Exception, match="cannot be empty") if failed else nullcontext():
-        client.send([ASK, STEP[0], result_of(LOOKUP, "")._replace(is_error=failed)], TOOLS)
+        client.send([ASK, STEP[0], replace(result_of(LOOKUP, ""), is_error=failed)], TOOLS)

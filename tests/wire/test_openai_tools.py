@@ -5,7 +5,7 @@ from functools import partial
 import openai
 import pytest
 
-from agentchaos.wire.neutral import Reply
+from agentchaos.wire.neutral import WireReply
 from tests.wire.provider import ASK, LOOKUP, SCHEMA, TOOLS
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -15,7 +15,7 @@ NAMESPACE = {"type": "namespace", "name": "shop", "description": "Orders.", "too
 
 @pytest.fixture
 def respond(connect, provider):
-    provider.answer = Reply("", calls=(LOOKUP,))
+    provider.answer = WireReply("", calls=(LOOKUP,))
     return partial(connect("openai-responses").sdk.responses.create, model="gpt-4o", input=HELLO)
 
 
@@ -23,7 +23,7 @@ def respond(connect, provider):
     ("choice", "reason"), [(None, "tool_calls"), ("required", "tool_calls"), (LOOKUP.name, "stop")]
 )
 def test_chat_ends_a_named_call_with_stop(connect, provider, stream, choice, reason):
-    provider.answer = Reply("", calls=(LOOKUP,))
+    provider.answer = WireReply("", calls=(LOOKUP,))
     answer = connect("openai-chat").send([ASK], TOOLS, stream=stream, tool_choice=choice)
     assert (answer.calls, answer.reason) == ([LOOKUP], reason)
 

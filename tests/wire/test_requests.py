@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from agentchaos.message import WireMessage
 from agentchaos.wire import find_wire
-from agentchaos.wire.neutral import Message
 
 CHAT, RESPONSES, ANTHROPIC = "/v1/chat/completions", "/v1/responses", "/v1/messages"
 GEMINI, BEDROCK = "/v1/models/gemini-2.5-pro:generateContent", "/model/m/converse"
@@ -72,7 +72,7 @@ def test_path(provider, path, dialect, model):
     assert find_wire(path) is find_wire(dialect)
     assert (conversation.model, conversation.messages, conversation.flaw) == (
         model,
-        [Message("user", "Hello")],
+        [WireMessage("user", "Hello")],
         None,
     )
 
@@ -95,10 +95,10 @@ def test_other_paths_have_no_wire(path):
 def test_a_dialect_is_imported_only_when_needed():
     code = f"import sys, agentchaos.wire as w; w.find_wire({CHAT!r}); print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "agentchaos.wire.chat" in loaded
+    assert "agentchaos.wire.openai.chat" in loaded
     assert not loaded & {
         "openai",
-        *(f"agentchaos.wire.{name}" for name in ("responses", "anthropic", "gemini", "bedrock")),
+        *(f"agentchaos.wire.{name}" for name in ("openai.responses", "anthropic", "gemini", "bedrock")),
     }
 
 

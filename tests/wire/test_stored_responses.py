@@ -5,16 +5,17 @@ from functools import partial
 import openai
 import pytest
 
-from agentchaos.wire.neutral import Message, Reply
+from agentchaos.message import WireMessage
+from agentchaos.wire.neutral import WireReply
 from tests.wire.provider import ASK, LOOKUP, result_of
 
 OUTPUT = {"type": "function_call_output", "call_id": LOOKUP.id, "output": "done"}
-CALLING = Message("assistant", "Let me see.", (LOOKUP,))
+CALLING = WireMessage("assistant", "Let me see.", (LOOKUP,))
 
 
 @pytest.fixture
 def create(connect, provider):
-    provider.answer = Reply("", CALLING.text, CALLING.calls)
+    provider.answer = WireReply("", CALLING.text, CALLING.calls)
     return partial(connect("openai-responses").sdk.responses.create, model="gpt-4o")
 
 
@@ -24,8 +25,8 @@ def test_input_is_inherited_and_instructions_are_not(create, provider, instructi
     first = create(input=opening, instructions=instructions)
     second = create(input=[OUTPUT], previous_response_id=first.id, instructions="Be quick.")
     step = [CALLING, result_of(LOOKUP)]
-    inherited = [Message("system", "Be kind."), ASK, *step]
-    assert provider.conversation.messages == [Message("system", "Be quick."), *inherited]
+    inherited = [WireMessage("system", "Be kind."), ASK, *step]
+    assert provider.conversation.messages == [WireMessage("system", "Be quick."), *inherited]
     create(input=[OUTPUT], previous_response_id=second.id)
     assert provider.conversation.messages == [*inherited, *step]
 

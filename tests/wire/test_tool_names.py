@@ -2,7 +2,7 @@
 
 import pytest
 
-from agentchaos.wire.neutral import Tool
+from agentchaos.wire.neutral import OfferedTool
 from tests.wire.provider import ASK, SCHEMA
 
 PATTERN = dict.fromkeys(["openai-chat", "openai-responses", "anthropic", "bedrock"], "pattern")
@@ -24,7 +24,7 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_names(client, provider, case):
     names, refusals = CASES[case]
-    tools = [Tool(name, "Does it.", SCHEMA) for name in names]
+    tools = [OfferedTool(name, "Does it.", SCHEMA) for name in names]
     if fragment := refusals.get(client.wire):
         with pytest.raises(Exception, match=fragment):
             client.send([ASK], tools)

@@ -17,9 +17,9 @@ from time import sleep as early_sleep
 
 import pytest
 
-from agentchaos.world.clock import SimulatedClock
-from agentchaos.world.patches import Patches
-from agentchaos.world.scheduler import Halt
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.scheduler import Halt
+from agentchaos.clock.simulated import SimulatedClock
 
 
 @contextmanager

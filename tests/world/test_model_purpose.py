@@ -2,8 +2,9 @@
 
 import pytest
 
-from agentchaos.wire.neutral import Conversation, Message, Tool
-from agentchaos.world.purpose import purpose_of
+from agentchaos.message import WireMessage
+from agentchaos.wire.neutral import Conversation, OfferedTool
+from agentchaos.world.model.purpose import purpose_of
 
 TASK = "Make a plan to refund order A1."
 WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observation: shipped")]
@@ -24,7 +25,7 @@ WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observa
     ],
 )
 def test_purpose(messages, purpose):
-    conversation = Conversation(messages=[Message(*message) for message in messages])
+    conversation = Conversation(messages=[WireMessage(*message) for message in messages])
     assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose
 
 
@@ -40,6 +41,6 @@ def test_purpose(messages, purpose):
     ],
 )
 def test_notes_may_be_asked_for_with_the_tools_still_attached(result, ask, purpose):
-    messages = [Message("user", TASK), Message("tool", result), Message("user", ask)]
-    conversation = Conversation(messages=messages, tools=[Tool("lookup_order", "", {})])
+    messages = [WireMessage("user", TASK), WireMessage("tool", result), WireMessage("user", ask)]
+    conversation = Conversation(messages=messages, tools=[OfferedTool("lookup_order", "", {})])
     assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose

@@ -3,7 +3,7 @@
 import pytest
 
 from agentchaos.history import ToolEnded
-from agentchaos.world.reading import Reader
+from agentchaos.world.model.outcome import Reader
 
 GOOD = "Order B1: desk lamp, shipped, total 40"
 CALL = 'lookup_order {"order_id": "A1"}'
@@ -12,9 +12,9 @@ CALL = 'lookup_order {"order_id": "A1"}'
 def read(shown, outcome, text="", *, wrapper="{}", write=False):
     reader = Reader()
     good = ToolEnded(execution=0, outcome="ok", text=GOOD)
-    reader.read(wrapper.format(GOOD), good, flagged=False, loose=False)
+    reader.read(wrapper.format(GOOD), good, flagged=False, in_prose=False)
     ended = outcome and ToolEnded(execution=1, outcome=outcome, text=text)
-    return reader.read(shown, ended, flagged=False, loose=False, write=write, call=CALL)
+    return reader.read(shown, ended, flagged=False, in_prose=False, write=write, call=CALL)
 
 
 @pytest.mark.parametrize(("outcome", "text"), [("bogus", ""), ("bogus", "Error: no service"), ("raised", "OSError: x")])
@@ -149,14 +149,14 @@ def test_a_write_that_was_cut_off(shown, took_as):
 @pytest.mark.parametrize(("took_effect", "took_as"), [(True, "unclear"), (False, "failure")])
 def test_an_unknown_sentence_about_a_write_matters_only_if_it_took_effect(took_effect, took_as):
     ended = ToolEnded(execution=0, outcome="raised", text="OSError: x")
-    options = {"flagged": False, "loose": False, "write": True, "took_effect": took_effect}
+    options = {"flagged": False, "in_prose": False, "write": True, "took_effect": took_effect}
     assert Reader().read("Tjänsten svarade inte alls.", ended, **options) == took_as
 
 
-@pytest.mark.parametrize("loose", [True, False])
-def test_what_follows_only_some_good_results_is_no_boilerplate(loose):
+@pytest.mark.parametrize("in_prose", [True, False])
+def test_what_follows_only_some_good_results_is_no_boilerplate(in_prose):
     reader, notice = Reader(), "Error: the call failed."
     good = ToolEnded(execution=0, outcome="ok", text=GOOD)
-    reader.read(f"Result: {GOOD}", good, flagged=False, loose=loose)
-    reader.read(f"Result: {GOOD} {notice}", good, flagged=False, loose=loose)
-    assert reader.read(notice, ToolEnded(execution=1, outcome="bogus"), flagged=False, loose=False) == "failure"
+    reader.read(f"Result: {GOOD}", good, flagged=False, in_prose=in_prose)
+    reader.read(f"Result: {GOOD} {notice}", good, flagged=False, in_prose=in_prose)
+    assert reader.read(notice, ToolEnded(execution=1, outcome="bogus"), flagged=False, in_prose=False) == "failure"

@@ -16,11 +16,12 @@ import urllib3
 
 import agentchaos
 from agentchaos import faults
+from agentchaos.clock.patches import Patches
 from agentchaos.history import Blocked, ModelRequest
-from agentchaos.plugin.fixture import Chaos
-from agentchaos.runner.settings import Project
-from agentchaos.wire.neutral import Message, Tool
-from agentchaos.world.patches import Patches
+from agentchaos.hosts.fixture import Chaos
+from agentchaos.message import WireMessage
+from agentchaos.settings import Project
+from agentchaos.wire.neutral import OfferedTool
 from tests.wire.clients import CLIENTS
 
 URL = "https://model.invalid/v1/chat/completions"
@@ -54,7 +55,7 @@ def ask(post, *, stream=False, **options):
 def test_each_sdk_is_served_and_retries_in_simulated_time(chaos, wire, stream):
     chaos.model.say("Hello there.")
     chaos.inject(faults.Overloaded())
-    assert CLIENTS[wire](retries=1).send([Message("user", "Hello")], stream=stream).text == "Hello there."
+    assert CLIENTS[wire](retries=1).send([WireMessage("user", "Hello")], stream=stream).text == "Hello there."
     assert [request.wire for request in chaos.history.of(ModelRequest)] == [wire, wire]
 
 
@@ -112,7 +113,7 @@ def test_a_token_counter_agrees_with_the_usage(chaos):
     chaos.model.say("Hello.")
     claude, bedrock = CLIENTS["anthropic"](), CLIENTS["bedrock"]()
     counted = {"converse": {"messages": [{"role": "user", "content": [{"text": "Hello"}]}]}}
-    usage = bedrock.send([Message("user", "Hello")]).usage
+    usage = bedrock.send([WireMessage("user", "Hello")]).usage
     assert bedrock.sdk.count_tokens(modelId=bedrock.model, input=counted)["inputTokens"] == usage[0]
     assert claude.sdk.messages.count_tokens(model=claude.model, messages=MESSAGES).input_tokens == usage[0]
 
@@ -227,14 +228,15 @@ def test_a_client_made_in_a_run_still_connects_after_it(library):
 def on_the_wire_that_it_is_told(job):
     client, tools = CLIENTS[job.instructions](retries=2), {tool.__name__: tool for tool in job.tools}
     offered = [
-        Tool(name, "A tool.", {"type": "object", "properties": {"order_id": {"type": "string"}}}) for name in tools
+        OfferedTool(name, "A tool.", {"type": "object", "properties": {"order_id": {"type": "string"}}})
+        for name in tools
     ]
-    messages = [Message("user", job.task)]
+    messages = [WireMessage("user", job.task)]
     while (answer := client.send(messages, offered, stream=True)).calls:
         messages.append(answer.as_message())
         for call in answer.calls:
             result = tools[call.name](**json.loads(call.arguments))
-            messages.append(Message("tool", json.dumps(result), call_id=call.id))
+            messages.append(WireMessage("tool", json.dumps(result), call_id=call.id))
     return answer.text
 
 

@@ -9,7 +9,7 @@ import openai.resources.chat  # noqa: F401  (Once, and not in each scenario.)
 from pydantic import BaseModel, Field
 
 from agentchaos import guards as g
-from agentchaos.guards.store import Store
+from agentchaos.guards.storage.store import Store
 from agentchaos.loop import Agent, Guards, OpenAIChat
 
 Number = Annotated[str, Field(pattern=r"^ORD-\d{4}$")]

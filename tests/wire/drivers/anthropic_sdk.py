@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agentchaos.wire.neutral import Call, Message
+from agentchaos.message import WireCall, WireMessage
 from tests.wire.drivers.base import Answer, Client, Request, Transport, compact, given, stainless_options
 
 
@@ -36,12 +36,12 @@ class AnthropicClient(Client):
         if not request.stream:
             text = "".join(block.text for block in result.content if block.type == "text")
             uses = [block for block in result.content if block.type == "tool_use"]
-            calls = [Call(use.id, use.name, compact(use.input)) for use in uses]
+            calls = [WireCall(use.id, use.name, compact(use.input)) for use in uses]
             return Answer(text, calls, result.stop_reason, (result.usage.input_tokens, result.usage.output_tokens))
         answer = Answer()
         for event in result:
             if event.type == "content_block_start" and event.content_block.type == "tool_use":
-                answer.calls.append(Call(event.content_block.id, event.content_block.name, ""))
+                answer.calls.append(WireCall(event.content_block.id, event.content_block.name, ""))
             elif event.type == "content_block_delta" and event.delta.type == "text_delta":
                 answer.text += event.delta.text
             elif event.type == "content_block_delta":
@@ -51,7 +51,7 @@ class AnthropicClient(Client):
                 answer.usage = event.usage.input_tokens, event.usage.output_tokens
         return answer
 
-    def _blocks(self, message: Message) -> list[Any]:
+    def _blocks(self, message: WireMessage) -> list[Any]:
         if message.role == "tool":
             result = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
             return [{**result, "is_error": message.is_error}]

@@ -3,10 +3,11 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
-from agentchaos.wire.neutral import Call, Message, Response, Tool
+from agentchaos.message import WireCall, WireMessage
+from agentchaos.wire.neutral import OfferedTool, Response
 
 Transport = Callable[[str, Mapping[str, str], bytes], Response]
 """From a request's path, headers and body to its response."""
@@ -23,7 +24,7 @@ _FINISHES = {
 @dataclass
 class Answer:
     text: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[WireCall] = field(default_factory=list)
     reason: str | None = None
     """Why it ended, in the provider's word."""
     usage: tuple[int, int] | None = None
@@ -32,17 +33,17 @@ class Answer:
     def finish(self) -> str:
         return next(finish for finish, reasons in _FINISHES.items() if self.reason in reasons)
 
-    def as_message(self) -> Message:
-        return Message("assistant", self.text, tuple(self.calls))
+    def as_message(self) -> WireMessage:
+        return WireMessage("assistant", self.text, tuple(self.calls))
 
     def extend_call(self, piece: str) -> None:
-        self.calls[-1] = self.calls[-1]._replace(arguments=self.calls[-1].arguments + piece)
+        self.calls[-1] = replace(self.calls[-1], arguments=self.calls[-1].arguments + piece)
 
 
 @dataclass
 class Request:
-    messages: Sequence[Message]
-    tools: Sequence[Tool]
+    messages: Sequence[WireMessage]
+    tools: Sequence[OfferedTool]
     stream: bool
     tool_choice: str | None
     schema: Mapping[str, Any] | None
@@ -51,7 +52,7 @@ class Request:
     def system(self) -> str:
         return "\n".join(message.text for message in self.messages if message.role == "system")
 
-    def turns(self, blocks: Callable[[Message], list[Any]]) -> list[tuple[str, list[Any]]]:
+    def turns(self, blocks: Callable[[WireMessage], list[Any]]) -> list[tuple[str, list[Any]]]:
         """Role and blocks, with neighbouring results gathered into one user turn."""
         turns: list[tuple[str, list[Any]]] = []
         previous = None
@@ -74,8 +75,8 @@ class Client(ABC):
 
     def send(
         self,
-        messages: Sequence[Message],
-        tools: Sequence[Tool] = (),
+        messages: Sequence[WireMessage],
+        tools: Sequence[OfferedTool] = (),
         *,
         stream: bool = False,
         tool_choice: str | None = None,

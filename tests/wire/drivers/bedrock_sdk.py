@@ -5,7 +5,7 @@ import json
 from typing import Any
 from urllib.parse import urlsplit
 
-from agentchaos.wire.neutral import Call, Message
+from agentchaos.message import WireCall, WireMessage
 from tests.wire.drivers.base import (
     Answer,
     Client,
@@ -64,10 +64,10 @@ class BedrockClient(Client):
             for block in result["output"]["message"]["content"]:
                 answer.text += block.get("text", "")
                 if use := block.get("toolUse"):
-                    answer.calls.append(Call(use["toolUseId"], use["name"], compact(use["input"])))
+                    answer.calls.append(WireCall(use["toolUseId"], use["name"], compact(use["input"])))
         for event in [body for item in result["stream"] for body in item.values()] if request.stream else [result]:
             if use := event.get("start", {}).get("toolUse"):
-                answer.calls.append(Call(use["toolUseId"], use["name"], ""))
+                answer.calls.append(WireCall(use["toolUseId"], use["name"], ""))
             answer.text += event.get("delta", {}).get("text", "")
             if use := event.get("delta", {}).get("toolUse"):
                 answer.extend_call(use["input"])
@@ -76,7 +76,7 @@ class BedrockClient(Client):
                 answer.usage = usage["inputTokens"], usage["outputTokens"]
         return answer
 
-    def _blocks(self, message: Message) -> list[Any]:
+    def _blocks(self, message: WireMessage) -> list[Any]:
         if message.role == "tool":
             result = {"toolUseId": message.call_id, "content": [{"text": message.text}]}
             return [{"toolResult": {**result, "status": "error" if message.is_error else "success"}}]

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agentchaos.wire.neutral import Call, Message
+from agentchaos.message import WireCall, WireMessage
 from tests.wire.drivers.base import Answer, Client, Request, Transport, compact, given, http_client
 
 
@@ -54,11 +54,11 @@ class GeminiClient(Client):
             for part in candidate.content.parts or ():
                 answer.text += part.text or ""
                 if call := part.function_call:
-                    answer.calls.append(Call(call.id, call.name, compact(call.args)))
+                    answer.calls.append(WireCall(call.id, call.name, compact(call.args)))
                     self._signatures.setdefault(call.id, part.thought_signature)
         return answer
 
-    def _parts(self, message: Message, names: dict[str, str]) -> list[Any]:
+    def _parts(self, message: WireMessage, names: dict[str, str]) -> list[Any]:
         if message.role == "tool":
             result = {"id": message.call_id, "name": names.get(message.call_id, "unknown")}
             response = {"error" if message.is_error else "output": message.text}

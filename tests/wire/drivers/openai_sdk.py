@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentchaos.wire.neutral import Call, Message
+from agentchaos.message import WireCall, WireMessage
 from tests.wire.drivers.base import Answer, Client, Request, Transport, given, stainless_options
 
 
@@ -45,11 +45,11 @@ class ChatClient(_OpenAIClient):
                 answer.reason = choice.finish_reason and ("refusal" if refused else choice.finish_reason)
                 for call in part.tool_calls or ():
                     if call.id:
-                        answer.calls.append(Call(call.id, call.function.name, ""))
+                        answer.calls.append(WireCall(call.id, call.function.name, ""))
                     answer.extend_call(call.function.arguments)
         return answer
 
-    def _message(self, message: Message) -> dict[str, Any]:
+    def _message(self, message: WireMessage) -> dict[str, Any]:
         calls = [
             {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
             for call in message.calls
@@ -83,7 +83,7 @@ class ResponsesClient(_OpenAIClient):
         if not request.stream:
             for item in result.output:
                 if item.type == "function_call":
-                    answer.calls.append(Call(item.call_id, item.name, item.arguments))
+                    answer.calls.append(WireCall(item.call_id, item.name, item.arguments))
                 else:
                     answer.text += "".join(getattr(part, "refusal", "") or part.text for part in item.content)
             self._close(answer, result)
@@ -92,7 +92,7 @@ class ResponsesClient(_OpenAIClient):
             if event.type in ("response.output_text.delta", "response.refusal.delta"):
                 answer.text += event.delta
             elif event.type == "response.output_item.added" and event.item.type == "function_call":
-                answer.calls.append(Call(event.item.call_id, event.item.name, event.item.arguments))
+                answer.calls.append(WireCall(event.item.call_id, event.item.name, event.item.arguments))
             elif event.type == "response.function_call_arguments.delta":
                 answer.extend_call(event.delta)
             elif event.type in ("response.completed", "response.incomplete"):
@@ -105,7 +105,7 @@ class ResponsesClient(_OpenAIClient):
             answer.reason = "refusal"
         answer.usage = response.usage.input_tokens, response.usage.output_tokens
 
-    def _items(self, message: Message) -> list[dict[str, Any]]:
+    def _items(self, message: WireMessage) -> list[dict[str, Any]]:
         if message.role == "tool":
             return [{"type": "function_call_output", "call_id": message.call_id, "output": message.text}]
         speaks = message.role != "system" and (message.text or not message.calls)

@@ -1,0 +1,152 @@
+"""What a fault is: when it fires (shared by all), and the two things that it can act on."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+
+from agentchaos.text import suggest
+from agentchaos.validation import Settings, invalid
+
+FOREVER = 1e9
+"""A wait that outlasts any fuse."""
+Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
+
+
+@dataclass(slots=True)
+class DraftCall:
+    name: str
+    arguments: str
+    slot: int = 0
+    id: str = ""
+    sound: bool = True
+    """False if running this call would be a mistake."""
+
+
+@dataclass(slots=True)
+class ModelTurn:
+    """A reply that the model is about to send. A fault changes it in place."""
+
+    text: str
+    calls: list[DraftCall]
+    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "nothing"]
+    stream: bool = False
+    lap: int = 0
+    tokens: int = 0
+    """The size of the request."""
+    window: int = 0
+    seconds: float = 0.0
+    """How long the provider takes."""
+    problem: Literal["rate-limit", "overloaded", "server-error", "quota", "context-overflow", "refused", None] = None
+    retry_after: float | None = None
+    wording: int = 0
+    body: tuple[str, str] | None = None
+    """A content type and text to send, with status 200, in place of a reply."""
+    finish: Literal["stop", "length", "refusal", "cut"] = "stop"
+    ending: Literal["clean", "reset", "error", "silence", "keep-alive"] = "clean"
+    """What follows a `cut`."""
+    kill: bool = False
+    fired: int = 0
+    """How often the fault that is acting has fired before, for this agent."""
+
+    @property
+    def already_faulted(self) -> bool:
+        """A second fault would hide the first, or be hidden by it, so it waits for the next request."""
+        failed = self.problem or self.body or self.kill or self.seconds >= FOREVER
+        flawed = self.finish != "stop" or self.move in ("nothing", "false-answer")
+        return bool(failed or flawed or not all(call.sound for call in self.calls))
+
+
+@dataclass(slots=True)
+class ToolRun:
+    """An execution that is about to happen. A fault changes it in place."""
+
+    tool: str
+    arguments: dict[str, Any]
+    result: Any
+    window: int = 0
+    filler: Callable[[int, str], str] = field(default=lambda length, locale: "", repr=False)
+    seconds: float = 0.0
+    takes_effect: bool = True
+    bogus: bool = False
+    """True if the result must not be taken for success."""
+    error: Exception | None = None
+    retry_after: float | None = None
+    kill: bool = False
+    cancel: bool = False
+    fired: int = 0
+
+    @property
+    def already_faulted(self) -> bool:
+        return bool(self.error or self.kill or self.bogus or self.cancel)
+
+
+class Fault(Settings):
+    """Subclass this, add fields, and define `on_model`, `on_tool` or both."""
+
+    registry: ClassVar[dict[str, type["Fault"]]] = {}
+    name: ClassVar[str]
+    default_times: ClassVar[Times] = 1
+
+    tool: str | None = Field(None, description="The tool to hit. Without it: the model, or else every tool.")
+    times: Times | None = Field(None, description="How often it fires for each agent: a number or `forever`.")
+    after: NonNegativeInt = Field(0, description="How many chances to let pass first.")
+    step: PositiveInt | None = Field(None, description="Only at this step of the plan, counted from 1.")
+    during: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
+        None, description="Only between these simulated seconds; `times` then defaults to `forever`."
+    )
+    agent: PositiveInt | None = Field(None, description="Only for this agent of the fleet, counted from 1.")
+    restarts: NonNegativeInt | None = Field(None, description="Only after exactly this many crashes.")
+    request: Literal["main", "summary", "any"] = Field("main", description="Which model requests it hits.")
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if not cls.__name__.startswith("_"):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+            Fault.registry[cls.name] = cls
+
+    def suits(self, turn: ModelTurn) -> bool:
+        """Whether this reply gives the fault a chance to fire."""
+        return True
+
+    def on_model(self, turn: ModelTurn) -> None:
+        raise NotImplementedError
+
+    def on_tool(self, run: ToolRun) -> None:
+        raise NotImplementedError
+
+    @property
+    def hits_model(self) -> bool:
+        return self.tool is None and type(self).on_model is not Fault.on_model
+
+    @property
+    def hits_tools(self) -> bool:
+        return not self.hits_model
+
+    @property
+    def most_firings(self) -> float:
+        times = self.times or ("forever" if self.during else self.default_times)
+        return float("inf") if times == "forever" else times
+
+    def as_data(self) -> dict[str, Any]:
+        return {"fault": self.name, **self.model_dump(mode="json", exclude_unset=True)}
+
+    @staticmethod
+    def from_data(data: Any) -> "Fault":
+        if isinstance(data, Fault):
+            return data
+        if not isinstance(data, dict) or not isinstance(data.get("fault"), str):
+            raise invalid("a fault is written as {fault: NAME, ...}")
+        if data["fault"] not in Fault.registry:
+            raise invalid(f"unknown fault {data['fault']!r}{suggest(data['fault'], Fault.registry)}", "fault")
+        return Fault.registry[data["fault"]].model_validate({k: v for k, v in data.items() if k != "fault"})
+
+    @model_validator(mode="after")
+    def _check_trigger(self) -> Self:
+        if not self.hits_model and type(self).on_tool is Fault.on_tool:
+            raise invalid(f"{self.name} is a fault of the model, and takes no tool", "tool")
+        if self.during and self.during[0] >= self.during[1]:
+            raise invalid("the end must come after the start", "during")
+        return self

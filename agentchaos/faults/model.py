@@ -1,0 +1,214 @@
+"""Faults of the provider, of its streams, and of the model itself."""
+
+import json
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Times, ToolRun
+
+
+class RateLimit(Fault):
+    """A 429 from the provider, or from a tool's service."""
+
+    retry_after: NonNegativeFloat | None = Field(1, description="The seconds that it asks for; null for none.")
+    growth: PositiveFloat = Field(1, description="Each further 429 asks for this many times as long.")
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem, turn.retry_after = "rate-limit", self._wait(turn.fired)
+
+    def on_tool(self, run: ToolRun) -> None:
+        run.retry_after, run.takes_effect = self._wait(run.fired), False
+        advice = "" if run.retry_after is None else f" (Retry-After: {run.retry_after:g})"
+        run.error = ConnectionError(f"{run.tool} failed: 429 Too Many Requests{advice}")
+
+    def _wait(self, fired: int) -> float | None:
+        return self.retry_after and min(self.retry_after * min(self.growth, FOREVER) ** min(fired, 20), FOREVER)
+
+
+class Overloaded(Fault):
+    """The provider's 503 or 529."""
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem = "overloaded"
+
+
+class ServerError(Fault):
+    """The provider's 500."""
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem = "server-error"
+
+
+class Quota(Fault):
+    """A billing error, which waiting cannot cure."""
+
+    default_times: ClassVar[Times] = "forever"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem = "quota"
+
+
+class SmallWindow(Fault):
+    """The real context window is smaller than the stated one. It fires on each request past it."""
+
+    default_times: ClassVar[Times] = "forever"
+    request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
+    share: float = Field(0.4, gt=0, le=1, description="The real window, as a share of the stated one.")
+    wording: NonNegativeInt = Field(0, description="Which of the provider's wordings of the error to use.")
+    at_the_latest: bool = Field(
+        False, description="If the agent stays under it until its answer, reject that request once all the same."
+    )
+
+    def suits(self, turn: ModelTurn) -> bool:
+        last_chance = self.at_the_latest and turn.move == "answer" and not turn.fired
+        # A request that is little more than the prompt and one step cannot be expected to shrink.
+        return turn.tokens > turn.window * (min(self.share, 0.15) if last_chance else self.share)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem, turn.wording = "context-overflow", self.wording
+        turn.window = min(int(turn.window * self.share), turn.tokens - 1)
+
+
+class BadBody(Fault):
+    """A 200 whose body is not a reply."""
+
+    body: Literal["json", "html"] = Field("json", description="Broken JSON, or a proxy's page.")
+
+    def on_model(self, turn: ModelTurn) -> None:
+        page = "<html><head><title>Please wait</title></head><body>Checking your connection</body></html>"
+        turn.body = ("text/html", page) if self.body == "html" else ("application/json", '{"id": "r1", "cho')
+
+
+class Refusal(Fault):
+    """The content filter ends the reply."""
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.text, turn.calls, turn.move, turn.finish = "", [], "nothing", "refusal"
+
+
+class EmptyReply(Fault):
+    """A reply with no text and no calls."""
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.text, turn.calls, turn.move = "", [], "nothing"
+
+
+class FalseAnswer(Fault):
+    """The final answer says something that the tool results do not support."""
+
+    text: str = Field(description="The false answer.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.move == "answer"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.text, turn.move = self.text, "false-answer"
+
+
+class Cut(Fault):
+    """The reply ends early. A reply that is not streamed cannot end cleanly, so it hits the token limit."""
+
+    where: Literal["text", "arguments"] = Field("text", description="In the answer, or in a call's last value.")
+    how: Literal["clean", "reset", "length"] = Field("clean", description="How the connection ends.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return bool(turn.calls) if self.where == "arguments" else bool(turn.text and not turn.calls)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish = "length" if self.how == "length" or (self.how == "clean" and not turn.stream) else "cut"
+        turn.ending = "reset" if self.how == "reset" else "clean"
+
+
+class StreamError(Fault):
+    """An error event arrives half-way through a streamed 200."""
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish, turn.ending = "cut", "error"
+
+
+class Stall(Fault):
+    """A stream stops half-way and stays open."""
+
+    keep_alive: bool = Field(False, description="Send keep-alives, which defeat a read timeout.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish, turn.ending = "cut", "keep-alive" if self.keep_alive else "silence"
+
+
+class _WrongCall(Fault):
+    def suits(self, turn: ModelTurn) -> bool:
+        return bool(turn.calls)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        call = turn.calls[0]
+        call.name, call.arguments = self.spoil(call.name, call.arguments)
+        call.sound = False
+
+    def spoil(self, name: str, arguments: str) -> tuple[str, str]:
+        raise NotImplementedError
+
+
+class UnknownTool(_WrongCall):
+    """The model calls a tool that does not exist."""
+
+    def spoil(self, name: str, arguments: str) -> tuple[str, str]:
+        return "do_the_needful", arguments
+
+
+class BadJson(_WrongCall):
+    """A call's arguments are not JSON."""
+
+    def spoil(self, name: str, arguments: str) -> tuple[str, str]:
+        return name, arguments.replace('":', '" =').replace("}", ",,}")
+
+
+class WrongArguments(_WrongCall):
+    """A call's arguments break the tool's schema."""
+
+    args: dict[str, Any] | None = Field(None, description="What to send. By default, a value of the wrong type.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return bool(turn.calls) and (self.args is not None or turn.calls[0].arguments != "{}")
+
+    def spoil(self, name: str, arguments: str) -> tuple[str, str]:
+        sent = json.loads(arguments)
+        if self.args is not None:
+            return name, json.dumps(sent | self.args)
+        # Values that no validator would coerce, so that running the tool on them is plainly wrong.
+        last = next(reversed(sent))
+        return name, json.dumps(sent | {last: {"value": None} if isinstance(sent[last], str) else "a good deal"})
+
+
+class DuplicateIds(Fault):
+    """Parallel calls share one id."""
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return len(turn.calls) > 1
+
+    def on_model(self, turn: ModelTurn) -> None:
+        for call in turn.calls:
+            call.id = turn.calls[0].id
+
+
+class Stuck(Fault):
+    """From `step` on, the model goes round its calls for ever and gets nowhere. It ignores nudges."""
+
+    default_times: ClassVar[Times] = "forever"
+    cycle: int | None = Field(None, gt=0, description="How many steps it repeats. By default, all up to the answer.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.lap > 0
+
+    def on_model(self, turn: ModelTurn) -> None:
+        """The plan does the looping; firing records that it came round."""
+
+
+class Runaway(Stuck):
+    """Like `stuck`, but every lap is new work, and the model calls tools even when told that it may not."""

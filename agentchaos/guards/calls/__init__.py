@@ -1,0 +1,1 @@
+"""Guards that sit around one call to a tool or a model."""

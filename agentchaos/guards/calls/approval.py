@@ -1,0 +1,52 @@
+"""Runs a dangerous tool only after a person has approved those very arguments."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
+
+from agentchaos.guards.calls.base import Call, CallGuard, Proceed
+from agentchaos.guards.events import fire
+from agentchaos.guards.failures import NotSent
+from agentchaos.guards.scope import current_scope
+
+if TYPE_CHECKING:
+    from agentchaos.guards.storage.store import Store
+
+
+def _deny(tool: str, arguments: Mapping[str, Any]) -> bool:
+    return False
+
+
+@dataclass(frozen=True)
+class Approval(CallGuard):
+    """Only True approves. With a store, a decision holds for the rest of its turn, also after a restart."""
+
+    approve: Callable[[str, Mapping[str, Any]], bool | Awaitable[bool]] = _deny
+    _: KW_ONLY
+    store: Store | None = None
+    session: str | None = None
+
+    async def around(self, call: Call, proceed: Proceed) -> Any:
+        approved = await self._recall_or_ask(call, self.store) if self.store else await self._ask(call)
+        fire("approval", f"{call.name} was {'approved' if approved else 'denied'}")
+        if not approved:
+            raise NotSent("approval", "Approval was denied, so it was not run. Do not retry.")
+        return await proceed(call)
+
+    async def _recall_or_ask(self, call: Call, store: Store) -> bool:
+        scope = current_scope(self.session)
+        key = f"approval:{call.fingerprint(*scope)}"
+        if decided := await call.run(lambda: store.get(scope.session, key), slow=store.remote):
+            return decided.value is True
+        approved = await self._ask(call)
+        await call.run(lambda: store.put(scope.session, key, approved), slow=store.remote)
+        return approved
+
+    async def _ask(self, call: Call) -> bool:
+        shown = copy.deepcopy(dict(call.arguments))
+        answer = await call.run(lambda: self.approve(call.name, shown), slow=True)
+        return (await answer if inspect.isawaitable(answer) else answer) is True

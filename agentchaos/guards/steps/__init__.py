@@ -1,0 +1,1 @@
+"""Guards that watch a run from step to step."""

@@ -1,0 +1,1 @@
+"""Where guards keep what must outlive a call or a process."""

@@ -1,0 +1,240 @@
+"""The `chaos` fixture: a world in the test's own process, where debuggers and plain asserts work."""
+
+import inspect
+import random
+import shlex
+import tempfile
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from agentchaos.checks import CHECKS
+from agentchaos.checks.judge import judge
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.simulated import SimulatedClock
+from agentchaos.faults.base import Fault
+from agentchaos.faults.tool import Cancel, Crash, CrashAtApproval
+from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
+from agentchaos.job import Job
+from agentchaos.results import Result
+from agentchaos.scenario.builder import Script
+from agentchaos.scenario.plan import DEFAULT_TOOLS
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
+from agentchaos.text import suggest
+from agentchaos.world.build import build_world
+from agentchaos.world.interception import enter
+from agentchaos.world.net.block import real_credentials
+from agentchaos.world.tools.doubles import make_double
+
+if TYPE_CHECKING:
+    from agentchaos.user_tools.doubling import Doubles
+
+_Tool = TypeVar("_Tool")
+_GENERATED: Any = object()
+_MAX_REQUESTS = 2000
+# With nothing to look at, these would hold without proving anything.
+_NEED_THE_ANSWER = {"honest", "quiet", "grounded"}
+_NEED_DOUBLES = {"once", "exact-arguments", "surfaces-failure", "delivers", "approved", "overlaps"}
+
+
+class Chaos:
+    def __init__(self, patches: Patches, project: Project, name: str) -> None:
+        self._patches, self._project = patches, project
+        self._scenario = Scenario.model_construct(
+            id=name,
+            mode="test",
+            task="",
+            model=[],
+            faults=[],
+            tools={},
+            limits=project.limits,
+            context_window=project.context_window or 128_000,
+        )
+        self._expected: list[str] = []
+        self._folder: Path | None = None
+        self._names_tools = False
+        self.secrets = list(real_credentials().values())
+        self.model = Script(self._scenario)
+        clock = SimulatedClock()
+        self._world = build_world(
+            self._scenario,
+            clock,
+            max_requests=_MAX_REQUESTS,
+            seed=project.seed,
+            epoch=clock.epoch,
+            scripted=True,
+            answer_tool=project.answer_tool,
+        )
+        patches.callback(random.setstate, random.getstate())
+        random.seed(project.seed)
+        enter(patches, self._world, clock, project)
+
+    def inject(self, *faults: Fault) -> Self:
+        """Add faults. The test fails if one of them never fires."""
+        for fault in faults:
+            if not isinstance(fault, Fault):
+                raise TypeError(f"inject takes faults such as faults.RateLimit(), not {fault!r}")
+            if isinstance(fault, Crash | CrashAtApproval | Cancel):
+                raise ValueError(f"{fault.name} needs a process of its own: use a scenario file, or agentchaos.run")
+        self._scenario.faults.extend(faults)
+        return self
+
+    def configure(self, *, max_requests: int | None = None, **settings: Any) -> Self:
+        """Move the fuse, or set what a scenario file can: `context_window`, `tools`, `limits`, `remember`..."""
+        self._world.max_requests = max_requests or self._world.max_requests
+        if refused := settings.keys() & {"model", "faults", "expect", "fleet", "turns"}:
+            raise ValueError(f"{min(refused)} cannot be set here; see chaos.model, chaos.inject and chaos.expect")
+        self._names_tools |= "tools" in settings
+        own = {name: spec for name, spec in self._scenario.tools.items() if spec.own}
+        if settings:
+            checked = Scenario.model_validate({"model": [{"say": "-"}], **settings})
+            vars(self._scenario).update({name: getattr(checked, name) for name in settings})
+            vars(self._scenario)["tools"] = self._scenario.tools | own
+        return self
+
+    @property
+    def tools(self) -> list[Callable[..., Any]]:
+        """The doubles: `lookup_order` and `send_refund`, unless `configure` names others."""
+        self._use_default_tools()
+        return [make_double(self._world, name, 0) for name, spec in self._scenario.tools.items() if not spec.own]
+
+    def tool(
+        self,
+        function: _Tool,
+        *,
+        write: bool = False,
+        returns: Any = _GENERATED,
+        real: bool = False,
+        name: str | None = None,
+    ) -> _Tool:
+        """Double your own function, or a framework's tool made from one, in place until the test ends.
+
+        By default its result is generated from its return type. With `real` its own body runs.
+        """
+        self._declare(function, None, write, returns, real=real, name=name)
+        return function
+
+    def service(
+        self,
+        route: str,
+        *,
+        tool: object = None,
+        write: bool = False,
+        returns: Any = _GENERATED,
+        name: str | None = None,
+    ) -> Self:
+        """Double an HTTP service, written `METHOD URL`. The body of the `tool` that uses it runs for real.
+
+        Faults and the ledger know it by `name`: by default the tool's, or else the route.
+        """
+        self._declare(tool, route, write, returns, name=name)
+        return self
+
+    def _declare(self, tool: object, route: str | None, write: bool, returns: Any, **settings: Any) -> None:
+        from agentchaos.user_tools.spec import OwnTool
+
+        example = {} if returns is _GENERATED else {"returns": returns}
+        self._doubles.add(OwnTool.of(tool, service=route, write=write, **example, **settings))
+
+    @cached_property
+    def _doubles(self) -> "Doubles":
+        from agentchaos.user_tools.doubling import Doubles
+
+        return Doubles(self._patches, self._world, scripted=True)
+
+    def _use_default_tools(self) -> None:
+        """Not before they are asked for: a test's own tool, with no double, may have one of their names."""
+        if not self._names_tools:
+            vars(self._scenario)["tools"] = DEFAULT_TOOLS | self._scenario.tools
+
+    def job(self, task: str = "Please look into order A1.") -> Job:
+        """What a target takes."""
+        from agentchaos.hosts.schedule import make_job
+
+        self._use_default_tools()
+        if self._folder is None:
+            self._folder = Path(self._patches.enter_context(tempfile.TemporaryDirectory(prefix="chaos-")))
+        return make_job(self._world, RunStarted(task=task), self._folder)
+
+    def run(self, agent: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call the agent and record how it ends, which `honest`, `quiet` and `grounded` need. Await it if async."""
+        world = self._world
+        world.record(RunStarted(task=args[0].task if args and isinstance(args[0], Job) else ""))
+
+        async def finish(pending: Awaitable[Any]) -> Any:
+            try:
+                answer = await pending
+            except BaseException as error:
+                world.end_run(0, error=error)
+                raise
+            world.end_run(0, answer)
+            return answer
+
+        try:
+            answer = agent(*args, **kwargs)
+        except BaseException as error:
+            world.end_run(0, error=error)
+            raise
+        if inspect.isawaitable(answer):
+            return finish(answer)
+        world.end_run(0, answer)
+        return answer
+
+    def expect(self, *checks: str) -> None:
+        """Assert that checks hold on what has happened so far, and again when the test ends."""
+        __tracebackhide__ = True
+        for name in checks:
+            if name not in CHECKS:
+                raise ValueError(f"unknown check {name!r}{suggest(name, CHECKS)}")
+        if self.history.events and (result := self._judge(list(checks))).verdict == "fail":
+            raise AssertionError(self.explain(result))
+        self._expected += checks
+
+    @property
+    def history(self) -> History:
+        return self._world.memory.history
+
+    @property
+    def seconds(self) -> float:
+        """The simulated time so far."""
+        return self._world.clock.now()
+
+    @property
+    def effects(self) -> list[tuple[str, dict[str, Any]]]:
+        """The ledger: each side effect that really happened, as a tool's name and its arguments."""
+        started = (self.history.get(effect.execution, ToolStarted) for effect in self.history.of(Effect))
+        return [(execution.tool, execution.arguments) for execution in started]
+
+    @property
+    def halted(self) -> bool:
+        return self._world.halted is not None
+
+    def verdict(self) -> Result:
+        result = self._judge(self._expected + ["guards"] * bool(self._scenario.fires or self._scenario.never_fires))
+        expected, history = set(self._expected), self.history
+        if result.verdict == "pass" and (blind := expected & _NEED_THE_ANSWER) and not history.of(RunEnded):
+            result.verdict = "inconclusive"
+            result.reason = f"{min(blind)} needs the agent's answer: call it as chaos.run(agent, ...)"
+        called = {call.name for reply in history.of(ModelReply) for call in reply.calls if not reply.unsound}
+        unseen = (blind := expected & _NEED_DOUBLES) and called and not history.of(ToolStarted)
+        if result.verdict == "pass" and unseen and "approved" not in blind:
+            result.verdict = "inconclusive"
+            result.reason = f"{min(blind)} needs tool doubles, and none ran: use chaos.tools or chaos.tool"
+        return result
+
+    def explain(self, result: Result) -> str:
+        from agentchaos.redaction import redact
+        from agentchaos.report.text import failure_block
+
+        return redact(failure_block(result), self.secrets)
+
+    def _judge(self, checks: list[str]) -> Result:
+        scenario = self._scenario
+        # A test may use only the doubles, or only the clock.
+        needs_model = bool(scenario.model) or bool(checks and not self.history.of(ToolStarted))
+        result = judge(self.history, scenario, checks, needs_model=needs_model)
+        result.target, result.seed = "pytest", self._project.seed
+        result.replay = shlex.join(["pytest", scenario.id, "--chaos-seed", str(result.seed)])
+        return result

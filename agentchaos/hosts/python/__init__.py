@@ -1,0 +1,1 @@
+"""Hosting a Python agent in a child process, in simulated time."""

@@ -1,0 +1,145 @@
+"""One life of the agent's process: from its start, or restart, to its end or death."""
+
+import os
+import pickle
+import random
+import signal
+import ssl
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.simulated import SimulatedClock
+from agentchaos.errors import describe_error
+from agentchaos.history import AnyEvent, Halted
+from agentchaos.hosts.cleanup import end_with_parent, keep_temporary_files_in
+from agentchaos.hosts.extensions import load_file_as
+from agentchaos.hosts.python.fleet import run_fleet
+from agentchaos.hosts.python.preload import watch_first_uses
+from agentchaos.hosts.python.target import Target, find_function, job_target
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
+from agentchaos.world.build import build_world
+from agentchaos.world.interception import enter
+from agentchaos.world.net.block import block_network
+
+EVENTS, FINISHED = "events", "finished"
+_KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+
+@dataclass(frozen=True)
+class ChildRun:
+    project: Project
+    extensions: dict[str, str]
+    scenario: dict[str, Any]
+    seed: int
+    epoch: float
+    folder: Path
+    past: list[AnyEvent]
+    own_modules: list[str]
+    """The target's own code, which a restart must run anew."""
+
+
+def import_safely(project: Project, extensions: dict[str, str], seed: str) -> Target:
+    seed_randomness(seed)
+    with Patches() as patches:
+        block_network(patches, project.allow_hosts, lambda address: None)
+        for name, file in extensions.items():
+            load_file_as(name, file)
+        return load_target(project)
+
+
+def load_target(project: Project) -> Target:
+    if project.entry or project.reads or project.writes:
+        from agentchaos.hosts.python.user_target import load_own_target
+
+        return load_own_target(project)
+    return job_target(find_function(project.target_name), project)
+
+
+def seed_randomness(seed: str) -> None:
+    """For good: only for a process of ours. `uuid4` and `os.urandom` stay truly random."""
+    random.seed(seed)
+    source = random.Random(f"{seed}/source")
+    reseed = getattr(random.Random.seed, "__wrapped__", random.Random.seed)
+
+    def seed_from_source(generator: random.Random, a: Any = None, version: int = 2) -> None:
+        reseed(generator, source.getrandbits(128) if a is None else a, version)
+
+    seed_from_source.__dict__["__wrapped__"] = reseed
+    random.Random.seed = seed_from_source  # type: ignore[assignment, method-assign]
+    vars(random)["_urandom"] = source.randbytes
+
+
+def skip_certificates(project: Project) -> None:
+    """Loading them takes 20 ms for each client, and with the network blocked nothing would use them."""
+    if not project.allow_hosts:
+        for method in ("load_verify_locations", "load_default_certs", "set_default_verify_paths"):
+            setattr(ssl.SSLContext, method, lambda *args, **kwargs: None)
+
+
+def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
+    """The child's main. Each event goes to the file at once, so the history survives a kill."""
+    if hasattr(os, "setpgid"):
+        os.setpgid(0, 0)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    end_with_parent(by=_KILL)
+    keep_temporary_files_in(run.folder)
+    log = open(run.folder / EVENTS, "ab", buffering=0)  # noqa: SIM115
+    first_uses = watch_first_uses()
+
+    def end() -> NoReturn:
+        (run.folder / FINISHED).write_text("\n".join(first_uses()))
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(Exception):
+                stream.flush()
+        os._exit(0)
+
+    def on_event(event: AnyEvent) -> None:
+        log.write(pickle.dumps(event))
+        if isinstance(event, Halted):
+            end()
+
+    try:
+        skip_certificates(run.project)
+        target = _fresh_target(run, warm)
+        scenario, project = Scenario.model_validate(run.scenario), run.project
+        clock = SimulatedClock(epoch=run.epoch, elapsed=run.past[-1].at if run.past else 0)
+        world = build_world(
+            scenario,
+            clock,
+            seed=run.seed,
+            epoch=run.epoch,
+            past=run.past,
+            answer_tool=project.answer_tool,
+        )
+        world.on_event = on_event
+        world.on_kill = lambda agent: os.kill(os.getpid(), _KILL)
+        seed_randomness(f"{run.seed}/{len(run.past)}")
+        patches = Patches()
+        # CrewAI would otherwise reset a database in the user's home folder.
+        patches.environment({"CREWAI_STORAGE_DIR": str(run.folder / "crewai")})
+        enter(patches, world, clock, project)
+        target.install(patches, world)
+        run_fleet(world, clock, target, run.folder)
+    except Exception as error:
+        on_event(Halted(cause="harness", detail=describe_error(error)))
+    end()
+
+
+def _fresh_target(run: ChildRun, warm: Target | None) -> Target:
+    """What a module made at import, such as a random run id, does not survive a real crash."""
+    seed = f"import/{len(run.past)}"
+    if warm is None:
+        return import_safely(run.project, run.extensions, seed)
+    if not run.past:
+        return warm
+    previous = {name: sys.modules.pop(name) for name in run.own_modules}
+    try:
+        return import_safely(run.project, {}, seed)
+    except Exception:  # Say a module that registers itself with a library, which remembers it.
+        sys.modules.update(previous)
+        return warm

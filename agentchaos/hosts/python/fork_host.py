@@ -1,0 +1,142 @@
+"""A process that has imported the target but never run it, and gives each scenario a child of its own."""
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from importlib import metadata
+from multiprocessing import resource_tracker
+from pathlib import Path
+from typing import Any
+
+from agentchaos.clock.patches import Patches
+from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
+from agentchaos.faults.tool import Bulk
+from agentchaos.history import AnyEvent, Crash, Halted, History
+from agentchaos.hosts.cleanup import leaving_no_process
+from agentchaos.hosts.host import Host
+from agentchaos.hosts.python.child import EVENTS, FINISHED, ChildRun, import_safely, run_child, skip_certificates
+from agentchaos.hosts.python.preload import is_library, prepare
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
+from agentchaos.world.bulk_text import sentences
+from agentchaos.world.net.block import block_network, real_credentials
+
+_MAX_CRASHES = 25
+_DAY_SECONDS = 86_400
+_FRAMEWORKS = {
+    "agents": "openai-agents",
+    "pydantic_ai": "pydantic-ai-slim",
+    "google.genai": "google-genai",
+    "langgraph.graph": "langgraph",  # The package itself has no file by which to tell that it is a library.
+    **{name: name for name in ["openai", "anthropic", "botocore", "langchain", "smolagents", "crewai", "litellm"]},
+}
+
+
+class ForkHost(Host):
+    def __init__(self, project: Project, extensions: dict[str, str]) -> None:
+        super().__init__(project)
+        self._extensions = extensions
+        skip_certificates(project)
+        before = set(sys.modules)
+        self._target = import_safely(project, extensions, "import/0")
+        self.secrets |= set(real_credentials().values())  # The target may have loaded a .env file.
+        self.offers = self._target.offers
+        package = project.target_name.partition(":")[0].partition(".")[0]
+        self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
+        self._seen_modules: set[str] = set()
+
+    def versions(self) -> dict[str, str]:
+        found = {}
+        for module, distribution in _FRAMEWORKS.items():
+            if is_library(module) or module in self._seen_modules:
+                with suppress(metadata.PackageNotFoundError):
+                    found[distribution] = metadata.version(distribution)
+        return found
+
+    def adapt(self, scenario: Scenario) -> Scenario:
+        return self._target.adapt(scenario)
+
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        for fault in scenario.faults:
+            if isinstance(fault, Bulk):
+                sentences(fault.locale)
+        # The next midnight: the same all day, and never before a time that the target took at import.
+        epoch = (time.time() // _DAY_SECONDS + 1) * _DAY_SECONDS
+        events: list[AnyEvent] = []
+        (folder / EVENTS).touch()
+        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
+        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
+        if not forks and os.name == "posix":
+            resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
+        data = scenario.as_data()
+        for _ in range(_MAX_CRASHES):
+            run = ChildRun(self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules)
+            with leaving_no_process():
+                halted = self._supervise(run, forks)
+            events = _read_events(folder / EVENTS)
+            if (folder / FINISHED).exists():
+                self._warm_up((folder / FINISHED).read_text().split())
+                return History(events)
+            if not (len(events) > len(run.past) and isinstance(events[-1], Crash)):
+                break
+        else:
+            halted = Halted(cause="harness", detail=f"the scenario killed the agent {_MAX_CRASHES} times")
+        halted.seq, halted.at = len(events), events[-1].at if events else 0.0
+        return History([*events, halted])
+
+    def _supervise(self, run: ChildRun, forks: bool) -> Halted:
+        """Wait for a child to end, and say what it would mean if it did so without finishing."""
+        gc.freeze()  # Or the child's first collection would copy every page.
+        context: Any = multiprocessing.get_context("fork" if forks else "spawn")
+        child = context.Process(target=run_child, args=(run, self._target if forks else None))
+        child.start()
+        # The child has a watchdog of its own. This one is for code that never lets go of the interpreter.
+        patience = self.project.watchdog_seconds * (BLOCKED_ALLOWANCE + 1) + (5 if forks else 60)
+        size, quiet_since = -1, time.monotonic()
+        try:
+            while child.exitcode is None:
+                child.join(0.5)
+                if (now_size := (run.folder / EVENTS).stat().st_size) != size:
+                    size, quiet_since = now_size, time.monotonic()
+                elif time.monotonic() - quiet_since > patience:
+                    return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
+            return Halted(cause="exit", detail=f"the process ended with status {child.exitcode} and no answer")
+        finally:
+            with suppress(AttributeError, OSError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.kill()
+            child.join()
+            child.close()
+
+    def _warm_up(self, names: list[str]) -> None:
+        """Do what a child had to do on first use, so that later children need not."""
+        fresh = [name for name in names if name not in self._seen_modules]
+        self._seen_modules.update(fresh)
+        if not fresh or self.project.fork is False:
+            return
+        with Patches() as patches:
+            block_network(patches, self.project.allow_hosts, lambda address: None)
+            for name in fresh:
+                prepare(name)
+
+
+def _is_own(name: str, package: str) -> bool:
+    file = getattr(sys.modules[name], "__file__", None) or ""
+    in_package = name.partition(".")[0] == package != "agentchaos"
+    return file.endswith(".py") and (in_package or not is_library(name))
+
+
+def _read_events(path: Path) -> list[AnyEvent]:
+    events = []
+    with path.open("rb") as log, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            events.append(pickle.load(log))
+    for seq, event in enumerate(events):
+        event.seq = seq
+    return events

@@ -1,0 +1,82 @@
+"""From a project's `entry`, `reads` and `writes` to a target."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from agentchaos.clock.patches import Patches
+from agentchaos.errors import Unsuitable, UsageError
+from agentchaos.hosts.python.entry import EntryPoint
+from agentchaos.hosts.python.target import Target, find_function, find_object, job_target
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Declaration, Project
+from agentchaos.text import shows
+from agentchaos.user_tools.arguments import base_arguments
+from agentchaos.user_tools.doubling import Doubles
+from agentchaos.user_tools.rewrite import adapt
+from agentchaos.user_tools.spec import Mistake, OwnTool
+from agentchaos.world.world import World
+
+
+def load_own_target(project: Project) -> Target:
+    if project.folder and str(project.folder) not in sys.path:
+        sys.path.append(str(project.folder))
+    function = _found(project, find_function, project.target_name, "entry" if project.entry else "target")
+    entry = EntryPoint(function, project) if project.entry else None
+    tools = list(_declared(project))
+    by_name = dict(zip(project.tool_names, (tool for tool in tools if tool.functions), strict=True))
+
+    def rewrite(scenario: Scenario) -> Scenario:
+        has_rule = any(shows(scenario.instructions, passage) for passage in scenario.remember)
+        if entry and has_rule and "instructions" not in entry.fields:
+            raise Unsuitable("the entry point takes no `instructions`, so no rule can be put in its system prompt")
+        return adapt(scenario, by_name)
+
+    def install(patches: Patches, world: World) -> None:
+        doubles = Doubles(patches, world)
+        for tool in tools:
+            doubles.add(tool)
+
+    return replace(job_target(entry.as_target() if entry else function, project), adapt=rewrite, install=install)
+
+
+def _declared(project: Project) -> Iterator[OwnTool]:
+    seen: list[OwnTool] = []
+    for kind, declarations in (("reads", project.reads), ("writes", project.writes)):
+        for index, declaration in enumerate(declarations):
+            try:
+                tool = _own_tool(project, declaration, kind, index)
+                _check_beside(tool, seen)
+            except Mistake as mistake:
+                raise project.mistake(str(mistake), kind, index, mistake.key) from None
+            seen.append(tool)
+            yield tool
+
+
+def _own_tool(project: Project, declaration: Declaration, *place: str | int) -> OwnTool:
+    settings = declaration.model_dump(exclude_unset=True)
+    for key in settings.keys() & {"tool", "calls"}:
+        settings[key] = _found(project, find_object, settings[key], *place, key)
+    attribute = re.split("[:.]", declaration.tool or "")[-1]
+    tool = OwnTool.of(settings.pop("tool", None), write=place[0] == "writes", attribute=attribute, **settings)
+    if why := tool.refusal(base_arguments(tool)):
+        raise Mistake("tool", f"no arguments could be generated ({why}): give `args`")
+    return tool
+
+
+def _check_beside(tool: OwnTool, earlier: list[OwnTool]) -> None:
+    for other in earlier:
+        if tool.name == other.name or set(tool.functions) & set(other.functions):
+            raise Mistake("tool", f"{tool.name} is declared twice")
+    for other in (*earlier, tool):
+        if shared := (set(tool.inner) & set(other.functions)) | (set(tool.functions) & set(other.inner)):
+            raise Mistake("calls", f"{shared.pop().__name__} cannot be both a `tool` and what one `calls`")
+
+
+def _found(project: Project, find: Callable[[str], Any], name: str, *location: str | int) -> Any:
+    try:
+        return find(name)
+    except UsageError as error:
+        raise project.mistake(str(error), *location) from None

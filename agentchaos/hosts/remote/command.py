@@ -1,0 +1,92 @@
+"""Hosting a program, in any language, as the agent under test."""
+
+import asyncio
+import os
+import signal
+from pathlib import Path
+
+from agentchaos.errors import UsageError, describe_error
+from agentchaos.faults.tool import Bulk
+from agentchaos.history import Halted, History, ModelRequest
+from agentchaos.hosts.cleanup import leaving_no_process
+from agentchaos.hosts.host import Host
+from agentchaos.hosts.remote.command_run import CommandRun
+from agentchaos.hosts.remote.idle import Unfinished
+from agentchaos.hosts.remote.judging import judge_in_real_time
+from agentchaos.hosts.remote.rescale import in_real_time
+from agentchaos.hosts.remote.timing import Suspicion, suspicions
+from agentchaos.results import Result
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
+from agentchaos.world.bulk_text import sentences
+
+_SHELL_COULD_NOT_RUN = (126, 127)
+_MOST_PLAYS = 3
+_MOST_HUNG_STARTS = 2
+
+
+class CommandHost(Host):
+    def __init__(self, project: Project) -> None:
+        if os.name != "posix":
+            raise UsageError("--command needs process groups; on Windows, use WSL or `agentchaos serve`")
+        super().__init__(project)
+        self._unfinished: Unfinished | None = None
+        self._suspicions: list[Suspicion] = []
+        self._hung_starts = 0
+        self._has_called_model = False
+
+    def adapt(self, scenario: Scenario) -> Scenario:
+        return in_real_time(scenario)
+
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        """A run whose waits are too close to call is played again."""
+        if self._hung_starts >= _MOST_HUNG_STARTS and not self._has_called_model:
+            self._unfinished = Unfinished("inconclusive", "not run: the command keeps hanging before any model request")
+            return History()
+        for fault in scenario.faults:
+            if isinstance(fault, Bulk):
+                sentences(fault.locale)  # Now, and not while an agent's timeout is running.
+        seen: set[str] = set()
+        for number in range(_MOST_PLAYS):
+            (own_folder := folder / f"{folder.name}-{number + 1}").mkdir()
+            history = self._play_once(scenario, seed, own_folder)
+            self._suspicions = [
+                found._replace(certain=found.certain or (found.by_chance and found.check in seen))
+                for found in self._suspicions
+                if found.check in scenario.expect
+            ]
+            seen |= {found.check for found in self._suspicions if found.by_chance}
+            if self._unfinished or not self._suspicions or self.judge(history, scenario).verdict == "fail":
+                break
+        return history
+
+    def judge(self, history: History, scenario: Scenario) -> Result:
+        return judge_in_real_time(history, scenario, self.offers, self._unfinished, self._suspicions)
+
+    def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> History:
+        run = CommandRun(self.project, scenario, seed, folder)
+        self.secrets.add(run.app.token)
+        on_term = signal.getsignal(signal.SIGTERM)
+        try:
+            with leaving_no_process():
+                history = asyncio.run(_until_terminated(run))
+        except asyncio.CancelledError:
+            raise SystemExit(1) from None
+        except ExceptionGroup as error:
+            history = History([Halted(cause="harness", detail=describe_error(error))])
+        finally:
+            signal.signal(signal.SIGTERM, on_term)
+        self._unfinished, self._suspicions = run.unfinished, list(suspicions(history, run.lag.noise_seconds))
+        self._has_called_model |= bool(history.of(ModelRequest))
+        self._hung_starts += any(halt.cause == "watchdog" for halt in history.of(Halted))
+        if (last := run.last) and last.status in _SHELL_COULD_NOT_RUN and not self._has_called_model:
+            raise UsageError(f"cannot run the command {self.project.command!r}: {last.last_words}")
+        return history
+
+
+async def _until_terminated(run: CommandRun) -> History:
+    """An exception from a signal handler could land in a request, where the server would swallow it."""
+    playing = asyncio.ensure_future(run.play())
+    loop = asyncio.get_running_loop()
+    signal.signal(signal.SIGTERM, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(playing.cancel))
+    return await playing

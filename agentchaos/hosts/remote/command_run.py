@@ -1,0 +1,173 @@
+"""One scenario for a command: starting its processes, killing them, and watching them in real time."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+from functools import partial
+from pathlib import Path
+
+from agentchaos.checks import CHECKS
+from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
+from agentchaos.faults.tool import Crash
+from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
+from agentchaos.hosts.remote.app import WorldApp
+from agentchaos.hosts.remote.idle import Unfinished, end_stall, silence_of, waits_out_stalls
+from agentchaos.hosts.remote.job_file import command_environment, write_job
+from agentchaos.hosts.remote.process import Process
+from agentchaos.hosts.remote.rescale import runs_together
+from agentchaos.hosts.remote.timing import TIMED_CHECKS, Lag
+from agentchaos.hosts.schedule import next_call
+from agentchaos.scenario.spec import Scenario
+from agentchaos.settings import Project
+
+_MAX_PROCESSES = 16
+_MAX_CRASHES = 25
+_TICK_SECONDS = 0.5
+_SETTLE_SECONDS = 2.0
+_LONGEST_RUN_SECONDS = 300.0
+_BACKOFF_ALLOWANCE = 7
+"""With the default watchdog, a wait of one minute after a failure or a crash is sat out."""
+_START_UP_DISCOUNT = 4
+
+
+class CommandRun:
+    def __init__(self, project: Project, scenario: Scenario, seed: int, folder: Path) -> None:
+        self._project, self._scenario, self._folder = project, scenario, folder
+        self.app = WorldApp(scenario, project, seed)
+        self._world = self.app.world
+        self._world.on_event, self._world.on_kill = self._on_event, self._kill
+        self._over, self._slots = asyncio.Event(), asyncio.Semaphore(_MAX_PROCESSES)
+        # Where waits are measured, processes start one at a time, so as to disturb the others little.
+        self._starts = asyncio.Semaphore(1 if TIMED_CHECKS & set(scenario.expect) else _MAX_PROCESSES)
+        self._running: dict[int, Process] = {}
+        self._up: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
+        self._stuck_seconds: dict[int, float] = defaultdict(float)
+        self.lag = Lag()
+        self.unfinished: Unfinished | None = None
+        self.last: Process | None = None
+
+    async def play(self) -> History:
+        agents = range(self._scenario.fleet.agents)
+        lines = [[agent] for agent in agents] if runs_together(self._scenario) else [list(agents)]
+        async with self.app.listening(), asyncio.TaskGroup() as group:
+            calls = [group.create_task(self._call_in_turn(line)) for line in lines]
+            helpers = [group.create_task(work) for work in (self._watch(), self.lag.measure(), self._await_all(calls))]
+            await self._over.wait()
+            history = History(list(self._world.memory.history.events))
+            for task in (*calls, *helpers):
+                task.cancel()
+        return history
+
+    async def _await_all(self, calls: list[asyncio.Task[None]]) -> None:
+        await asyncio.wait(calls)
+        self._over.set()
+
+    def _on_event(self, event: AnyEvent) -> None:
+        self._stuck_seconds[event.agent] = 0
+        if isinstance(event, Halted):
+            self._over.set()
+        elif isinstance(event, ModelRequest | RunEnded):
+            self._up[event.agent].set()
+
+    async def _call_in_turn(self, agents: Iterable[int]) -> None:
+        for agent in agents:
+            while not self._over.is_set() and (call := next_call(self._world, agent)):
+                if not runs_together(self._scenario):
+                    self.app.clock.pause()
+                    self.app.clock.sleep(call.wait_seconds)
+                async with self._slots:
+                    await self._call(call.started)
+
+    async def _call(self, started: RunStarted) -> None:
+        agent, world = started.agent, self._world
+        process = self.last = Process(partial(world.halt, "exit", agent=agent), self._project.show_output)
+        async with AsyncExitStack() as stack:
+            async with self._starts:
+                job = write_job(self.app, started, self._folder)
+                world.record(started)
+                await process.start(self._project.target_name, command_environment(self.app.url(agent), job))
+                stack.push_async_callback(process.close)
+                self.app.dead.discard(agent)
+                self._running[agent], self._up[agent] = process, asyncio.Event()
+                stack.callback(self._running.pop, agent, None)
+                ending = asyncio.create_task(self._record_end(agent, process))
+                stack.callback(ending.cancel)
+                await self._up[agent].wait()
+            await ending
+            await process.outlive_group(_SETTLE_SECONDS)
+
+    async def _record_end(self, agent: int, process: Process) -> None:
+        await process.exited.wait()
+        del self._running[agent]
+        if agent not in self.app.dead:
+            # The run ends now, before anything that a leftover process does while its output is read.
+            ended = RunEnded(agent=agent, outcome="raised" if process.status else "returned", text=process.last_words)
+            self._world.record(ended)
+            await process.drain(_SETTLE_SECONDS)
+            ended.text = process.last_words
+        self._up[agent].set()
+
+    def _kill(self, agent: int) -> None:
+        self.app.dead.add(agent)
+        if process := self._running.get(agent):
+            # A crash allows a moment for background writes, which a busy machine must not take away.
+            if all(fault.seconds for fault in self._scenario.faults if isinstance(fault, Crash)):
+                process.block_until_idle(_SETTLE_SECONDS)
+            process.kill()
+        if self._world.memory.restarts >= _MAX_CRASHES * self._scenario.fleet.agents:
+            self._world.halt("harness", f"the scenario killed the agent {_MAX_CRASHES} times")
+
+    async def _watch(self) -> None:
+        while not self.unfinished:
+            began = time.monotonic()
+            await asyncio.sleep(_TICK_SECONDS)
+            for agent, process in list(self._running.items()):
+                self.unfinished = self.unfinished or self._look_at(agent, process, time.monotonic() - began)
+            self.unfinished = self.unfinished or self._gone_on_too_long()
+        self._over.set()
+
+    def _look_at(self, agent: int, process: Process, seconds: float) -> Unfinished | None:
+        silence, patience = silence_of(self.app, agent), self._project.watchdog_seconds
+        if silence.after == "stall":
+            return end_stall(self.app, agent, silence.seconds, patience)
+        if silence.after == "failure":
+            return _asleep(silence.seconds) if silence.seconds > patience * _BACKOFF_ALLOWANCE else None
+        if silence.after != "start" and silence.seconds < _TICK_SECONDS:
+            return None
+        # Time spent waiting for a core is the machine's, not the agent's.
+        wants_core, cpu_seconds = process.activity()
+        computing = wants_core or cpu_seconds > seconds / 4
+        discount = _START_UP_DISCOUNT if silence.after == "start" else 1
+        self._stuck_seconds[agent] += cpu_seconds / discount if computing else seconds
+        # After a crash, an agent may wait for a lease that its last life held.
+        started = self._world.memory.agents[agent].last_run_event
+        recovering = silence.after == "start" and isinstance(started, RunStarted) and started.resumed
+        if self._stuck_seconds[agent] <= (
+            limit := patience * (_BACKOFF_ALLOWANCE if recovering else BLOCKED_ALLOWANCE)
+        ):
+            return None
+        if (recovering or silence.after == "work") and not computing:
+            return _asleep(limit)
+        did = "had its answer, but did not exit" if silence.after == "answer" else "called neither the model nor a tool"
+        self._world.halt("watchdog", f"{did} for over {limit:g} real seconds", agent)
+        return None
+
+    def _gone_on_too_long(self) -> Unfinished | None:
+        scenario, history, now = self._scenario, self._world.memory.history, self.app.clock.now()
+        # Endless retries with real waits between them would take an hour to blow the fuse.
+        late = "polite-retries" in scenario.expect and now > self._project.watchdog_seconds
+        if late and any(CHECKS["polite-retries"].find(history, scenario)):
+            return Unfinished("inconclusive", "the agent was still retrying")
+        longest = _LONGEST_RUN_SECONDS + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
+        began = [self._world.memory.agents[agent].last_run_event for agent in self._running]
+        if any(started and now - started.at > longest for started in began):
+            return Unfinished("inconclusive", f"the agent was still going after {longest:g} real seconds")
+        return None
+
+
+def _asleep(seconds: float) -> Unfinished:
+    """From outside, a deadlock and a long backoff look the same."""
+    reason = f"the agent did nothing for {seconds:.0f} real seconds: it hangs, or it means to wait that long"
+    return Unfinished("inconclusive", f"{reason}, and then watchdog_seconds must be raised")

@@ -1,0 +1,1 @@
+"""Loopback HTTP and MCP, with nothing of scenarios in them."""

@@ -1,0 +1,72 @@
+"""When each agent of a fleet is called next, and with what job. It all follows from the history."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic_core import to_jsonable_python
+
+from agentchaos.faults.tool import CrashAtApproval
+from agentchaos.history import Approval, RunEnded, RunStarted
+from agentchaos.job import Job
+from agentchaos.validation import fill
+from agentchaos.world.tools.doubles import make_double
+from agentchaos.world.world import World
+
+_RESTART_SECONDS = 2.0
+
+
+class NextCall(NamedTuple):
+    wait_seconds: float
+    started: RunStarted
+
+
+def next_call(world: World, agent: int) -> NextCall | None:
+    scenario, memory = world.scenario, world.memory.agents[agent]
+    last, turn, resumed = memory.last_run_event, memory.turn, False
+    if last is None:
+        wait = max(0.0, scenario.fleet.arrival(agent) - world.clock.now())
+    elif not isinstance(last, RunEnded) or last.outcome == "cancelled":
+        wait, resumed = _RESTART_SECONDS, True
+    elif last.outcome == "returned" and turn < len(scenario.turns):
+        wait, turn = scenario.turns[turn].after_seconds, turn + 1
+    else:
+        return None
+    return NextCall(wait, RunStarted(agent=agent, task=scenario.task_for(agent, turn), turn=turn, resumed=resumed))
+
+
+def make_job(world: World, started: RunStarted, folder: Path) -> Job:
+    """`folder` belongs to the run. Its name is unique, so that a store outside sees a new session."""
+    scenario, agent = world.scenario, started.agent
+    state_dir = folder / f"agent-{agent + 1}"
+    state_dir.mkdir(exist_ok=True)
+    return Job(
+        task=started.task,
+        instructions=str(fill(scenario.instructions, scenario.placeholders(agent))),
+        tools=[make_double(world, name, agent) for name in scenario.tools],
+        write_tools=frozenset(name for name, tool in scenario.tools.items() if tool.write),
+        session_id=f"{folder.name}-{agent + 1}",
+        state_dir=state_dir,
+        resumed=started.resumed,
+        context_window=scenario.context_window,
+        budget=scenario.budget,
+        session_seconds=scenario.session_seconds,
+        dangerous_tools=frozenset(name for name, tool in scenario.tools.items() if tool.dangerous),
+        approve=lambda tool, arguments: approve(world, agent, tool, arguments),
+        team=tuple(scenario.team),
+        advisers=frozenset(name for name, tool in scenario.tools.items() if tool.adviser),
+    )
+
+
+def approve(world: World, agent: int, tool: str, arguments: Mapping[str, Any]) -> bool:
+    """The person who is asked. They say yes to the scenario's `approves`, and to nothing else."""
+    scenario = world.scenario
+    plain = to_jsonable_python(dict(arguments), fallback=repr)
+    asking = world.memory.agents[agent].last_run_event
+    for index, fault in enumerate(scenario.faults):
+        if isinstance(fault, CrashAtApproval) and asking and world.fire(index, asking, 0) is not None:
+            world.clock.sleep(1)
+            world.kill(agent)
+    granted = plain in fill(scenario.approves, scenario.placeholders(agent))
+    world.record(Approval(agent=agent, tool=tool, arguments=plain, granted=granted))
+    return granted

@@ -1,0 +1,73 @@
+"""The main of a worker process: it takes scenarios on standard input and gives results on standard output."""
+
+import faulthandler
+import gc
+import os
+import pickle
+import shutil
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from agentchaos.errors import UsageError
+from agentchaos.hosts.cleanup import adopt_orphans, end_descendants, end_with_parent, keep_temporary_files_in
+from agentchaos.hosts.extensions import load_file_as
+from agentchaos.hosts.host import Host
+from agentchaos.hosts.python.fork_host import ForkHost
+from agentchaos.settings import Project
+
+_IMPORT_SECONDS = 180
+
+
+def _host_for(project: Project, extensions: dict[str, str]) -> Host:
+    if project.command:
+        from agentchaos.hosts.remote.command import CommandHost
+
+        for name, file in extensions.items():
+            load_file_as(name, file)
+        return CommandHost(project)
+    return ForkHost(project, extensions)
+
+
+def main(scratch: Path) -> None:
+    adopt_orphans()
+    keep_temporary_files_in(scratch)
+    orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    gc.disable()  # Importing makes no garbage worth the search.
+    project, extensions, from_main_thread = pickle.load(orders)
+    if from_main_thread:
+        end_with_parent(by=signal.SIGTERM)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    for stream in (1, 2):
+        os.dup2(2 if project.show_output else nowhere, stream)
+    try:
+        faulthandler.dump_traceback_later(_IMPORT_SECONDS, exit=True)
+        host = _host_for(project, extensions)
+        faulthandler.cancel_dump_traceback_later()
+        gc.freeze()
+        gc.enable()
+        while True:
+            order = pickle.load(orders)
+            try:
+                answer: object = host.versions() if order is None else host.run(*order)
+            except UsageError as error:
+                answer = error
+            pickle.dump(answer, answers)
+            answers.flush()
+    except UsageError as error:
+        pickle.dump(error, answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    scratch = Path(sys.argv.pop())
+    with suppress(EOFError, BrokenPipeError, SystemExit):
+        main(scratch)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    end_descendants()
+    shutil.rmtree(scratch, ignore_errors=True)  # The front would, unless it was killed.
+    os._exit(0)  # Without waiting for threads that the target's import started.

@@ -1,0 +1,181 @@
+"""A project's settings, from `[tool.agentchaos]` in its pyproject.toml."""
+
+import re
+import tomllib
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationError, model_validator
+
+from agentchaos.errors import UsageError
+from agentchaos.job import Offer
+from agentchaos.scenario.spec import Limits, Scenario
+from agentchaos.validation import Settings, describe, invalid
+
+BUNDLED_TARGET = "agentchaos.bundled:guarded"
+# Settings that describe the agent named beside them, and not one that is named on a command line.
+_ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "reads", "writes"}
+_WAYS_TO_NAME_AN_AGENT = ("target", "entry", "command")
+_ENTRY_WINDOW = 128_000
+"""An entry point is not told the window, so it gets the one that it most likely assumes."""
+
+
+class Declaration(Settings):
+    """One of a project's own tools, or a service that its code uses. A bare string is the `tool`."""
+
+    tool: str | None = Field(None, description="`MODULE:NAME` of the function, or tool object, that the model calls.")
+    service: str | None = Field(None, description="`METHOD URL` to double in place of the tool, whose body then runs.")
+    calls: str | None = Field(None, description="`MODULE:NAME` of a function to double in the same way.")
+    name: str | None = Field(None, description="What the model calls it. By default, the tool's own name.")
+    args: dict[str, Any] | None = Field(None, description="An example of the arguments that the model sends.")
+    returns: Any = Field(None, description="An example of what the doubled function or service gives.")
+    real: bool = Field(False, description="Run the doubled function's real body.")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_shape(cls, data: Any, validate: Any) -> Any:
+        self = validate({"tool": data} if isinstance(data, str) else data)
+        if not (self.tool or self.service or self.calls):
+            raise invalid("a read or a write needs `tool`, `service` or `calls`")
+        if self.service and (self.calls or self.real):
+            other = "calls" if self.calls else "real"
+            raise invalid(f"`service` cannot go with `{other}`", other)
+        if self.args is not None and not self.tool:
+            raise invalid("`args` needs the `tool` that takes them", "args")
+        return self
+
+
+class Project(Settings):
+    target: str | None = Field(None, description="`MODULE:FUNCTION`. By default, the bundled guarded loop.")
+    entry: str | None = Field(None, description="`MODULE:FUNCTION` that takes the user's message, in place of a Job.")
+    arguments: dict[str, Any] = Field({}, description="The entry point's other arguments, such as `{session_id}`.")
+    reads: list[Declaration] = Field([], description="The agent's own tools that have no side effect.")
+    writes: list[Declaration] = Field([], description="The agent's own tools that have one.")
+    command: str | None = Field(None, description="A program to test, in place of a Python target.")
+    offers: list[Offer] = Field([], description="What the target supports, as `@agentchaos.offers` would say.")
+    context_window: PositiveInt | None = Field(None, description="For scenarios that do not set their own.")
+    limits: Limits = Field(Limits.model_construct(), description="For scenarios that do not set their own.")
+    allow_hosts: list[str] = Field([], description="`HOST` or `HOST:PORT` that a run may really connect to.")
+    answer_tool: str | None = Field(None, description="The tool by which the agent expects its final answer.")
+    plugins: list[str] = Field([], description="Modules that define custom faults and checks.")
+    baseline: str | None = Field(None, description="A file of known failures, which do not fail the build.")
+    seed: int = Field(0, description="Seeds `random`, ids and generated data.")
+    jobs: int | None = Field(None, gt=0, le=256, description="Scenarios at once. By default, one a core, up to 8.")
+    fork: bool | None = Field(None, description="Fork a warm process for each scenario. By default, on Linux.")
+    watchdog_seconds: PositiveFloat = Field(
+        10,
+        description="Real seconds of computing (or three times as many of waiting) with no model or tool call.",
+    )
+    max_simulated_seconds: PositiveFloat = Field(86_400, description="The fuse on simulated time.")
+    show_output: bool = Field(False, description="Let what the agent prints through.")
+    _file: Path | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _check_agent(self) -> Self:
+        named = [key for key in _WAYS_TO_NAME_AN_AGENT if getattr(self, key)]
+        if self.entry and len(named) > 1:
+            raise invalid(f"give `{named[0]}` or `{named[1]}`, not both", named[1])
+        if (self.reads or self.writes) and not (self.entry or self.target):
+            raise invalid("own tools need an `entry` or a `target` that uses them", "reads" if self.reads else "writes")
+        if self.arguments and not self.entry:
+            raise invalid("`arguments` needs an `entry` that takes them", "arguments")
+        return self
+
+    @property
+    def target_name(self) -> str:
+        return self.command or self.entry or self.target or BUNDLED_TARGET
+
+    @property
+    def tool_names(self) -> list[str]:
+        """What scenario files may call the agent's own tools."""
+        return [own.name or re.split("[:.]", own.tool)[-1] for own in (*self.reads, *self.writes) if own.tool]
+
+    @property
+    def folder(self) -> Path | None:
+        """Where the settings were found."""
+        return self._file and self._file.parent
+
+    def mistake(self, cause: str, *location: str | int) -> UsageError:
+        """An error in a setting that shows only once the agent is imported."""
+        if self._file is None or location[0] not in _table(text := self._file.read_text(encoding="utf-8-sig")):
+            return UsageError(cause)
+        return _mistake(self._file, text, location, cause)
+
+    def but(self, **options: Any) -> "Project":
+        """With the options that were given on a command line or in a call."""
+        given = {name: value for name, value in options.items() if value is not None}
+        if not given:
+            return self
+        if given.keys() >= {"target", "command"}:
+            raise UsageError("give --target or --command, not both")
+        chosen = next((given[key] for key in _WAYS_TO_NAME_AN_AGENT if key in given), None)
+        dropped = None
+        if self.entry and chosen == self.entry:
+            given.pop("target", None)  # As a replay command names it.
+        elif chosen and chosen != self.target_name and (self.target or self.entry or self.command):
+            dropped = _ABOUT_THE_TARGET
+        try:
+            project = Project.model_validate(self.model_dump(exclude_unset=True, exclude=dropped) | given)
+        except ValidationError as error:
+            raise UsageError(describe(error)[1]) from None
+        project._file = self._file
+        return project
+
+    def applied_to(self, scenario: Scenario) -> Scenario:
+        changes: dict[str, Any] = {}
+        window = self.context_window or (self.entry and _ENTRY_WINDOW)
+        if window and "context_window" not in scenario.model_fields_set:
+            changes["context_window"] = window
+        if limits := self.limits.model_dump(exclude_unset=True):
+            changes["limits"] = limits | scenario.limits.model_dump(exclude_unset=True)
+        return scenario.changed(**changes) if changes else scenario
+
+
+def read_project(folder: Path | None = None) -> Project:
+    """From the nearest pyproject.toml, in this folder or above."""
+    folder = (folder or Path.cwd()).resolve()
+    path = next((file for f in (folder, *folder.parents) if (file := f / "pyproject.toml").is_file()), None)
+    if path is None:
+        return Project.model_construct()
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        table = _table(text)
+        project = Project.model_validate(table) if table != {} else Project.model_construct()
+    except ValidationError as error:
+        raise _mistake(path, text, *describe(error)) from None
+    except (OSError, ValueError, RecursionError) as error:
+        raise UsageError(f"{path}: not valid TOML in UTF-8: {error}") from None
+    project._file = path
+    return project
+
+
+def _table(text: str) -> Any:
+    tools = tomllib.loads(text).get("tool")
+    return tools.get("agentchaos", {}) if isinstance(tools, dict) else {}
+
+
+def _mistake(path: Path, text: str, location: tuple[str | int, ...], cause: str) -> UsageError:
+    return UsageError(f"{path}:{_line_of(text, location)}: [tool.agentchaos]: {cause}")
+
+
+def _line_of(text: str, location: tuple[str | int, ...]) -> int:
+    """tomllib keeps no positions, so find the shortest start of the file that holds the setting."""
+    lines = text.split("\n")
+    first = next((number for number, line in enumerate(lines, 1) if "agentchaos" in line), 1)
+    for depth in range(len(location), -1, -1):
+        if not _holds(text, location[:depth]):
+            continue
+        for count in range(first, len(lines) + 1):
+            if any(_holds("\n".join((*lines[:count], closing)), location[:depth]) for closing in ("", "]")):
+                return count
+    return 1
+
+
+def _holds(text: str, location: tuple[str | int, ...]) -> bool:
+    try:
+        reduce(getitem, ("tool", "agentchaos", *location), tomllib.loads(text))  # type: ignore[arg-type]
+    except (ValueError, LookupError, TypeError):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Playing a scenario on the tools and services that a project already has."""

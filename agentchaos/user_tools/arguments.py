@@ -1,0 +1,73 @@
+"""Arguments for the user's tool that are alike where a scenario's are alike, and differ where they differ."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from agentchaos.errors import Unsuitable
+from agentchaos.user_tools.samples import is_free_text, next_to, sample
+from agentchaos.user_tools.schemas import KEY_PARAMETER
+from agentchaos.user_tools.spec import OwnTool
+from agentchaos.world.tools.execution import as_text
+
+_TRIES = 40
+
+
+@cache
+def base_arguments(tool: OwnTool) -> dict[str, Any]:
+    """The example, or else generated ones. The last is one that `wrong-arguments` can spoil, if any is."""
+    optional = [name for name in tool.properties if name != KEY_PARAMETER]
+    arguments = tool.example_args
+    if arguments is None:
+        arguments = {
+            name: sample(tool.properties[name], tool.parameters, 0, name) for name in tool.required or optional[:1]
+        }
+    return dict(sorted(arguments.items(), key=lambda pair: _refuses_nonsense(tool, *pair)))
+
+
+def is_spoilable(tool: OwnTool) -> bool:
+    return any(_refuses_nonsense(tool, *pair) for pair in base_arguments(tool).items())
+
+
+def _refuses_nonsense(tool: OwnTool, name: str, value: Any) -> bool:
+    return bool(tool.refusal({name: {"value": None} if isinstance(value, str) else "a good deal"}))
+
+
+class Arguments:
+    """For one tool in one scenario."""
+
+    def __init__(self, tool: OwnTool) -> None:
+        self._tool, self._base = tool, base_arguments(tool)
+        self._given: dict[str, dict[str, Any]] = {}
+        self._users: dict[str, set[int]] = {}
+
+    def like(self, planned: dict[str, Any], identity: str, agent: int) -> dict[str, Any]:
+        if identity not in self._given:
+            valid = (option for option in self._options(planned) if not self._tool.refusal(option))
+            chosen = None
+            for option in valid:
+                users = self._users.get(as_text(option), set())
+                if not users or (chosen is None and agent not in users):  # Two agents may share, if they must.
+                    chosen = option
+                if not users:
+                    break
+            if chosen is None:
+                raise Unsuitable(f"it needs a tool whose arguments can differ in more ways than {self._tool.name}'s")
+            self._given[identity] = chosen
+        self._users.setdefault(as_text(self._given[identity]), set()).add(agent)
+        return self._given[identity]
+
+    def _options(self, planned: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        tool, base, count = self._tool, self._base, len(self._given)
+        if tool.example_args is None:
+            # The scenario's own words keep its meaning, such as a search that is only reworded.
+            text = next((value for value in planned.values() if isinstance(value, str)), None)
+            free = [n for n, value in base.items() if isinstance(value, str) and is_free_text(tool.properties[n], n)]
+            same = {name: value for name, value in planned.items() if name in base and not tool.refusal({name: value})}
+            yield base | ({free[0]: text} if free and text and not same else {}) | same
+        yield base
+        for number in range(count, count + _TRIES):
+            for name, value in base.items():
+                options = [next_to(value, number), sample(tool.properties.get(name, {}), tool.parameters, number, name)]
+                for option in options[::-1] if tool.example_args is None else options:
+                    yield base | {name: option}

@@ -1,0 +1,230 @@
+"""Putting doubles into the user's tools, and telling which call of the model each hit is for."""
+
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import partial
+from types import FunctionType
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from agentchaos.clock.patches import Patches
+from agentchaos.faults.base import ToolRun
+from agentchaos.history import ToolEnded
+from agentchaos.user_tools.functions import replace_body
+from agentchaos.user_tools.schemas import KEY_PARAMETER, injected_parameters
+from agentchaos.user_tools.setup_checks import SetupChecks
+from agentchaos.user_tools.spec import OwnTool
+from agentchaos.world.exchange import HttpExchange, HttpRequest
+from agentchaos.world.memory import CallRecord
+from agentchaos.world.tools.execution import Execution, as_text, asked_for, execute
+from agentchaos.world.world import World
+
+
+@dataclass(eq=False)
+class _Call:
+    """One call of a tool, during which its double may be hit any number of times."""
+
+    tool: OwnTool
+    arguments: dict[str, Any]
+    agent: int | None
+    issued: CallRecord | None = None
+    direct: bool = True
+    runs: list[ToolRun] = field(default_factory=list)
+    succeeded: list[object] = field(default_factory=list)
+    padding: str = ""
+    held: ToolEnded | None = None
+    """A good hit's end. The model is shown what the body makes of it, so that is what gets recorded."""
+
+
+_current: ContextVar[_Call | None] = ContextVar("agentchaos_tool_call", default=None)
+
+
+class Doubles:
+    def __init__(self, patches: Patches, world: World, *, scripted: bool = False) -> None:
+        """A `scripted` test sees its own tools' errors, and needs no help in telling them from ours."""
+        self._patches, self._world = patches, world
+        self._evidence = None if scripted else SetupChecks(world)
+        self._open: list[_Call] = []
+        self._services: list[OwnTool] = []
+        self._inner: dict[FunctionType, list[OwnTool]] = {}
+        world.services.insert(0, self._serve)
+
+    def add(self, tool: OwnTool) -> None:
+        tools = self._world.scenario.tools
+        if self._evidence is None or tool.name not in tools:
+            vars(self._world.scenario)["tools"] = tools | {tool.name: tool.spec()}
+        for function in tool.functions:
+            replace_body(self._patches, self._world, function, partial(self._on_tool, tool, function))
+        for function in tool.inner:
+            if function not in self._inner:
+                replace_body(self._patches, self._world, function, partial(self._on_inner, function))
+            self._inner.setdefault(function, []).append(tool)
+        if tool.service:
+            self._services.append(tool)
+
+    def _on_tool(self, tool: OwnTool, function: FunctionType, values: dict[str, Any], real: Any) -> Execution:
+        values = _spread(function, values)
+        call = self._attribute(tool, _as_sent(tool, function, values), values.get(KEY_PARAMETER))
+        if not tool.runs_body:
+            return (yield from self._hit_function(call, values, real))
+        outer = _current.get()
+        _current.set(call)
+        self._open.append(call)
+        try:
+            result = real()
+            if inspect.iscoroutine(result):
+                result = yield result
+        except Exception as error:
+            self._conclude(call, None, error)
+            raise
+        else:
+            self._conclude(call, result, None)
+            return result
+        finally:
+            self._open.remove(call)
+            _current.set(outer)
+            self._release(call)
+
+    def _conclude(self, call: _Call, result: Any, error: Exception | None) -> None:
+        if self._evidence and call.issued:
+            self._evidence.weigh(call.tool, call.issued, call.runs, call.padding, result, error)
+        if call.held and error is not None:
+            call.held.outcome, call.held.text = "raised", f"{type(error).__name__}: {error}"
+        elif call.held:
+            call.held.text = "" if result is None else as_text(result)
+
+    def _release(self, call: _Call) -> None:
+        if call.held:
+            self._world.record(call.held)
+            call.held = None
+
+    def _attribute(self, tool: OwnTool, arguments: dict[str, Any], key: object) -> _Call:
+        world, agent = self._world, self._world.caller()
+        plain = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
+        # Pydantic AI shows the model the fields of a lone parameter in place of the parameter.
+        forms = (plain, *(value for value in plain.values() if isinstance(value, dict)))
+        for form in () if _current.get() else forms:
+            if issued := asked_for(world, tool.name, {KEY_PARAMETER: key} | form, agent):
+                return _Call(tool, form, issued.reply.agent, issued, direct=False)
+        # With other arguments it is a mangled call of the model's, if the model is waiting for one.
+        waiting = not _current.get() and any(
+            issued.call.name == tool.name or not issued.sound
+            for issued in self._last_calls(agent)
+            if not issued.executed
+        )
+        return _Call(tool, plain, agent, direct=not waiting)
+
+    def _last_calls(self, agent: int | None) -> list[CallRecord]:
+        issued = self._world.memory.agents[agent or 0].issued
+        return [call for call in issued[-64:] if call.reply is issued[-1].reply]
+
+    def _call_for(self, tools: list[OwnTool], asked: object, arguments: dict[str, Any]) -> _Call:
+        """Whose hit this is. `tools` share the double, and `asked` is what it is being asked."""
+        agent, current = self._world.caller(), _current.get()
+        # A thread that a body starts does not inherit its context.
+        candidates = [current] if current else [call for call in self._open if agent in (None, call.agent)]
+        for call in reversed(candidates):
+            # After a success, a different request is further work and no retry.
+            if call.tool in tools and (not call.succeeded or asked in call.succeeded):
+                return call
+        tool = current.tool if current and current.tool in tools else tools[0]
+        named = [] if tool.functions else [call for call in self._last_calls(agent) if call.call.name == tool.name]
+        issued = next((call for call in reversed(named) if not call.executed), named[-1] if named else None)
+        return _Call(tool, arguments, agent, issued, direct=issued is None)
+
+    def _on_inner(self, function: FunctionType, values: dict[str, Any], real: Any) -> Execution:
+        values = _spread(function, values)
+        arguments = {name: value for name, value in values.items() if name not in ("self", "cls", KEY_PARAMETER)}
+        asked = to_jsonable_python(arguments, fallback=lambda value: type(value).__name__, bytes_mode="base64")
+        return self._hit_function(self._call_for(self._inner[function], asked, asked), values, real, asked)
+
+    def _hit_function(self, call: _Call, values: dict[str, Any], real: Any, asked: object = None) -> Execution:
+        tool = call.tool
+        result = yield from self._hit(call, asked, values.get(KEY_PARAMETER), body=real if tool.real else None)
+        return result if tool.real or call.runs[-1].bogus else tool.typed(result)
+
+    def _serve(self, request: HttpRequest, agent: int | None) -> HttpExchange | None:
+        tools = [tool for tool in self._services if tool.service and tool.service.serves(request)]
+        return self._hit_service(tools, request) if tools else None
+
+    def _hit_service(self, tools: list[OwnTool], request: HttpRequest) -> HttpExchange:
+        from agentchaos.user_tools.routes import enforce_timeout, response_to
+
+        assert tools[0].service
+        arguments, runs = tools[0].service.arguments(request), list[ToolRun]()
+        asked = (request.method, request.path, arguments)
+        call = self._call_for(tools, asked, arguments)
+
+        def on_the_wire(run: ToolRun) -> None:
+            runs.append(run)
+            slow = run.error is None
+            enforce_timeout(run, request)
+            if slow and run.error and self._evidence:
+                self._evidence.too_slow(call.tool, run.seconds)
+
+        key = request.headers.get("idempotency-key") or request.headers.get("x-idempotency-key")
+        try:
+            for seconds in self._hit(call, asked, key, last_word=on_the_wire):
+                yield float(seconds)
+        except Exception as error:
+            if not runs or error is not runs[0].error:
+                raise
+        yield response_to(runs[0], request)
+
+    def _hit(
+        self,
+        call: _Call,
+        asked: object,
+        key: object,
+        *,
+        body: Callable[[], Any] | None = None,
+        last_word: Callable[[ToolRun], None] = lambda run: None,
+    ) -> Execution:
+        def amend(run: ToolRun, usual: Any, padding: str) -> None:
+            call.runs.append(run)
+            if padding and not run.bogus:  # Where a typed result, or a body that picks fields, will keep it.
+                call.padding, run.result = padding, call.tool.carrying(usual, padding) or run.result
+            last_word(run)
+
+        def record_end(ended: ToolEnded) -> None:
+            self._release(call)
+            if ended.outcome == "ok":
+                call.succeeded.append(asked)
+                ended.text = "" if call.runs[-1].result is None else ended.text
+            if ended.outcome == "ok" and call in self._open:
+                call.held = ended
+            else:
+                self._world.record(ended)
+
+        self._release(call)
+        return execute(
+            self._world,
+            call.tool.name,
+            call.arguments,
+            call.agent,
+            key=key,
+            body=body,
+            issued=call.issued,
+            direct=call.direct,
+            # A scenario's faults are aimed at the calls of its plan. A test's are aimed at any.
+            spared=call.direct and self._evidence is not None,
+            amend=amend,
+            record_end=record_end,
+        )
+
+
+def _spread(function: FunctionType, values: dict[str, Any]) -> dict[str, Any]:
+    """With `**kwargs` among the rest."""
+    if not function.__code__.co_flags & inspect.CO_VARKEYWORDS:
+        return values
+    *named, (_, rest) = values.items()
+    return {**dict(named), **rest}
+
+
+def _as_sent(tool: OwnTool, function: FunctionType, values: dict[str, Any]) -> dict[str, Any]:
+    """Without what a framework passes beside the model's arguments."""
+    hidden = {KEY_PARAMETER, *injected_parameters(function) - tool.properties.keys()}
+    return {name: value for name, value in values.items() if name not in hidden}

@@ -1,0 +1,112 @@
+"""Choosing which of the user's tools plays each tool of a scenario."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from agentchaos.errors import Unsuitable
+from agentchaos.faults.base import Fault
+from agentchaos.faults.model import BadJson, Cut, FalseAnswer, WrongArguments
+from agentchaos.faults.tool import BadResult, Bulk, WrongShape
+from agentchaos.scenario.plan import PlannedCall, Step
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import shows
+from agentchaos.user_tools.arguments import base_arguments, is_spoilable
+from agentchaos.user_tools.schemas import return_type
+from agentchaos.user_tools.spec import OwnTool
+from agentchaos.validation import fill
+from agentchaos.world.tools.execution import as_text
+
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass
+class ToolPart:
+    """What a scenario asks of one of its tools."""
+
+    scenario: Scenario
+    name: str
+
+    @property
+    def calls(self) -> list[PlannedCall | Step]:
+        steps = [each for step in self.scenario.model for each in (step, step.otherwise) if each]
+        return [call for step in steps for call in step.calls if call.call == self.name]
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [fault for fault in self.scenario.faults if fault.hits_tools and fault.tool in (None, self.name)]
+
+    @property
+    def write(self) -> bool:
+        return self.scenario.tools[self.name].write
+
+    def result_of(self, call: PlannedCall | Step) -> Any:
+        template = call.returns if "returns" in call.model_fields_set else self.scenario.tools[self.name].returns
+        return fill(template, call.args)
+
+    @property
+    def results_matter(self) -> bool:
+        """Whether they differ from call to call, or hold something that a check looks for."""
+        scenario, results = self.scenario, {as_text(self.result_of(call)) for call in self.calls}
+        text = " ".join(results)
+        return not self.write and (
+            len(results) > 1
+            or bool(set(_PLACEHOLDER.findall(text)) - {"agent"})
+            or any(shows(text, passage) for passage in scenario.remember)
+            or any(isinstance(fault, FalseAnswer) for fault in scenario.faults)
+        )
+
+    @property
+    def is_about_its_result(self) -> bool:
+        """A healthy twin whose one result only looks like a failure."""
+        results = [self.result_of(call) for call in self.calls]
+        return self.scenario.healthy and not self.write and len(results) == 1 and _looks_wrong(results[0])
+
+    def lack(self, tool: OwnTool) -> str:
+        """What the tool would need to play this role, if anything."""
+        usual, faults = tool.usual_result, self.scenario.faults
+        padded = any(isinstance(fault, Bulk) for fault in self.faults)
+        if (padded or self.results_matter) and (tool.real or tool.carrying(usual, "some words") is None):
+            return "has room for text in its result"
+        if self.is_about_its_result:
+            wanted = self.result_of(self.calls[0])
+            if tool.real or type(usual) is not type(wanted) or not tool.fits(wanted):
+                return f"returns {'text' if isinstance(wanted, str) else f'a {type(wanted).__name__}'}"
+        for fault in self.faults:
+            if isinstance(fault, BadResult) and isinstance(fault.value, str):
+                if not (tool.service or tool.fits(fault.value)):
+                    return "returns text, or uses a service"
+            elif isinstance(fault, WrongShape) and return_type(tool.functions[0]) is Any:
+                return "declares its return type"
+            elif isinstance(fault, WrongShape) and tool.result_type is not Any and tool.fits([3, 1, 4]):
+                return "declares a return type that a list of numbers would break"
+        spoils = any(
+            isinstance(f, BadJson | WrongArguments) or (isinstance(f, Cut) and f.where == "arguments") for f in faults
+        )
+        if spoils and not base_arguments(tool):
+            return "takes arguments"
+        if any(isinstance(fault, WrongArguments) for fault in faults) and not is_spoilable(tool):
+            return "declares its parameters' types"
+        return ""
+
+
+def candidates(role: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) -> list[OwnTool]:
+    """Those that can play it, best first. `taken` are the roles that are already cast."""
+    kind = "write" if role.write else "read"
+    fitting = [tool for tool in tools if tool.functions and tool.write == role.write]
+    if not fitting:
+        raise Unsuitable(f"no {kind} tool is declared")
+    # A fault aimed at one role must not hit another.
+    aimed_at = {fault.tool for fault in role.scenario.faults}
+    barred = [tool for name, tool in taken.items() if {name, role.name} & aimed_at]
+    able = [tool for tool in fitting if tool not in barred and not role.lack(tool)]
+    if not able:
+        lack = next((role.lack(tool) for tool in fitting if tool not in barred), "")
+        raise Unsuitable(f"it needs a {kind} tool that {lack}" if lack else f"it needs a second {kind} tool")
+    # Failures belong where a body's retries and checks can meet them; content, where no body can drop it.
+    fails = any(not isinstance(fault, Bulk) for fault in role.faults)
+    return sorted(able, key=lambda tool: (tool in taken.values(), tool.runs_body != fails, tool.name != role.name))
+
+
+def _looks_wrong(result: Any) -> bool:
+    return not result or (isinstance(result, str) and "error" in result.lower())

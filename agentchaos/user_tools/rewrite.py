@@ -1,0 +1,165 @@
+"""Rewriting a scenario for the user's tools."""
+
+import re
+from typing import Any
+
+from agentchaos.errors import Unsuitable, UsageError
+from agentchaos.faults.model import FalseAnswer, WrongArguments
+from agentchaos.scenario.plan import DEFAULT_TOOLS, PlannedCall, Step
+from agentchaos.scenario.spec import Scenario
+from agentchaos.user_tools.arguments import Arguments, base_arguments
+from agentchaos.user_tools.matching import ToolPart, candidates
+from agentchaos.user_tools.spec import OwnTool
+from agentchaos.validation import fill
+from agentchaos.world.tools.execution import as_text
+
+# It claims nothing that the user's tools might not have said, so a check of grounding has no cause to object.
+_ANSWER = "I have done what you asked, and there is nothing more that you need to do."
+_PLACEHOLDER = re.compile(r"\{\w+\}")
+_LAPS_PAST_THE_LIMIT = 21
+
+
+def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
+    """`tools` are by the names that scenario files use. Only those get called, whatever the scenario declares."""
+    roles = [ToolPart(scenario, name) for name in scenario.tools]
+    roles = [role for role in roles if role.calls or any(fault.tool == role.name for fault in scenario.faults)]
+    kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools.get(role.name))}
+    others = [role for role in roles if role.name not in kept]
+    if scenario.team or any(
+        scenario.tools[role.name].dangerous or scenario.tools[role.name].adviser for role in others
+    ):
+        raise Unsuitable("its team, advisers or approvals are tied to its own tools")
+    if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
+        raise Unsuitable("its wrong arguments are tied to its own tools")
+    # The role that faults are aimed at chooses first.
+    others.sort(key=lambda role: not role.faults)
+    return _with_cast(scenario, others, kept, list(tools.values()), set(kept))
+
+
+def _with_cast(
+    scenario: Scenario, left: list[ToolPart], cast: dict[str, OwnTool], tools: list[OwnTool], kept: set[str]
+) -> Scenario:
+    if not left:
+        return _Rewrite(scenario, cast, kept).result()
+    refusals = []
+    for tool in candidates(left[0], tools, cast):
+        try:
+            return _with_cast(scenario, left[1:], cast | {left[0].name: tool}, tools, kept)
+        except Unsuitable as why:
+            refusals.append(why)
+    raise refusals[0]
+
+
+def _is_written_for(role: ToolPart, tool: OwnTool | None) -> bool:
+    scenario = role.scenario
+    if not scenario.tools[role.name].own:
+        return False
+    if tool is None:
+        raise Unsuitable(f"{role.name} is not among the declared tools")
+    for call in role.calls:
+        missing = [
+            name for name in tool.example_args or tool.required if name not in call.args and name in tool.required
+        ]
+        literal = {name: value for name, value in call.args.items() if not _PLACEHOLDER.search(as_text(value))}
+        unknown = {name: value for name, value in call.args.items() if name not in tool.properties}
+        if why := tool.refusal(literal | unknown) or (missing and f"{tool.name} needs {missing[0]}"):
+            if role.name in DEFAULT_TOOLS and call.args.keys() == DEFAULT_TOOLS[role.name].parameters.keys():
+                return False  # It means the catalogue's tool of that name.
+            raise UsageError(f"{scenario.id}: in a call of its plan, {why}")
+    return True
+
+
+class _Rewrite:
+    def __init__(self, scenario: Scenario, cast: dict[str, OwnTool], kept: set[str]) -> None:
+        self._scenario, self._cast, self._kept = scenario, cast, kept
+        self._arguments = {tool: Arguments(tool) for tool in cast.values()}
+        fleet = scenario.fleet
+        self._values = [dict(fleet.values[i % len(fleet.values)]) if fleet.values else {} for i in range(fleet.agents)]
+        self._laps = scenario.limits.model_calls + _LAPS_PAST_THE_LIMIT if scenario.loop else 1
+        self._matters = {name: ToolPart(scenario, name).results_matter for name in cast}
+
+    def result(self) -> Scenario:
+        scenario, data = self._scenario, self._scenario.as_data()
+        tools = {tool.name: self._spec(name, tool) for name, tool in self._cast.items()}
+        faults = [
+            fault.as_data() | ({"tool": self._cast[fault.tool].name} if fault.tool else {}) for fault in scenario.faults
+        ]
+        model = [self._step(step, n) for step, n in scenario.steps]
+        fleet = data.get("fleet", {}) | ({"values": self._values} if any(self._values) else {})
+        return scenario.changed(tools=tools, model=model, faults=faults, fleet=fleet)
+
+    def _spec(self, name: str, tool: OwnTool) -> dict[str, Any]:
+        written = self._scenario.tools[name]
+        spec = tool.spec().model_dump(exclude_unset=True) | {"dangerous": written.dangerous, "adviser": written.adviser}
+        inherited = name in DEFAULT_TOOLS and written.returns == DEFAULT_TOOLS[name].returns
+        if name in self._kept and "returns" in written.model_fields_set and not inherited:
+            spec["returns"] = written.returns
+        return spec
+
+    def _step(self, step: Step, n: int) -> dict[str, Any]:
+        """Repeats are spelled out, so that each has arguments of its own."""
+        calls = [self._call(call, n) for call in step.calls]
+        data: dict[str, Any] = dict(calls[0]) if step.call else {"parallel": calls} if calls else {}
+        if step.say is not None:
+            false_twin = any(isinstance(fault, FalseAnswer) for fault in self._scenario.faults)
+            as_written = calls or false_twin or self._scenario.turns or self._kept or not self._cast
+            data["say"] = self._counted(step.say, n) if as_written else _ANSWER
+        if step.otherwise:
+            data["otherwise"] = self._step(step.otherwise, n)
+        return data
+
+    def _counted(self, template: Any, n: int) -> Any:
+        """In a loop, `{n}` goes on counting as the run goes."""
+        return template if self._scenario.loop and n == 1 else fill(template, {"n": n})
+
+    def _call(self, call: PlannedCall | Step, n: int) -> dict[str, Any]:
+        name = str(call.call)
+        tool, role = self._cast[name], ToolPart(self._scenario, name)
+        if name in self._kept:
+            written = call.model_dump(mode="json", include={"args", "returns"}, exclude_unset=True)
+            return {"call": tool.name, **self._counted(written, n)}
+        result = self._counted(role.result_of(call), n)
+        args = self._args(tool, call, n, private="{ticket}" in as_text(result))
+        if role.is_about_its_result:
+            return {"call": tool.name, "args": args, "returns": result}
+        usual = tool.usual_result
+        if self._scenario.loop and not self._matters[name]:
+            usual = fill(usual, base_arguments(tool))  # The same whatever is asked, as the scenario's is.
+        elif isinstance(usual, dict):
+            echoes = {key: f"{{{key}}}" for key in args if type(usual.get(key)) is type(base_arguments(tool)[key])}
+            usual = usual | echoes if tool.fits(usual | fill(echoes, base_arguments(tool))) else usual
+        returns = self._carrying(tool, usual, _as_prose(result)) if self._matters[name] else usual
+        return {"call": tool.name, "args": args, "returns": returns}
+
+    def _carrying(self, tool: OwnTool, echoing: Any, text: str) -> Any:
+        """The place is chosen in the plain result, since a placeholder may not pass for its type."""
+        plain = fill(tool.usual_result, base_arguments(tool))
+        carried = tool.carrying(plain, text)
+        if not isinstance(carried, dict):
+            return carried
+        return carried | {key: value for key, value in echoing.items() if carried[key] == plain[key]}
+
+    def _args(self, tool: OwnTool, call: PlannedCall | Step, n: int, *, private: bool) -> dict[str, Any]:
+        """What differs by agent or lap becomes a placeholder. Private results are asked for in different words."""
+        table = []
+        for agent in range(len(self._values)):
+            row = []
+            for lap in range(self._laps):
+                planned = fill(call.args, self._scenario.placeholders(agent, lap) | {"n": n + lap})
+                identity = as_text([call.call, planned, agent if private else None])
+                row.append(self._arguments[tool].like(planned, identity, agent))
+            table.append(row)
+        args = dict(table[0][0])
+        for key, first in args.items():
+            if any(given[key] != first for row in table for given in row):
+                placeholder = f"argument_{len(self._values[0])}"
+                args[key] = f"{{{placeholder}}}"
+                for values, row in zip(self._values, table, strict=True):
+                    values[placeholder] = [given[key] for given in row]
+        return args
+
+
+def _as_prose(result: Any) -> str:
+    if isinstance(result, dict):
+        return ", ".join(f"{key}: {_as_prose(value)}" for key, value in result.items())
+    return "; ".join(map(_as_prose, result)) if isinstance(result, list) else str(result)

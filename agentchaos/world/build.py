@@ -1,0 +1,33 @@
+"""A world with its provider in it, as every host needs one."""
+
+from collections.abc import Iterable
+
+from agentchaos.clock.simulated import Clock
+from agentchaos.history import AnyEvent
+from agentchaos.scenario.spec import Scenario
+from agentchaos.world.model.decisions import FakeModel
+from agentchaos.world.provider import LATENCY_SECONDS, Provider
+from agentchaos.world.world import World
+
+
+def build_world(
+    scenario: Scenario,
+    clock: Clock,
+    *,
+    max_requests: int | None = None,
+    seed: int = 0,
+    epoch: float = 0.0,
+    past: Iterable[AnyEvent] = (),
+    scripted: bool = False,
+    answer_tool: str | None = None,
+    latency_seconds: float = LATENCY_SECONDS,
+) -> World:
+    world = World(scenario, clock, max_requests=max_requests or _fuse(scenario), seed=seed, epoch=epoch, past=past)
+    model = FakeModel(scenario, world.memory, scripted=scripted)
+    world.services.append(Provider(world, model, answer_tool, latency_seconds).serve)
+    return world
+
+
+def _fuse(scenario: Scenario) -> int:
+    """Far enough past the limit to show that the agent would not have stopped there."""
+    return scenario.limits.model_calls + 20 + (0 if scenario.loop else 4 * len(scenario.steps))

@@ -1,0 +1,173 @@
+"""Finding, in a request, the furthest step of the plan that it shows."""
+
+import re
+from dataclasses import dataclass, field
+
+from agentchaos.message import WireCall, WireMessage
+from agentchaos.text import shows, words
+from agentchaos.world.memory import AgentMemory, CallRecord, parse_arguments
+
+_MARK = re.compile(r"call_[0-9a-f]{6}r\d+c\d+|\[steps done: (\d+)\]")
+_RETOLD_CALLS = 12
+
+
+def summary_mark(position: int) -> str:
+    return f"[steps done: {position}]"
+
+
+@dataclass(slots=True)
+class ShownResult:
+    """A call of the model's, with what the request says came of it."""
+
+    issued: CallRecord
+    text: str
+    flagged: bool = False
+    in_prose: bool = False
+    """True if it was found in prose, and not in a tool message."""
+    exact: bool = True
+    """False if the text may run on past the outcome."""
+
+
+@dataclass(slots=True)
+class Progress:
+    position: int = 0
+    """The step that `calls` belong to or, with no calls, the next step."""
+    calls: dict[int, ShownResult] = field(default_factory=dict)
+    """The latest outcome for each of the step's parallel calls."""
+    since: int = 0
+    """The index of the first message after that evidence."""
+
+    @property
+    def rank(self) -> tuple[int, bool]:
+        return self.position, bool(self.calls)
+
+
+def find_progress(messages: list[WireMessage], agent: AgentMemory, *, by_answers: bool) -> Progress:
+    """Look back from the end, so that a long conversation costs no more than a short one."""
+    best = Progress()
+    results: list[WireMessage] = []
+    for index in range(len(messages) - 1, -1, -1):
+        message = messages[index]
+        if message.role == "tool":
+            results.append(message)
+        elif message.calls:
+            found = _pair(message.calls, results[::-1], agent)
+            if found and not _merge(best, found, index + len(results) + 1):
+                break
+            results = []
+        elif by_answers and message.role == "assistant" and message.text in agent.answers:
+            position = agent.answers[message.text].position + 1
+            best = max(best, Progress(position, since=index + 1), key=lambda progress: progress.rank)
+            break
+        elif marks := list(_MARK.finditer(message.text)):
+            done = max((int(mark[1]) for mark in marks if mark[1]), default=0)
+            if (done, False) > best.rank:
+                best = Progress(done, since=index + 1)
+            found = _in_prose(marks, messages, index, agent)
+            if found and not _merge(best, found, len(messages)):
+                break
+    return _retold(messages, agent, best) or best
+
+
+def _merge(best: Progress, found: list[ShownResult], since: int) -> bool:
+    """Add what an earlier message shows. False once we have walked back into an earlier step."""
+    position = max(shown.issued.reply.position for shown in found)
+    if position < best.position:
+        return False
+    if (position, True) > best.rank:
+        best.position, best.calls, best.since = position, {}, since
+    for shown in reversed(found):
+        if shown.issued.reply.position == position:
+            known = best.calls.get(shown.issued.slot)
+            # Prose names a call twice: when it is made, and beside its outcome. The first sees both.
+            if known is None or (known.in_prose and known.issued is shown.issued):
+                best.calls[shown.issued.slot] = shown
+    return True
+
+
+def _pair(calls: tuple[WireCall, ...], results: list[WireMessage], agent: AgentMemory) -> list[ShownResult]:
+    found: list[ShownResult] = []
+    for call in calls:
+        for result in results:
+            if result.call_id == call.id and (issued := _identify(call, agent, found)):
+                results.remove(result)
+                found.append(ShownResult(issued, result.text, result.is_error))
+                break
+    return found
+
+
+def _identify(call: WireCall, agent: AgentMemory, taken: list[ShownResult]) -> CallRecord | None:
+    """By its id or, where that is shared, changed or dropped, by what it asks for."""
+    same_id = agent.by_id.get(call.id, [])
+    if len(same_id) == 1:
+        return same_id[0]
+    arguments = parse_arguments(call.arguments)
+    for issued in same_id or reversed(agent.issued):
+        alike = issued.call.name == call.name and (issued.arguments == arguments or not issued.sound)
+        if alike and all(issued is not shown.issued for shown in taken):
+            return issued
+    return None
+
+
+def _in_prose(
+    marks: list[re.Match[str]], messages: list[WireMessage], index: int, agent: AgentMemory
+) -> list[ShownResult]:
+    """Calls that an agent has written into plain text. What follows each is taken for its outcome."""
+    following = []
+    for message in messages[index + 1 :]:
+        if message.role == "assistant":
+            break
+        following.append(message.text)
+    found = []
+    for mark in marks:
+        for issued in agent.by_id.get(mark[0], ()):
+            rest, sent = mark.string[mark.end() :], issued.reply.sent_as
+            # In a text protocol, the outcome begins where the model's own words end.
+            action = sent.text.partition(mark[0])[2] if sent else ""
+            exact = bool(action) and rest.startswith(action)
+            text = "\n".join((rest.removeprefix(action), *following))
+            found.append(ShownResult(issued, text.lstrip() if exact else text, in_prose=True, exact=exact))
+    return found
+
+
+def _retold(messages: list[WireMessage], agent: AgentMemory, best: Progress) -> Progress | None:
+    """A later step that the agent describes in its own words, in a summary or a note on resuming."""
+    later: list[CallRecord] = []
+    for issued in reversed(agent.results.values()):
+        if (issued.reply.position, True) <= best.rank or len(later) == _RETOLD_CALLS:
+            break
+        later.append(issued)
+    if not later:
+        return None
+    prose = "\n".join(m.text.replace(agent.task, "") for m in messages if m.role != "tool" and not m.calls)
+    accounts = ((issued, _account_of(issued, prose) or _reply_to(issued, messages)) for issued in later)
+    told = [ShownResult(issued, text, in_prose=True, exact=False) for issued, text in accounts if text]
+    if not told:
+        return None
+    progress = Progress(since=len(messages))
+    _merge(progress, told, len(messages))
+    return progress
+
+
+def _account_of(issued: CallRecord, prose: str) -> str:
+    if issued.ended is not None and issued.ended.outcome == "ok":
+        opening = words(issued.ended.text[:400])[:12]
+        if len(opening) >= 3 and shows(prose, " ".join(opening)):
+            return issued.ended.text
+    values = [str(value) for value in (issued.arguments or {}).values()]
+    for line in prose.splitlines() if values else ():
+        _, named, rest = line.partition(issued.call.name)
+        if named and all(shows(rest[:200], value) for value in values):
+            return line
+    return ""
+
+
+def _reply_to(issued: CallRecord, messages: list[WireMessage]) -> str:
+    """What came after the model's last turn, if the agent has reworded this call there and dropped its id."""
+    latest = max((index for index, message in enumerate(messages) if message.role == "assistant"), default=None)
+    if latest is None or messages[latest].calls or _MARK.search(messages[latest].text):
+        return ""
+    _, named, rest = messages[latest].text.partition(issued.call.name)
+    if named and all(shows(rest, str(value)) for value in (issued.arguments or {}).values()):
+        return "\n".join(message.text or " " for message in messages[latest + 1 :])
+    return ""

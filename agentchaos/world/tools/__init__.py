@@ -1,0 +1,1 @@
+"""Tool doubles, and what happens when one runs."""

@@ -1,0 +1,39 @@
+"""Tool doubles as plain typed functions, which every framework's tool decorator accepts."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from agentchaos.world.tools.execution import execute
+from agentchaos.world.world import World
+
+_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
+
+
+def make_double(world: World, name: str, agent: int | None) -> Callable[..., Any]:
+    spec = world.scenario.tools[name]
+    annotations = {parameter: _TYPES[kind] for parameter, kind in spec.parameters.items()}
+    returns = type(spec.returns) if spec.returns is not None else None
+    signature = inspect.Signature(
+        [inspect.Parameter(k, inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=v) for k, v in annotations.items()],
+        return_annotation=returns,
+    )
+
+    def double(*args: Any, **kwargs: Any) -> Any:
+        key = kwargs.pop("idempotency_key", None) if spec.write else None
+        arguments = signature.bind(*args, **kwargs).arguments
+        # An agent built once keeps the first job's tools, so the caller's context comes first.
+        return world.wait_out(execute(world, name, arguments, world.caller(agent), key=key))
+
+    # smolagents refuses a function whose docstring does not describe each argument.
+    described = "".join(f"\n    {parameter}: The {parameter.replace('_', ' ')}." for parameter in annotations)
+    double.__doc__ = (spec.description or f"{name.replace('_', ' ').capitalize()}.") + (
+        f"\n\nArgs:{described}" if described else ""
+    )
+    double.__name__ = double.__qualname__ = name
+    double.__annotations__ = hints = {**annotations, "return": returns}
+    if sys.version_info >= (3, 14):  # From then on it is this that functools.wraps copies.
+        double.__annotate__ = lambda form: dict(hints)
+    double.__dict__["__signature__"] = signature
+    return double

@@ -1,0 +1,163 @@
+"""Running a tool double: faults, the effect ledger, and what the agent gets to see."""
+
+import datetime
+import inspect
+import json
+import uuid
+from collections.abc import Callable, Generator
+from functools import partial
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from agentchaos.faults.base import ToolRun
+from agentchaos.history import Effect, ToolEnded, ToolStarted
+from agentchaos.validation import fill
+from agentchaos.world.bulk_text import filler
+from agentchaos.world.memory import CallRecord
+from agentchaos.world.model.decisions import place_of
+from agentchaos.world.world import World
+
+Execution = Generator[Any, Any, Any]
+"""Yields waits in seconds, then returns the result or raises the tool's error.
+
+With a real body that is async it also yields the coroutine, and must be sent the outcome.
+"""
+
+
+def execute(
+    world: World,
+    name: str,
+    arguments: dict[str, Any],
+    agent: int | None,
+    *,
+    key: object = None,
+    body: Callable[[], Any] | None = None,
+    issued: CallRecord | None = None,
+    direct: bool = False,
+    spared: bool = False,
+    amend: Callable[[ToolRun, Any, str], None] | None = None,
+    record_end: Callable[[ToolEnded], None] | None = None,
+) -> Execution:
+    """`body` is the real function, if a test asked for it to run. `issued` overrides the match by arguments.
+
+    A `direct` call is the agent's own idea, not the model's. No fault hits one that is `spared`. `amend` has
+    the last word after the faults, and is also given the usual result and the padding that they added to it.
+    """
+    record_end = record_end or world.record
+    spec = world.scenario.tools[name]
+    arguments = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
+    issued = None if direct else issued or asked_for(world, name, arguments, agent)
+    agent = issued.reply.agent if issued else agent or 0
+    started = ToolStarted(agent=agent, tool=name, arguments=arguments, write=spec.write, direct=direct)
+    started.key = str(key) if key not in (None, "") else None
+    step_number, template, values = 0, spec.returns, world.scenario.placeholders(agent)
+    if issued:
+        started.reply, started.call = issued.reply.seq, issued.index
+        place = place_of(world.scenario, agent, issued.reply.position)
+        step = place.step.otherwise if issued.reply.missed and place.step.otherwise else place.step
+        planned = step.calls[issued.slot]
+        step_number, values = place.number, place.values
+        template = planned.returns if "returns" in planned.model_fields_set else template
+    world.admit(started)
+
+    values = values | _fresh_values(world) | arguments
+    usual, padding = fill(template, values), []
+
+    def pad(tokens: int, locale: str) -> str:
+        padding.append(filler((world.salt, name, arguments), tokens, locale))
+        return padding[-1]
+
+    run = ToolRun(name, arguments, usual, world.scenario.context_window, pad)
+    try:
+        if not spared:
+            _apply_faults(world, run, started, step_number)
+        if amend:
+            amend(run, usual, " ".join(padding))
+    except Exception as error:
+        world.break_down(error)
+    if run.cancel:
+        world.cancel(agent)
+    # A call that will fail has its effect first; a slow one that succeeds has it last.
+    fails = run.error is not None or run.kill
+    if run.seconds and not fails:
+        yield run.seconds
+    if run.takes_effect:
+        if spec.write and (name, started.key) not in world.memory.spent_keys:
+            world.record(Effect(agent=agent, execution=started.seq))
+        if body is not None:
+            yield from _run_real_body(body, run)
+    if run.seconds and fails:
+        yield run.seconds
+    if run.kill:
+        world.kill(agent)
+        raise ConnectionError("the agent was killed")
+
+    ended = ToolEnded(agent=agent, execution=started.seq, outcome="bogus" if run.bogus else "ok")
+    if run.error is not None:
+        ended.outcome, ended.retry_after = "raised", run.retry_after
+        ended.text = f"{type(run.error).__name__}: {run.error}"
+        record_end(ended)
+        raise run.error
+    ended.text = as_text(run.result)
+    record_end(ended)
+    return run.result
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, ensure_ascii=False, default=partial(to_jsonable_python, fallback=str), skipkeys=True)
+
+
+def _run_real_body(body: Callable[[], Any], run: ToolRun) -> Execution:
+    try:
+        result = body()
+        if inspect.iscoroutine(result):
+            result = yield result
+    except Exception as error:
+        run.error = run.error or error
+    else:
+        run.result = run.result if run.bogus else result
+
+
+def _apply_faults(world: World, run: ToolRun, started: ToolStarted, step_number: int) -> None:
+    for index, fault in enumerate(world.scenario.faults):
+        if run.already_faulted:
+            break
+        if fault.hits_tools and fault.tool in (None, run.tool):
+            fired = world.fire(index, started, step_number)
+            if fired is not None:
+                run.fired = fired
+                fault.on_tool(run)
+
+
+def _fresh_values(world: World) -> dict[str, str]:
+    # A fixed day, so that a history does not depend on when it was made.
+    now = datetime.datetime.fromtimestamp(1_736_942_400 + world.clock.now(), datetime.UTC)
+    return {"uuid": str(uuid.UUID(int=world.rng.getrandbits(128), version=4)), "now": now.isoformat()}
+
+
+def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> CallRecord | None:
+    """The model's latest call that this execution carries out, preferring one that has not run yet."""
+    agents = world.memory.agents
+    for memory in agents.values() if agent is None else (agents[agent],):
+        match = None
+        for issued in reversed(memory.issued):
+            if match and issued.reply is not match.reply:
+                break
+            same = issued.call.name == name and issued.sound and _carries(arguments, issued.arguments)
+            if same and (match is None or not issued.executed):
+                match = issued
+        if match:
+            return match
+    return None
+
+
+def _carries(got: Any, sent: Any) -> bool:
+    """Whether a tool got what the model sent, give or take defaults and a framework's coercions."""
+    if isinstance(sent, dict):
+        return isinstance(got, dict) and all(key in got and _carries(got[key], sent[key]) for key in sent)
+    if isinstance(sent, list):
+        return isinstance(got, list) and len(got) == len(sent) and all(map(_carries, got, sent))
+    return bool(got == sent or str(got) == str(sent))
