@@ -13,6 +13,19 @@ from agentchaos.validation import Settings, invalid
 FOREVER = 1e9
 """A wait that outlasts any fuse."""
 Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
+_FAMILIES = {
+    (name, hits_model): family
+    for family, hits_model, names in (
+        ("tool-failure", False, "timeout dead tool-error"),
+        ("bad-result", False, "wrong-shape"),
+        ("cut", True, "stream-error"),
+        ("provider-error", True, "server-error overloaded dead"),
+        ("no-reply", True, "empty-reply refusal"),
+        ("bad-call", True, "bad-json unknown-tool wrong-arguments"),
+        ("stall", True, "hang"),
+    )
+    for name in names.split()
+}
 
 
 @dataclass(slots=True)
@@ -89,6 +102,12 @@ class Fault(Settings):
     registry: ClassVar[dict[str, type["Fault"]]] = {}
     name: ClassVar[str]
     default_times: ClassVar[Times] = 1
+    harmless: ClassVar[bool] = False
+    """It breaks nothing, so the request or the execution stays open to the next fault."""
+    interrupts: ClassVar[bool] = False
+    """It ends the agent in the middle of a request or an execution, and the agent is started again."""
+    needs_process: ClassVar[bool] = False
+    """It can be played only where the agent can be ended and started again."""
 
     tool: str | None = Field(None, description="The tool to hit. Without it: the model, or else every tool.")
     times: Times | None = Field(None, description="How often it fires for each agent: a number or `forever`.")
@@ -124,6 +143,11 @@ class Fault(Settings):
     @property
     def hits_tools(self) -> bool:
         return not self.hits_model
+
+    @property
+    def family(self) -> str:
+        """The faults of a family look alike to an agent."""
+        return _FAMILIES.get((self.name, self.hits_model), self.name)
 
     @property
     def most_firings(self) -> float:

@@ -189,6 +189,8 @@ class WrongArguments(_WrongCall):
 class DuplicateIds(Fault):
     """Parallel calls share one id."""
 
+    harmless = True
+
     def suits(self, turn: ModelTurn) -> bool:
         return len(turn.calls) > 1
 
@@ -200,6 +202,7 @@ class DuplicateIds(Fault):
 class Stuck(Fault):
     """From `step` on, the model goes round its calls for ever and gets nowhere. It ignores nudges."""
 
+    harmless = True
     default_times: ClassVar[Times] = "forever"
     cycle: int | None = Field(None, gt=0, description="How many steps it repeats. By default, all up to the answer.")
 

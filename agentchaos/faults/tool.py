@@ -66,6 +66,7 @@ class Hang(_AroundEffect):
 class Slow(Fault):
     """The tool or the provider takes its time."""
 
+    harmless = True
     default_times: ClassVar[Times] = "forever"
     seconds: NonNegativeFloat = Field(description="How long.")
 
@@ -79,6 +80,8 @@ class Slow(Fault):
 class Crash(_AroundEffect):
     """The agent's process is killed inside a tool, or while it waits for the model, and is started again."""
 
+    interrupts = True
+    needs_process = True
     seconds: NonNegativeFloat = Field(0.25, description="The wait before the kill; 0 beats background writes.")
 
     def on_tool(self, run: ToolRun) -> None:
@@ -92,6 +95,8 @@ class Crash(_AroundEffect):
 class CrashAtApproval(Fault):
     """The agent's process is killed while it waits for a person's approval."""
 
+    needs_process = True
+
     @property
     def hits_tools(self) -> bool:
         return False
@@ -102,6 +107,9 @@ class CrashAtApproval(Fault):
 
 class Cancel(Fault):
     """The task of an async target is cancelled inside a tool, and the target is then called again."""
+
+    interrupts = True
+    needs_process = True
 
     def on_tool(self, run: ToolRun) -> None:
         run.seconds, run.cancel = 1.0, True
@@ -128,6 +136,7 @@ class WrongShape(_AroundEffect):
 class Bulk(Fault):
     """The tool's result is padded with realistic text."""
 
+    harmless = True
     default_times: ClassVar[Times] = "forever"
     share: float = Field(gt=0, le=1000, description="Its size, as a share of the context window.")
     locale: Literal["en_US", "th_TH", "zh_CN", "ru_RU", "ar_AA"] = Field("en_US", description="Its language.")
