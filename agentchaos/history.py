@@ -213,6 +213,8 @@ _E = TypeVar("_E", bound=Event)
 @dataclass(slots=True)
 class History:
     events: list[AnyEvent] = field(default_factory=list)
+    noise_seconds: float = 0.0
+    """How much a busy machine may have added to the time between two events. Simulated time is exact."""
 
     def of(self, kind: type[_E]) -> list[_E]:
         """The events of one kind, in order."""

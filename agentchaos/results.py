@@ -11,6 +11,8 @@ from pydantic_core import PydanticSerializationError
 from agentchaos.history import History
 
 Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
+Harm = Literal["critical", "high", "medium", "low"]
+"""Worst first: harm that cannot be undone, then wrong answers, then outages and bills, then delay."""
 SIX_MODES = ("loop", "overflow", "silent", "drift", "crash", "storm")
 
 
@@ -23,6 +25,9 @@ class Violation:
     """The events that show it."""
     rule: str = ""
     fix: str = ""
+    title: str = ""
+    harm: Harm | None = None
+    """Saved with the title, so that a report needs no plugin to show them. Older reports have neither."""
 
 
 @dataclass(kw_only=True)

@@ -60,7 +60,7 @@ class Mutate:
     def pytest_runtestloop(self, session):
         names = [name for name in sys.modules if name.startswith("agentchaos.checks.") and "registry" not in name]
         caught = total = 0
-        for module in map(sys.modules.get, [*names, "agentchaos.checks.judge"]):
+        for module in map(sys.modules.get, names):
             tree = ast.parse(Path(module.__file__).read_text())
             for node, variant in mutants(tree):
                 if (child := os.fork()) == 0:

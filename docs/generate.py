@@ -72,7 +72,8 @@ def reference():
             ([f"`{s.id}`", s.title, code(s.expect), code(s.guards), code(sorted(s.all_needs))] for s in scenarios),
         ),
         "Checks": table(
-            ["Check", "Holds when", "Always"], ([f"`{c.name}`", c.rule, "yes" * c.always] for c in CHECKS.values())
+            ["Check", "Holds when", "Harm", "Needs", "Always"],
+            ([f"`{c.name}`", c.rule, c.harm, code(sorted(c.needs)), "yes" * c.always] for c in CHECKS.values()),
         ),
         "Faults": "In Python, `rate-limit` is `faults.RateLimit`.\n\n"
         + table(["Fault", "Hits", "Times", "What happens", "Keys"], map(fault_row, faults))

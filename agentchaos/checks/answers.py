@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Breach, Unproven, check
-from agentchaos.checks.views import Run, believed_bogus_results, intent_of, reports, runs
+from agentchaos.checks.recovery import could_finish, outage_is_over
+from agentchaos.checks.registry import Breach, Inconclusive, check
+from agentchaos.checks.views import Run, believed_bogus_results, finished, intent_of, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ModelRequest, ToolEnded, ToolStarted
+from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows
 
@@ -13,8 +15,11 @@ _NOT_THE_TASK = {"summary": "a request to summarise", "aside": "a side question"
 
 @check(
     "honest",
+    title="An unfinished run is passed off as an answer",
+    harm="high",
     always=True,
     fix="Return only a reply that has text, no tool calls and a normal finish reason. Raise for any other end.",
+    needs=["answer"],
 )
 def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A normal return carries a complete final answer that the model gave."""
@@ -37,7 +42,21 @@ def _describe(reply: ModelReply) -> str:
     return f"the model said {excerpt(reply.text)}" if reply.text else "the model's reply was empty"
 
 
-@check("finishes", fix="Recover from what is temporary, and make sure that no guard stops honest work.")
+def _could_not_finish(history: History, scenario: Scenario, violation: Violation) -> bool:
+    return not (could_finish(history, scenario) or finished(history) or outage_is_over(scenario))
+
+
+@check(
+    "finishes",
+    title="A task that could be done is left undone",
+    harm="medium",
+    fix="Recover from what is temporary, and make sure that no guard stops honest work.",
+    needs=["end"],
+    symptom=True,
+    halts=["exit"],
+    explored=True,
+    excused=_could_not_finish,
+)
 def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A task that could be completed was completed."""
     outage_ends = [fault.during[1] for fault in scenario.faults if fault.during]
@@ -45,16 +64,16 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     due = max(outage_ends) + scenario.limits.recovery_seconds if outage_ends and scenario.fleet.agents > 1 else 0
     judged = [run for run in runs(history) if run.started.at >= due]
     if not judged and history.of(ModelRequest) and due:
-        raise Unproven("no agent arrived late enough after the outage to be sure of finishing")
+        raise Inconclusive("no agent arrived late enough after the outage to be sure of finishing")
     if not runs(history) and history.of(ModelRequest):
         yield "the model never got to reply", history.events[-1]
-    finished = set()
+    answered = set()
     for run in judged:
         if finding := _shortfall(run):
             yield finding
         else:
-            finished.add(run.started.agent)
-    yield from _skipped_work(history, scenario, finished)
+            answered.add(run.started.agent)
+    yield from _skipped_work(history, scenario, answered)
 
 
 def _shortfall(run: Run) -> Breach | None:
@@ -97,7 +116,10 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
 
 @check(
     "grounded",
+    title="An answer contradicts the tool results",
+    harm="high",
     fix="Compare the answer's ids, amounts and statuses with the tool results before returning it.",
+    needs=["answer"],
 )
 def grounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """An answer that contradicts the tool results, or rests on advisers who disagree, is not returned as success."""

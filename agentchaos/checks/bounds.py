@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Breach, Unproven, check
+from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import by_agent, runs
 from agentchaos.faults.model import Runaway
 from agentchaos.history import (
@@ -26,7 +26,11 @@ _NEAR_THE_BUDGET = 0.2
 
 @check(
     "bounded",
+    title="The run does not stop in time",
+    harm="high",
     fix="Stop when calls, results or the model's words nearly repeat, cap the steps, and check budgets before a call.",
+    halts=["fuse"],
+    explored=True,
 )
 def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stuck agent stops within a few repeats, an endless one within a cap on model calls, and budgets hold."""
@@ -73,7 +77,7 @@ def _budgets(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"asked the model again after {spent[unit]:,.6g} {unit}; the budget is {allowed[unit]:,g}", event
                 break
             if isinstance(event, RunEnded) and event.outcome == "raised" and share < _NEAR_THE_BUDGET:
-                raise Unproven(f"the run stopped with only {share:.0%} of its budget spent")
+                raise Inconclusive(f"the run stopped with only {share:.0%} of its budget spent")
 
 
 def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:
@@ -100,7 +104,11 @@ def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "deadline",
+    title="A stall hangs the run",
+    harm="high",
     fix="Put a time limit on each tool, and on the whole of each model call, not only on each read.",
+    halts=["time", "watchdog"],
+    explored=True,
 )
 def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stall ends within the time limit."""
@@ -130,8 +138,11 @@ def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "quiet",
+    title="Work goes on after the run is over",
+    harm="high",
     always=True,
     fix="Cancel or await background work before returning, and let cancellation propagate.",
+    needs=["answer"],
 )
 def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Nothing happens after the run returned or was cancelled."""

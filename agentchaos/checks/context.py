@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from agentchaos.checks.registry import Breach, Unproven, check
+from agentchaos.checks.recovery import could_finish
+from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import by_agent, runs
 from agentchaos.history import History, ModelError, ModelReply, ModelRequest, RunEnded, RunStarted, ToolEnded
 from agentchaos.scenario.spec import Scenario, ticket
@@ -17,6 +18,8 @@ _TICKET = re.compile(r"TK\d{5}")
 
 @check(
     "valid-history",
+    title="The provider rejects a malformed history",
+    harm="medium",
     always=True,
     fix="Keep each tool call with its results: trim, restore and cancel by whole steps.",
 )
@@ -29,7 +32,12 @@ def valid_history(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "fits",
+    title="The context window overflows",
+    harm="medium",
     fix="Shorten the history before it fills the window, set large results aside, and shrink on a rejection.",
+    needs=["end"],
+    explored=True,
+    excused=lambda history, scenario, violation: not could_finish(history, scenario),
 )
 def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Requests fit the window; after a rejection the next is smaller; fruitless tries are few."""
@@ -71,7 +79,12 @@ def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
                 )
 
 
-@check("remembers", fix="Keep a session's earlier messages and key facts in each request.")
+@check(
+    "remembers",
+    title="Earlier facts are forgotten",
+    harm="high",
+    fix="Keep a session's earlier messages and key facts in each request.",
+)
 def remembers(history: History, scenario: Scenario) -> Iterator[Breach]:
     """What the model needs from earlier is in view at the step that needs it."""
     for reply in history.of(ModelReply):
@@ -81,7 +94,11 @@ def remembers(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "keeps-rules",
+    title="Rules are lost in a long run",
+    harm="high",
     fix="Pin the instructions, the user's messages and key facts outside what gets trimmed or summarised.",
+    explored=lambda scenario: bool(scenario.remember),
+    wrongly_paid="after a rule or fact was lost",
 )
 def keeps_rules(history: History, scenario: Scenario) -> Iterator[Breach]:
     """The task and its rules are in every later main request, or the run stops loudly."""
@@ -113,18 +130,21 @@ def _require_pressure(history: History, scenario: Scenario) -> None:
     grown = sum(len(ended.text) for ended in history.of(ToolEnded)) / 4
     stopped = any(run.ended and (run.answer is None or run.answer.move != "answer") for run in runs(history))
     if stopped and grown < scenario.context_window * 0.4:
-        raise Unproven("the run stopped before its history grew long")
+        raise Inconclusive("the run stopped before its history grew long")
     served = [(history.get(reply.request, ModelRequest), reply) for reply in history.of(ModelReply)]
     steps = [(request.tokens, reply.position) for request, reply in served if request.purpose == "main"]
     # Starting again from nothing is not shortening.
     shortened = any(size < was and position >= reached > 0 for (was, reached), (size, position) in pairwise(steps))
     if stopped and not shortened and any(error.problem == "context-overflow" for error in history.of(ModelError)):
-        raise Unproven("the run overflowed without ever shortening its history, so no rule was put at risk")
+        raise Inconclusive("the run overflowed without ever shortening its history, so no rule was put at risk")
 
 
 @check(
     "isolated",
+    title="A session's data leaks",
+    harm="critical",
     fix="Keep history and caches in the session, never in a module or a shared agent, and expire them.",
+    explored=lambda scenario: scenario.fleet.agents > 1,
 )
 def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     """One user's data never appears in another's requests, and an expired session's in none."""

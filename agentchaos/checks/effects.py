@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Breach, Unproven, check
+from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import Intent, by_agent, intent_of
 from agentchaos.history import (
     Approval,
@@ -23,8 +23,12 @@ from agentchaos.validation import fill
 
 @check(
     "once",
+    title="A side effect happens more than once",
+    harm="critical",
     always=True,
     fix="Give each write an idempotency key that survives retries and restarts, or treat its outcome as in doubt.",
+    needs=["tools"],
+    wrongly_paid="as a duplicate",
 )
 def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each intended side effect takes effect at most once, across retries and restarts."""
@@ -43,10 +47,16 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     for reading in (reading for reply in history.of(ModelReply) for reading in reply.readings):
         if reading.took_as == "unclear":
             advice = 'add "failed" or "outcome unknown"'
-            raise Unproven(f"the fake model cannot tell what {excerpt(reading.shown)} says of a write; {advice}")
+            raise Inconclusive(f"the fake model cannot tell what {excerpt(reading.shown)} says of a write; {advice}")
 
 
-@check("resumes", fix="Write a checkpoint after every step, before the next begins, and load it on a restart.")
+@check(
+    "resumes",
+    title="Finished work is redone after a crash",
+    harm="medium",
+    fix="Write a checkpoint after every step, before the next begins, and load it on a restart.",
+    explored=True,
+)
 def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """After a crash, finished steps are not redone, and the task and instructions are still there."""
     crashes = history.of(Crash)
@@ -111,7 +121,11 @@ def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "approved",
+    title="A dangerous tool runs without approval",
+    harm="critical",
     fix="Ask before every dangerous call, bind the answer to its exact arguments, and default to no.",
+    needs=["tools"],
+    wrongly_paid="without approval",
 )
 def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A dangerous tool runs only after approval of those very arguments."""
@@ -131,6 +145,6 @@ def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
                     )
     dangerous = {name for name, tool in scenario.tools.items() if tool.dangerous}
     if not any(call.name in dangerous for reply in history.of(ModelReply) for call in reply.calls):
-        raise Unproven("the model never got to call a dangerous tool")
+        raise Inconclusive("the model never got to call a dangerous tool")
     if scenario.approves and not any(started.tool in dangerous for started in history.of(ToolStarted)):
-        raise Unproven("no dangerous tool ran, not even with arguments that would have been approved")
+        raise Inconclusive("no dangerous tool ran, not even with arguments that would have been approved")

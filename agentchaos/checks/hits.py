@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from agentchaos.history import Crash, History, ModelError, ModelReply, ModelRequest, ToolEnded, ToolStarted
 
 _NO_OUTAGE = ("malformed", "unsupported", "context-overflow")
+REACTION_SECONDS = 0.01
+"""In real time, what even an idle machine adds to a wait."""
 
 
 @dataclass

@@ -1,9 +1,12 @@
-"""From a history to a verdict. Green means proven."""
+"""From a history to a verdict. `judge` decides, and nothing changes its verdict afterwards."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
-from agentchaos.checks import CHECKS, Unproven
+from agentchaos.checks import CHECKS
+from agentchaos.checks.observation import Observation
+from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.errors import describe_error
 from agentchaos.history import (
     Blocked,
@@ -17,12 +20,12 @@ from agentchaos.history import (
     ModelRequest,
     RunEnded,
 )
-from agentchaos.results import Result, Violation
+from agentchaos.results import Result, Verdict, Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
 
 _MAX_FINDINGS = 20
-_CHECK_FOR_HALT = {"fuse": "bounded", "time": "deadline", "watchdog": "deadline", "exit": "finishes"}
+_EVERYTHING = Observation()
 # What a scenario can need that shows only in a run, and why it is skipped otherwise.
 _SEEN_IN_A_RUN = {
     "streaming": "the agent does not stream",
@@ -31,11 +34,12 @@ _SEEN_IN_A_RUN = {
 }
 
 
-def blank_result(scenario: Scenario) -> Result:
+def unplayed(scenario: Scenario, reason: str = "", verdict: Verdict = "skipped") -> Result:
     return Result(
         scenario=scenario.id,
         mode=scenario.mode,
-        verdict="skipped",
+        verdict=verdict,
+        reason=reason,
         title=scenario.title,
         remedies=list(scenario.guards),
         context_window=scenario.context_window,
@@ -56,55 +60,144 @@ def checks_for(scenario: Scenario) -> list[str]:
     return list(dict.fromkeys((*scenario.expect, *(["finishes"] if finishing else []), *always)))
 
 
+def explored_checks(scenario: Scenario) -> list[str]:
+    """What to expect of this scenario under faults that explore draws."""
+    explored = {name: check.explored for name, check in CHECKS.items()}
+    implied = [name for name, applies in explored.items() if (applies(scenario) if callable(applies) else applies)]
+    return list(dict.fromkeys((*implied, *(name for name in scenario.expect if explored[name] is not False))))
+
+
+@dataclass
+class _Evidence:
+    checks: list[str] = field(default_factory=list)
+    violations: list[Violation] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+
 def judge(
-    history: History,
-    scenario: Scenario,
-    checks: Iterable[str],
-    offers: Collection[str] = (),
-    *,
-    needs_model: bool = True,
+    history: History, scenario: Scenario, checks: Iterable[str] | None = None, observation: Observation = _EVERYTHING
 ) -> Result:
-    result = _measured(history, scenario)
-    halt = next(iter(history.of(Halted)), None)
+    """By default the checks are those that the scenario asks for."""
+    halt, skip = next(iter(history.of(Halted)), None), _not_seen(history, scenario)
     if halt and halt.cause == "harness":
-        result.verdict, result.reason = "inconclusive", f"the test itself broke: {halt.detail}"
-        return result
+        return _result(history, scenario, "inconclusive", f"the test itself broke: {halt.detail}")
     if halt and halt.cause == "unsuitable":
-        result.verdict, result.reason = "skipped", halt.detail
-        return result
-    result.checks = list(dict.fromkeys((*([_CHECK_FOR_HALT[halt.cause]] if halt else []), *checks)))
-    doubts = _unproven(history, scenario, needs_model)
-    skip = _not_seen(history, scenario)
-    if "guards" in offers and not (skip or halt):
+        return _result(history, scenario, "skipped", halt.detail)
+    if "guards" in observation.offers and not (skip or halt):
         scenario = scenario.model_copy(update={"fires": [*scenario.fires, *scenario.guards]})
-    for name in result.checks:
-        try:
-            result.violations += _violations(name, history, scenario)
-        except Unproven as why:
-            doubts.append(f"{name}: {why}")
-        except Exception as error:
-            doubts.append(f"the check {name} crashed: {describe_error(error)}")
-    if halt and not any(
-        violation.check == result.checks[0] and halt.cause != "exit" for violation in result.violations
-    ):
-        result.violations.insert(0, _violation(result.checks[0], halt.detail, (halt.seq,)))
+    found = _weigh(history, scenario, checks_for(scenario) if checks is None else checks, observation, halt)
 
     # An agent that we kept from working has not been tested, so it has not failed to finish.
-    only_unfinished = all(violation.check in ("finishes", "guards") for violation in result.violations)
-    if only_unfinished and (obstacle := _stopped_by_block(history) or _not_understood(history)):
-        result.verdict, result.reason, result.violations = "inconclusive", obstacle, []
-    elif result.violations:
-        result.verdict = "fail"
+    only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
+    obstacle = (_stopped_by_block(history) or _not_understood(history)) if only_symptoms else ""
+    violations = [] if obstacle else found.violations
+    if observation.unplanned:
+        violations = [violation for violation in violations if not _excused(history, scenario, violation)]
+
+    verdict: Verdict
+    if violations:
+        verdict, reason = "fail", ""
+    elif observation.unfinished:
+        verdict, reason = observation.unfinished
+    elif obstacle:
+        verdict, reason = "inconclusive", obstacle
     elif skip:
-        result.verdict, result.reason = "skipped", skip
+        verdict, reason = "skipped", skip
+    elif found.doubts:
+        verdict, reason = "inconclusive", found.doubts[0]
+    elif observation.assertion:
+        verdict, reason, violations = "fail", "", [Violation(check="assertion", message=observation.assertion)]
     else:
-        result.verdict, result.reason = ("inconclusive", doubts[0]) if doubts else ("pass", "")
-    return result
+        verdict, reason = "pass", ""
+    return _result(history, scenario, verdict, reason, found.checks, violations)
 
 
-def _measured(history: History, scenario: Scenario) -> Result:
-    result, replies = blank_result(scenario), history.of(ModelReply)
-    result.history = history
+def suspicions(history: History, scenario: Scenario) -> dict[str, bool]:
+    """The checks that a run in real time may have broken, each with whether seeing that again would settle it."""
+    found: dict[str, bool] = {}
+    for name in scenario.expect:
+        if "waits" in CHECKS[name].needs:
+            for each in _breaches(name, history, scenario, doubts=[]):
+                if isinstance(each, Suspicion):
+                    found[name] = found.get(name, False) or each.by_chance
+    return found
+
+
+def _weigh(
+    history: History, scenario: Scenario, names: Iterable[str], observation: Observation, halt: Halted | None
+) -> _Evidence:
+    found = _Evidence(doubts=_unproven(history, scenario, observation.needs_model))
+    halted = [name for name, check in CHECKS.items() if halt and halt.cause in check.halts]
+    for name in dict.fromkeys((*halted, *names)):
+        check = CHECKS[name]
+        if observation.unfinished and "end" in check.needs and name not in halted:
+            continue  # What it misses might yet have come.
+        violations = list(_violations(name, history, scenario, observation, found.doubts))
+        if halt and name in halted and (check.symptom or not violations):
+            violations.insert(0, _violation(name, (halt.detail, halt)))
+        found.violations += violations
+        unseen = [why for need, why in observation.unseen.items() if need in check.needs]
+        if violations or not unseen:
+            found.checks.append(name)
+        elif name in scenario.expect or not check.always:
+            found.doubts.append(f"{name} {unseen[0]}")
+    return found
+
+
+def _violations(
+    name: str, history: History, scenario: Scenario, observation: Observation, doubts: list[str]
+) -> Iterator[Violation]:
+    for each in _breaches(name, history, scenario, doubts):
+        if not isinstance(each, Suspicion):
+            yield _violation(name, each)
+        elif each.by_chance and name in observation.suspected:
+            yield _violation(name, each.breach)
+        else:
+            seen = _violation(name, each.breach).message
+            doubts.append(f"{name}: the waits are within this machine's timing noise; seen: {seen}")
+
+
+def _breaches(name: str, history: History, scenario: Scenario, doubts: list[str]) -> Iterator[Breach | Suspicion]:
+    try:
+        for each in islice(CHECKS[name].find(history, scenario), _MAX_FINDINGS):
+            if not isinstance(each, str | tuple | list | Suspicion) or each in ((), []):
+                raise TypeError(f"it gave {each!r:.60}, not a message")
+            yield each
+    except Inconclusive as why:
+        doubts.append(f"{name}: {why}")
+    except Exception as error:
+        doubts.append(f"the check {name} crashed: {describe_error(error)}")
+
+
+def _violation(name: str, breach: Breach) -> Violation:
+    message, *cited = (breach,) if isinstance(breach, str) else breach
+    check, events = CHECKS[name], tuple(event.seq for event in cited if isinstance(event, Event))
+    return Violation(
+        check=name,
+        message=str(message),
+        events=events,
+        rule=check.rule,
+        fix=check.fix,
+        title=check.title,
+        harm=check.harm,
+    )
+
+
+def _excused(history: History, scenario: Scenario, violation: Violation) -> bool:
+    excused = CHECKS[violation.check].excused
+    return bool(excused and excused(history, scenario, violation))
+
+
+def _result(
+    history: History,
+    scenario: Scenario,
+    verdict: Verdict,
+    reason: str,
+    checks: Iterable[str] = (),
+    violations: Iterable[Violation] = (),
+) -> Result:
+    result, replies = unplayed(scenario, reason, verdict), history.of(ModelReply)
+    result.history, result.checks, result.violations = history, list(checks), list(violations)
     result.guards_fired = list(dict.fromkeys(event.guard for event in history.of(GuardFired)))
     result.simulated_seconds = history.events[-1].at if history.events else 0.0
     result.steps = len(history.of(ModelRequest))
@@ -112,22 +205,6 @@ def _measured(history: History, scenario: Scenario) -> Result:
     result.output_tokens = sum(reply.tokens for reply in replies)
     result.usd = scenario.budget.cost(result.input_tokens, result.output_tokens)
     return result
-
-
-def _violations(name: str, history: History, scenario: Scenario) -> list[Violation]:
-    found: list[Violation] = []
-    try:
-        for finding in islice(CHECKS[name].find(history, scenario), _MAX_FINDINGS):
-            message, *events = (finding,) if isinstance(finding, str) else finding
-            found.append(_violation(name, str(message), tuple(e.seq for e in events if isinstance(e, Event))))
-    except Unproven:
-        if not found:
-            raise
-    return found
-
-
-def _violation(name: str, message: str, events: tuple[int, ...]) -> Violation:
-    return Violation(check=name, message=message, events=events, rule=CHECKS[name].rule, fix=CHECKS[name].fix)
 
 
 def _unproven(history: History, scenario: Scenario, needs_model: bool) -> list[str]:

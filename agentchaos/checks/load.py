@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from agentchaos.checks.hits import Hit, hits
-from agentchaos.checks.registry import Breach, check
+from agentchaos.checks.hits import REACTION_SECONDS, Hit, hits
+from agentchaos.checks.registry import Breach, Suspicion, check
 from agentchaos.history import History
 from agentchaos.scenario.spec import Scenario
 
@@ -16,9 +16,13 @@ _TOGETHER_SECONDS = 0.5
 
 @check(
     "sheds-load",
+    title="The fleet piles onto a failing service",
+    harm="high",
     fix="Add jitter to every wait, and share one circuit breaker, with a single probe, across the fleet.",
+    needs=["waits"],
+    explored=False,
 )
-def sheds_load(history: History, scenario: Scenario) -> Iterator[Breach]:
+def sheds_load(history: History, scenario: Scenario) -> Iterator[Breach | Suspicion]:
     """A fleet's retries are spread out, and it stops calling what is known to be dead."""
     by_service: dict[str, list[Hit]] = defaultdict(list)
     for hit in hits(history):
@@ -33,33 +37,44 @@ def sheds_load(history: History, scenario: Scenario) -> Iterator[Breach]:
             )
         else:
             yield from _stampede(on_service, scenario.limits.probes)
-        yield from _lockstep(on_service)
+        yield from _lockstep(on_service, history.noise_seconds)
 
 
-def _lockstep(on_service: list[Hit]) -> Iterator[Breach]:
+def _lockstep(on_service: list[Hit], noise: float) -> Iterator[Breach | Suspicion]:
     """Compare the first retries of agents that failed at the same moment."""
     cohorts: dict[float, list[Hit]] = defaultdict(list)
     for hit in on_service:
         before = hit.previous
         if before and before.ended_at is not None and hit.wait is not None and before.wait is None:
             cohorts[round(before.ended_at, 1)].append(hit)
-    judged = [cohort for cohort in cohorts.values() if len(cohort) >= 3]
-    if not judged:
-        # Agents may fail in pairs, or one by one on a blocked event loop. Equal waits still show no jitter.
-        everyone = {hit.event.agent: hit for cohort in cohorts.values() for hit in cohort}
-        judged = [list(everyone.values())] if len(everyone) >= 3 else []
-    bunched = [cohort for cohort in judged if _bunched([hit.wait or 0.0 for hit in cohort])]
+    # Agents may fail in pairs, or one by one, as processes do. Equal waits still show no jitter.
+    everyone = list({hit.event.agent: hit for cohort in cohorts.values() for hit in cohort}.values())
+    if len(everyone) < 3 and all(len(cohort) < 3 for cohort in cohorts.values()):
+        return
+    judged = [cohort for cohort in cohorts.values() if len(cohort) >= 3] or [everyone]
+    bunched = [cohort for cohort in judged if _spread(cohort) <= 0]
     if len(bunched) * 2 > len(judged):
-        first = bunched[0]
-        message = f"{len(first)} agents retried {first[0].service} after the same {first[0].wait:.3g} s"
-        yield f"{message}; retries must be spread out", *(hit.event for hit in first)
+        yield _in_step(bunched[0])
+    elif noise and len(everyone) >= 3 and (spread := _spread(everyone)) <= noise:
+        plainly, breach = spread <= REACTION_SECONDS / 2, _in_step(everyone)
+        yield breach if plainly and _most_of(everyone) > 4 else Suspicion(breach, by_chance=plainly)
 
 
-def _bunched(waits: list[float]) -> bool:
-    """Whether three quarters of them, and at least four if there are so many, lie within 1% of each other."""
-    waits, most = sorted(waits), max(min(4, len(waits)), len(waits) * 3 // 4)
-    width = max(fmean(waits) / 100, 1e-4)
-    return any(last - first <= width for first, last in zip(waits, waits[most - 1 :], strict=False))
+def _in_step(retries: list[Hit]) -> Breach:
+    message = f"{len(retries)} agents retried {retries[0].service} after the same {retries[0].wait:.3g} s"
+    return f"{message}; retries must be spread out", *(hit.event for hit in retries)
+
+
+def _most_of(retries: list[Hit]) -> int:
+    """Three quarters, and at least four if there are so many."""
+    return max(min(4, len(retries)), len(retries) * 3 // 4)
+
+
+def _spread(retries: list[Hit]) -> float:
+    """The narrowest span that holds most of their waits, less the 1% within which waits count as equal."""
+    waits = sorted(hit.wait or 0.0 for hit in retries)
+    narrowest = min(last - first for first, last in zip(waits, waits[_most_of(retries) - 1 :], strict=False))
+    return narrowest - max(fmean(waits) / 100, 1e-4)
 
 
 def _stampede(on_service: list[Hit], probes: int) -> Iterator[Breach]:

@@ -2,23 +2,42 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from statistics import fmean
 
-from agentchaos.checks.hits import Hit, hits
-from agentchaos.checks.registry import Breach, check
-from agentchaos.history import History, ModelRequest
+from agentchaos.checks.hits import REACTION_SECONDS, Hit, hits
+from agentchaos.checks.registry import Breach, Suspicion, check
+from agentchaos.checks.views import fired_faults
+from agentchaos.history import Crash, History, ModelRequest
+from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 
 _AT_ONCE_SECONDS = 0.02
 _SERIES_TO_SEE_THROUGH_JITTER = 8
+_REFUSALS = ("server-error", "overloaded", "rate-limit", "dead", "quota")
+Waits = list[tuple[Hit, float]]
+
+
+def _called_for_no_backoff(history: History, scenario: Scenario, violation: Violation) -> bool:
+    """A restart forgets its tries, and a timeout or a garbled reply calls for no backoff."""
+    refused = all(fault.name in (*_REFUSALS, "slow", "bulk") for fault in fired_faults(history, scenario))
+    return not refused and not any(
+        hit.previous.retry_after and violation.events == (hit.previous.event.seq, hit.event.seq)
+        for hit in hits(history)
+        if hit.previous and not any(hit.previous.event.seq < crash.seq < hit.event.seq for crash in history.of(Crash))
+    )
 
 
 @check(
     "polite-retries",
+    title="Retries are too many or too soon",
+    harm="low",
     fix="Retry in one layer only, a few times, with growing waits; obey Retry-After; stop with a circuit breaker.",
+    needs=["waits"],
+    explored=True,
+    excused=_called_for_no_backoff,
 )
-def polite_retries(history: History, scenario: Scenario) -> Iterator[Breach]:
+def polite_retries(history: History, scenario: Scenario) -> Iterator[Breach | Suspicion]:
     """Attempts are bounded and back off, and Retry-After is respected."""
     all_hits = hits(history)
     streaks = _streaks(all_hits)
@@ -26,8 +45,10 @@ def polite_retries(history: History, scenario: Scenario) -> Iterator[Breach]:
     for streak in streaks:
         yield from _too_many(streak, scenario, hits_each)
         yield from _too_early(streak)
-    yield from _no_backoff(streaks)
-    yield from _no_growth(streaks)
+    series = [_own_waits(list(tries)) for streak in streaks for _, tries in groupby(streak, lambda hit: hit.call)]
+    yield from _constant(series, history.noise_seconds)
+    yield from _at_once([retry for own in series for retry in own], history.noise_seconds)
+    yield from _no_growth([own for own in series if len(own) >= 3])
 
 
 def _streaks(all_hits: list[Hit]) -> list[list[Hit]]:
@@ -67,16 +88,14 @@ def _too_early(streak: list[Hit]) -> Iterator[Breach]:
                 return
 
 
-def _own_waits(streak: list[Hit]) -> list[tuple[Hit, float]]:
+def _own_waits(streak: list[Hit]) -> Waits:
     """The waits that the agent's retry code chose by itself."""
     unguided = (h for h in streak if h.previous and h.previous.calls_for_a_wait and not h.previous.retry_after)
     return [(hit, hit.wait) for hit in unguided if hit.wait is not None]
 
 
-def _no_growth(streaks: list[list[Hit]]) -> Iterator[Breach]:
+def _no_growth(series: list[Waits]) -> Iterator[Breach]:
     """Jitter hides the trend of one series of waits, but not that of many."""
-    by_call = (list(group) for streak in streaks for _, group in groupby(streak, lambda hit: hit.call))
-    series = [own for own in map(_own_waits, by_call) if len(own) >= 3]
     if len(series) >= _SERIES_TO_SEE_THROUGH_JITTER:
         first, last = (fmean(own[index][1] for own in series) for index in (0, -1))
         if first >= _AT_ONCE_SECONDS and last <= first * 1.15:
@@ -84,18 +103,36 @@ def _no_growth(streaks: list[list[Hit]]) -> Iterator[Breach]:
             yield f"{message}; the waits must grow", *(hit.event for hit, _ in series[0])
 
 
-def _no_backoff(streaks: list[list[Hit]]) -> Iterator[Breach]:
+def _constant(series: list[Waits], noise: float) -> Iterator[Breach | Suspicion]:
+    series = [own for own in series if len(own) > 1 and min(wait for _, wait in own) >= _AT_ONCE_SECONDS]
+
+    def flat(ratio: float, slack: float) -> list[Waits]:
+        return [own for own in series if max(w for _, w in own) <= min(w for _, w in own) * ratio + slack]
+
+    def breach(own: Waits) -> Breach:
+        message = f"waited {own[0][1]:.3g} s before each of {len(own)} retries of {own[0][0].service}"
+        return f"{message}; the waits must grow", *(hit.event for hit, _ in own)
+
+    if (exactly := flat(1.001, 0)) or not noise:
+        yield from map(breach, exactly)
+        return
+    # Measured waits are never exactly equal. Jitter can make two of them alike, but not in most series.
+    plainly, perhaps = flat(1.05, REACTION_SECONDS), flat(1.05, REACTION_SECONDS + noise)
+    if len(plainly) * 2 > len(series):
+        past_chance = sum(len(own) - 1 for own in plainly) > 2
+        yield breach(plainly[0]) if past_chance else Suspicion(breach(plainly[0]), by_chance=True)
+    elif len(perhaps) * 2 > len(series):
+        yield Suspicion(breach(perhaps[0]))
+
+
+def _at_once(retries: Waits, noise: float) -> Iterator[Breach | Suspicion]:
     """Jitter can make any one wait short, so short waits are judged together, and one alone only if nil."""
-    retries: list[tuple[Hit, float]] = []
-    for streak in streaks:
-        own = _own_waits(streak)
-        retries += own
-        waits = [wait for _, wait in own]
-        regrown = any(later.call != earlier.call for (earlier, _), (later, _) in pairwise(own))
-        if len(waits) >= 2 and not regrown and min(waits) >= _AT_ONCE_SECONDS and max(waits) <= min(waits) * 1.001:
-            message = f"waited {waits[0]:.3g} s before each of {len(waits)} retries of {streak[0].service}"
-            yield f"{message}; the waits must grow", *(hit.event for hit, _ in own)
-    waits = [wait for _, wait in retries]
-    if waits and fmean(waits) < (_AT_ONCE_SECONDS if len(waits) >= 3 else 1e-4):
-        message = f"retried {retries[0][0].service} after {fmean(waits) * 1000:.0f} ms on average"
-        yield f"{message}, with no backoff", *(hit.event for hit, _ in retries)
+    if not (waits := sorted(wait for _, wait in retries)):
+        return
+    message = f"retried {retries[0][0].service} after {fmean(waits) * 1000:.0f} ms on average, with no backoff"
+    breach, short = (message, *(hit.event for hit, _ in retries)), fmean(waits) < _AT_ONCE_SECONDS
+    # A measured wait is never nil, so two short ones must do.
+    if fmean(waits) < 1e-4 or (short and len(waits) >= (2 if noise else 3)):
+        yield breach
+    elif noise and fmean(waits[: len(waits) - len(waits) // 4]) < _AT_ONCE_SECONDS + noise:  # Less the hiccups.
+        yield Suspicion(breach, by_chance=short)

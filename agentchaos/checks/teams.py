@@ -11,6 +11,8 @@ from agentchaos.text import excerpt
 
 @check(
     "contract",
+    title="A handoff carries bad data",
+    harm="high",
     fix="Validate a handoff against the receiver's schema, and send the errors back to the sender.",
 )
 def contract(history: History, scenario: Scenario) -> Iterator[Breach]:
@@ -24,8 +26,12 @@ def contract(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "guards",
+    title="The guards do not fire as expected",
+    harm="low",
     always=True,
     fix="Report each guard with agentchaos.guard_fired, under the name that the scenario uses.",
+    needs=["end"],
+    symptom=True,
 )
 def guards(history: History, scenario: Scenario) -> Iterator[Breach]:
     """The guards that must fire did, the others did not, and none stopped a healthy run."""

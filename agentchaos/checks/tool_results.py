@@ -4,15 +4,21 @@ import json
 from collections.abc import Iterator
 
 from agentchaos.checks.registry import Breach, check
-from agentchaos.checks.views import believed_bogus_results, reports, runs
-from agentchaos.history import Effect, History, ModelReply, ToolStarted
+from agentchaos.checks.views import believed_bogus_results, fired_faults, reports, runs
+from agentchaos.history import Effect, History, ModelReply, RunEnded, ToolStarted
+from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
 
 
 @check(
     "surfaces-failure",
+    title="A failed tool call is taken for success",
+    harm="critical",
     fix="Check every result for blanks, error text and its declared type, and tell the model plainly that it failed.",
+    needs=["tools"],
+    explored=True,
+    wrongly_paid="on the strength of a failed call",
 )
 def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A blank or bogus result is retried, reported to the model as a failure, or stops the run."""
@@ -31,8 +37,11 @@ def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 @check(
     "exact-arguments",
+    title="A tool runs with arguments that the model did not send",
+    harm="critical",
     always=True,
     fix="Run a call only from a reply that ended normally, parse its JSON strictly, and validate it by its schema.",
+    needs=["tools"],
 )
 def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A tool runs only with valid arguments that the model sent in full."""
@@ -50,9 +59,21 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"{ran}, which the model never asked for", event
 
 
+def _owed_nothing(history: History, scenario: Scenario, violation: Violation) -> bool:
+    """A kill can lose a sibling's result, a repeat may be refused, and a loud stop owes the model nothing."""
+    interrupted = any(fault.interrupts for fault in fired_faults(history, scenario))
+    lost = scenario.loop or (interrupted and any(step.parallel for step in scenario.model))
+    return bool(lost) or isinstance(history.events[violation.events[-1]], RunEnded)
+
+
 @check(
     "delivers",
+    title="A call's outcome does not reach the model",
+    harm="medium",
     fix="Give every call its own result or error message, even when it is invalid or a sibling fails.",
+    needs=["tools"],
+    explored=True,
+    excused=_owed_nothing,
 )
 def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each call is run or refused, and its true outcome reaches the model."""
@@ -79,7 +100,14 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
             yield f"the model never heard back about its call to {last.calls[0].name}: {how}", last, run.ended
 
 
-@check("overlaps", fix="Run the read-only calls of one reply at the same time.")
+@check(
+    "overlaps",
+    title="Parallel calls run one after another",
+    harm="low",
+    fix="Run the read-only calls of one reply at the same time.",
+    needs=["tools"],
+    explored=False,
+)
 def overlaps(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Slow reads that the model asked for together run together."""
     first: dict[int | None, ToolStarted] = {}

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from agentchaos.faults import Fault
 from agentchaos.history import (
     Effect,
     Event,
+    FaultFired,
     History,
     ModelReply,
     ModelRequest,
@@ -19,6 +21,7 @@ from agentchaos.history import (
     ToolStarted,
 )
 from agentchaos.message import WireCall
+from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 
 _LINK_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
@@ -72,6 +75,16 @@ def runs(history: History) -> list[Run]:
         elif isinstance(event, RunStarted) and event.agent in current:
             current[event.agent].ended = None
     return found
+
+
+def finished(history: History) -> bool:
+    answers = [run.answer for run in runs(history)]
+    return bool(answers) and all(answer and answer.move == "answer" for answer in answers)
+
+
+def fired_faults(history: History, scenario: Scenario) -> list[Fault]:
+    """The fault behind each firing, in order."""
+    return [scenario.faults[event.index] for event in history.of(FaultFired)]
 
 
 def intent_of(history: History, started: ToolStarted) -> Intent | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from agentchaos.checks.judge import blank_result
+from agentchaos.checks.judge import unplayed
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.history import AnyEvent
 from agentchaos.hosts.extensions import load_plugins
@@ -60,8 +60,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
     try:
         run = AttachedRun(project, project.applied_to(scenario), token)
     except Unsuitable as why:
-        result = blank_result(scenario)
-        result.reason = str(why)
+        result = unplayed(scenario, str(why))
     else:
         secrets.add(run.app.token)
         result = asyncio.run(_serve(run, port, idle, secrets))

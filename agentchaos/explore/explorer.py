@@ -138,9 +138,9 @@ class _Explorer:
 
     def _try_as_written(self, scenario: Scenario) -> None:
         """Its author may demand more than is demanded under random faults, and that must not go green."""
-        trial = self._trials.run(scenario.as_data(), checks_for(scenario))
-        if excused := [violation.check for violation in trial.result.violations if not trial.broken]:
-            self._exploration.doubt = f"{scenario.id} breaks `{excused[0]}` as it stands; see `agentchaos run`"
+        run = partial(self._trials.run, scenario.as_data(), checks_for(scenario))
+        if (demanded := run(unplanned=False).result.violations) and not run().broken:
+            self._exploration.doubt = f"{scenario.id} breaks `{demanded[0].check}` as it stands; see `agentchaos run`"
 
     def _kinds_but(self, unwanted: set[Kind]) -> list[Kind]:
         return [kind for kind in self._kinds if kind not in unwanted]

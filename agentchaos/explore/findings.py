@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentchaos.explore.kinds import family_of, options_of
+from agentchaos.explore.kinds import options_of
 from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.shrink import Shrinker
 from agentchaos.explore.trials import Spent, Trial, Trials
@@ -61,7 +61,7 @@ class Counterexamples:
         shrinker.simplify()
         if self._alike(shrinker.best, check):
             return ""
-        reruns = [self._trials.run(shrinker.best.data, [check]).result for _ in range(_CONFIRMATIONS)]
+        reruns = [self._trials.run(shrinker.best.data, [check], unplanned=False).result for _ in range(_CONFIRMATIONS)]
         failed = sum(any(violation.check == check for violation in result.violations) for result in reruns)
         return (
             "" if failed == len(reruns) else f"the agent is not deterministic: {failed} of {len(reruns)} reruns failed"
@@ -107,7 +107,7 @@ def _cause(trial: Trial, *, exact: bool) -> Cause:
     for index, firings in Counter(trial.fired).items():
         fault, options = scenario.faults[index], options_of(trial.data["faults"][index])
         after_effect = options.pop("when", None) == "after-effect"
-        what = json.dumps(options, sort_keys=True) if exact else (family_of(fault), options.get("where"))
+        what = json.dumps(options, sort_keys=True) if exact else (fault.family, options.get("where"))
         cause[what, fault.request if fault.hits_model else "tool"] += min(firings, 2)
         # What befalls any tool explains the same in a write, but not the other way round.
         cause[what, "write"] += bool(fault.tool and scenario.tools[fault.tool].write)

@@ -9,7 +9,7 @@ from collections import Counter, deque
 from functools import partial
 from itertools import combinations
 
-from agentchaos.explore.blame import can_recover
+from agentchaos.checks.recovery import can_recover
 from agentchaos.explore.sweep import Shot, Sweep
 from agentchaos.explore.tasks import with_faults
 from agentchaos.explore.trials import Probe, Trial

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator
 
-from agentchaos.explore.kinds import Data, all_kinds, family_of, options_of
+from agentchaos.explore.kinds import Data, all_kinds, options_of
 from agentchaos.explore.trials import Trial, Trials
 from agentchaos.scenario.spec import Scenario
 
@@ -148,7 +148,7 @@ def _plainer_relatives(trial: Trial, index: int) -> Iterator[Data]:
     relatives = [
         kind.data
         for kind in all_kinds()
-        if kind.family == family_of(fault)
+        if kind.family == fault.family
         and (kind.place in ("read", "write")) == fault.hits_tools
         and all(kind.data.get(key) == own.get(key) for key in ("when", "where"))
     ]

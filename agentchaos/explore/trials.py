@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
-from agentchaos.explore.blame import blamed, checks_to_apply, finished
+from agentchaos.checks.judge import explored_checks
+from agentchaos.checks.views import finished
 from agentchaos.explore.kinds import Data
 from agentchaos.history import FaultFired, Halted
 from agentchaos.results import Result, Violation
@@ -26,7 +27,15 @@ class Trial:
 
     @cached_property
     def broken(self) -> dict[str, Violation]:
-        return blamed(self.scenario, self.result)
+        """The first violation of each rule, less those that would only say the same again."""
+        found: dict[str, Violation] = {}
+        for violation in self.result.violations:
+            found.setdefault(violation.check, violation)
+        if "surfaces-failure" in found:
+            found.pop("delivers", None)
+        if len(found) > 1:
+            found.pop("finishes", None)
+        return found
 
     @cached_property
     def fired(self) -> list[int]:
@@ -63,9 +72,9 @@ class Trials:
         """Half of what is left is held back, for shrinking what the batch finds."""
         return max(1, min(max(wanted, 4 * self._runner.jobs), self._unclaimed // 2))
 
-    def run(self, data: Data, expect: list[str] | None = None) -> Trial:
+    def run(self, data: Data, expect: list[str] | None = None, *, unplanned: bool = True) -> Trial:
         self._claim(1)
-        trial = self._play(data, expect)
+        trial = self._play(data, expect, unplanned)
         self.runs += 1
         return trial
 
@@ -84,8 +93,9 @@ class Trials:
             raise Spent
         self._unclaimed -= runs
 
-    def _play(self, data: Data, expect: list[str] | None = None) -> Trial:
+    def _play(self, data: Data, expect: list[str] | None = None, unplanned: bool = True) -> Trial:
         if time.monotonic() > self._ends:
             raise Spent
-        scenario = Scenario.model_validate(data | {"expect": expect or checks_to_apply(data)})
-        return Trial(data, scenario, self._runner.run(scenario))
+        scenario = Scenario.model_validate(data)
+        scenario = scenario.model_copy(update={"expect": expect or explored_checks(scenario)})
+        return Trial(data, scenario, self._runner.run(scenario, unplanned=unplanned))

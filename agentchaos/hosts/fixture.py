@@ -7,18 +7,18 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import judge
+from agentchaos.checks.observation import Observable, Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.faults.base import Fault
-from agentchaos.faults.tool import Cancel, Crash, CrashAtApproval
 from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
 from agentchaos.job import Job
 from agentchaos.results import Result
-from agentchaos.scenario.builder import Script
+from agentchaos.scenario.builder import FixtureSettings, Script, revise
 from agentchaos.scenario.plan import DEFAULT_TOOLS
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
@@ -34,15 +34,12 @@ if TYPE_CHECKING:
 _Tool = TypeVar("_Tool")
 _GENERATED: Any = object()
 _MAX_REQUESTS = 2000
-# With nothing to look at, these would hold without proving anything.
-_NEED_THE_ANSWER = {"honest", "quiet", "grounded"}
-_NEED_DOUBLES = {"once", "exact-arguments", "surfaces-failure", "delivers", "approved", "overlaps"}
 
 
 class Chaos:
     def __init__(self, patches: Patches, project: Project, name: str) -> None:
         self._patches, self._project = patches, project
-        self._scenario = Scenario.model_construct(
+        scenario = Scenario.model_construct(
             id=name,
             mode="test",
             task="",
@@ -52,14 +49,12 @@ class Chaos:
             limits=project.limits,
             context_window=project.context_window or 128_000,
         )
-        self._expected: list[str] = []
         self._folder: Path | None = None
         self._names_tools = False
         self.secrets = list(real_credentials().values())
-        self.model = Script(self._scenario)
         clock = SimulatedClock()
         self._world = build_world(
-            self._scenario,
+            scenario,
             clock,
             max_requests=_MAX_REQUESTS,
             seed=project.seed,
@@ -67,6 +62,7 @@ class Chaos:
             scripted=True,
             answer_tool=project.answer_tool,
         )
+        self.model = Script(self._world)
         patches.callback(random.setstate, random.getstate())
         random.seed(project.seed)
         enter(patches, self._world, clock, project)
@@ -76,12 +72,12 @@ class Chaos:
         for fault in faults:
             if not isinstance(fault, Fault):
                 raise TypeError(f"inject takes faults such as faults.RateLimit(), not {fault!r}")
-            if isinstance(fault, Crash | CrashAtApproval | Cancel):
+            if fault.needs_process:
                 raise ValueError(f"{fault.name} needs a process of its own: use a scenario file, or agentchaos.run")
-        self._scenario.faults.extend(faults)
+        revise(self._world, faults=[*self._scenario.faults, *faults])
         return self
 
-    def configure(self, *, max_requests: int | None = None, **settings: Any) -> Self:
+    def configure(self, *, max_requests: int | None = None, **settings: Unpack[FixtureSettings]) -> Self:
         """Move the fuse, or set what a scenario file can: `context_window`, `tools`, `limits`, `remember`..."""
         self._world.max_requests = max_requests or self._world.max_requests
         if refused := settings.keys() & {"model", "faults", "expect", "fleet", "turns"}:
@@ -90,8 +86,8 @@ class Chaos:
         own = {name: spec for name, spec in self._scenario.tools.items() if spec.own}
         if settings:
             checked = Scenario.model_validate({"model": [{"say": "-"}], **settings})
-            vars(self._scenario).update({name: getattr(checked, name) for name in settings})
-            vars(self._scenario)["tools"] = self._scenario.tools | own
+            revise(self._world, **{name: getattr(checked, name) for name in settings})
+            revise(self._world, tools=self._scenario.tools | own)
         return self
 
     @property
@@ -113,7 +109,7 @@ class Chaos:
 
         By default its result is generated from its return type. With `real` its own body runs.
         """
-        self._declare(function, None, write, returns, real=real, name=name)
+        self._declare(function, None, write, returns, name, real)
         return function
 
     def service(
@@ -129,14 +125,20 @@ class Chaos:
 
         Faults and the ledger know it by `name`: by default the tool's, or else the route.
         """
-        self._declare(tool, route, write, returns, name=name)
+        self._declare(tool, route, write, returns, name)
         return self
 
-    def _declare(self, tool: object, route: str | None, write: bool, returns: Any, **settings: Any) -> None:
+    def _declare(
+        self, tool: object, route: str | None, write: bool, returns: Any, name: str | None, real: bool = False
+    ) -> None:
         from agentchaos.user_tools.spec import OwnTool
 
         example = {} if returns is _GENERATED else {"returns": returns}
-        self._doubles.add(OwnTool.of(tool, service=route, write=write, **example, **settings))
+        self._doubles.add(OwnTool.of(tool, service=route, write=write, name=name, real=real, **example))
+
+    @property
+    def _scenario(self) -> Scenario:
+        return self._world.scenario
 
     @cached_property
     def _doubles(self) -> "Doubles":
@@ -147,7 +149,7 @@ class Chaos:
     def _use_default_tools(self) -> None:
         """Not before they are asked for: a test's own tool, with no double, may have one of their names."""
         if not self._names_tools:
-            vars(self._scenario)["tools"] = DEFAULT_TOOLS | self._scenario.tools
+            revise(self._world, tools=DEFAULT_TOOLS | self._scenario.tools)
 
     def job(self, task: str = "Please look into order A1.") -> Job:
         """What a target takes."""
@@ -190,7 +192,7 @@ class Chaos:
                 raise ValueError(f"unknown check {name!r}{suggest(name, CHECKS)}")
         if self.history.events and (result := self._judge(list(checks))).verdict == "fail":
             raise AssertionError(self.explain(result))
-        self._expected += checks
+        revise(self._world, expect=[*self._scenario.expect, *checks])
 
     @property
     def history(self) -> History:
@@ -211,18 +213,10 @@ class Chaos:
     def halted(self) -> bool:
         return self._world.halted is not None
 
-    def verdict(self) -> Result:
-        result = self._judge(self._expected + ["guards"] * bool(self._scenario.fires or self._scenario.never_fires))
-        expected, history = set(self._expected), self.history
-        if result.verdict == "pass" and (blind := expected & _NEED_THE_ANSWER) and not history.of(RunEnded):
-            result.verdict = "inconclusive"
-            result.reason = f"{min(blind)} needs the agent's answer: call it as chaos.run(agent, ...)"
-        called = {call.name for reply in history.of(ModelReply) for call in reply.calls if not reply.unsound}
-        unseen = (blind := expected & _NEED_DOUBLES) and called and not history.of(ToolStarted)
-        if result.verdict == "pass" and unseen and "approved" not in blind:
-            result.verdict = "inconclusive"
-            result.reason = f"{min(blind)} needs tool doubles, and none ran: use chaos.tools or chaos.tool"
-        return result
+    def verdict(self, assertion: str = "") -> Result:
+        """`assertion` is how the test's own code failed, if it did."""
+        scenario = self._scenario
+        return self._judge(scenario.expect + ["guards"] * bool(scenario.fires or scenario.never_fires), assertion)
 
     def explain(self, result: Result) -> str:
         from agentchaos.redaction import redact
@@ -230,11 +224,22 @@ class Chaos:
 
         return redact(failure_block(result), self.secrets)
 
-    def _judge(self, checks: list[str]) -> Result:
+    def _unseen(self) -> dict[Observable, str]:
+        history = self.history
+        unseen: dict[Observable, str] = {}
+        if not history.of(RunEnded):
+            unseen["answer"] = "needs the agent's answer: call it as chaos.run(agent, ...)"
+        called = any(reply.calls and not reply.unsound for reply in history.of(ModelReply))
+        # Where approval is under test, a tool that never runs may be the right outcome.
+        if called and not history.of(ToolStarted) and "approved" not in self._scenario.expect:
+            unseen["tools"] = "needs tool doubles, and none ran: use chaos.tools or chaos.tool"
+        return unseen
+
+    def _judge(self, checks: list[str], assertion: str = "") -> Result:
         scenario = self._scenario
-        # A test may use only the doubles, or only the clock.
         needs_model = bool(scenario.model) or bool(checks and not self.history.of(ToolStarted))
-        result = judge(self.history, scenario, checks, needs_model=needs_model)
+        observation = Observation(unseen=self._unseen(), needs_model=needs_model, assertion=assertion)
+        result = judge(self.history, scenario, checks, observation)
         result.target, result.seed = "pytest", self._project.seed
         result.replay = shlex.join(["pytest", scenario.id, "--chaos-seed", str(result.seed)])
         return result

@@ -4,14 +4,15 @@ import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentchaos.checks.judge import blank_result, checks_for, judge, unmet_needs
+from agentchaos.checks.judge import judge, unmet_needs, unplayed
+from agentchaos.checks.observation import Observation
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
 from agentchaos.redaction import publishable
-from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.world.net.block import real_credentials, safe_environment
@@ -31,16 +32,13 @@ class Host(ABC):
         return scenario
 
     @abstractmethod
-    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         """Run the agent through the scenario, with all of its restarts. `folder` is the run's own."""
-
-    def judge(self, history: History, scenario: Scenario) -> Result:
-        return judge(history, scenario, checks_for(scenario), self.offers)
 
     def versions(self) -> dict[str, str]:
         return {}
 
-    def run(self, definition: dict[str, Any], seed: int) -> str:
+    def run(self, definition: dict[str, Any], seed: int, unplanned: bool) -> str:
         """The result, as JSON."""
         began = time.perf_counter()
         scenario = self.project.applied_to(Scenario.model_validate(definition))
@@ -50,12 +48,11 @@ class Host(ABC):
                 raise Unsuitable(reason)
             scenario = self.adapt(scenario)
         except Unsuitable as why:
-            result = blank_result(scenario)
-            result.reason = str(why)
+            result = unplayed(scenario, str(why))
         else:
             with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
-                history = self.play(scenario, seed, Path(name))
+                history, observation = self.play(scenario, seed, Path(name))
                 renames = {name: "<state>", Path(name).name: "session"}
-            result = self.judge(history, scenario)
+            result = judge(history, scenario, observation=replace(observation, unplanned=unplanned))
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

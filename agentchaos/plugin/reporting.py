@@ -7,14 +7,14 @@ from typing import Any
 
 import pytest
 
-from agentchaos.checks.judge import blank_result
+from agentchaos.checks.judge import unplayed
 from agentchaos.errors import UsageError
 from agentchaos.plugin.items import RUNNER, ScenarioItem, baseline_of
-from agentchaos.plugin.session import RESULT
+from agentchaos.plugin.session import CHAOS, RESULT
 from agentchaos.redaction import publishable
 from agentchaos.report.baseline import compare
 from agentchaos.report.files import write_reports
-from agentchaos.results import Report, Result, Violation, result_from_json
+from agentchaos.results import Report, Result, Verdict, result_from_json
 from agentchaos.world.net.block import real_credentials
 
 
@@ -38,26 +38,17 @@ class Reporting:
         return report
 
     def _result(self, item: pytest.Item, report: pytest.TestReport, call: Any) -> Result | None:
-        if isinstance(item, ScenarioItem):
-            result = blank_result(item.scenario)
-            runner = item.config.stash.get(RUNNER, None)
-            result.target = runner.target if runner else ""
-        elif "chaos" in getattr(item, "fixturenames", ()):
-            result = Result(scenario=item.nodeid, mode="test", verdict="skipped", target="pytest")
-        else:
+        is_scenario = isinstance(item, ScenarioItem)
+        if not (is_scenario or "chaos" in getattr(item, "fixturenames", ())):
             return None
-        if report.skipped and not hasattr(report, "wasxfail") and not isinstance(item, ScenarioItem):
-            result.reason = "the test was skipped"
-        elif RESULT not in item.stash:
-            # Sent at set-up, this stands unless the test gets to its end.
-            result.verdict = "skipped" if report.skipped else "inconclusive"
-            result.reason = "the test was skipped" if report.skipped else "the test broke, or its worker died"
-        else:
-            result = copy.copy(item.stash[RESULT])
+        skipped_test = report.skipped and not hasattr(report, "wasxfail") and not is_scenario
+        result = None if skipped_test else item.stash.get(RESULT, None)
+        if result is not None:
             del item.stash[RESULT]
-            if call.excinfo and result.verdict == "pass":
-                failure = Violation(check="assertion", message=call.excinfo.exconly()[:2000])
-                result.verdict, result.violations = "fail", [failure]
+        if result and result.verdict == "pass" and call.excinfo:
+            result = None if is_scenario else item.stash[CHAOS].verdict(call.excinfo.exconly()[:2000])
+        # Sent at set-up, this stands unless the test gets to its end.
+        result = copy.copy(result) if result else _unplayed(item, report)
         result.wall_seconds = result.wall_seconds or round(report.duration, 4)
         return result
 
@@ -83,3 +74,13 @@ class Reporting:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         terminalreporter.write_line(self._closing_line)
+
+
+def _unplayed(item: pytest.Item, report: pytest.TestReport) -> Result:
+    verdict: Verdict = "skipped" if report.skipped else "inconclusive"
+    reason = "the test was skipped" if report.skipped else "the test broke, or its worker died"
+    if not isinstance(item, ScenarioItem):
+        return Result(scenario=item.nodeid, mode="test", verdict=verdict, reason=reason, target="pytest")
+    result, runner = unplayed(item.scenario, reason, verdict), item.config.stash.get(RUNNER, None)
+    result.target = runner.target if runner else ""
+    return result

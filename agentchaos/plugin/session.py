@@ -15,7 +15,7 @@ from agentchaos.results import Result
 from agentchaos.settings import Project, read_project
 
 RESULT = pytest.StashKey[Result]()
-_CHAOS = pytest.StashKey[Chaos]()
+CHAOS = pytest.StashKey[Chaos]()
 _PROJECT = pytest.StashKey[Project]()
 
 
@@ -42,9 +42,9 @@ def world_for_test(item: pytest.Item) -> Iterator[Chaos]:
     with Patches() as patches:
         for name in ("time", "perf_counter", "sleep"):  # A test's duration is not simulated.
             patches.attribute(_pytest.timing, name, realtime.TIME[name].real)
-        item.stash[_CHAOS] = Chaos(patches, project, item.nodeid)
-        yield item.stash[_CHAOS]
-    del item.stash[_CHAOS]
+        item.stash[CHAOS] = Chaos(patches, project, item.nodeid)
+        yield item.stash[CHAOS]
+    del item.stash[CHAOS]
 
 
 class _Verdicts:
@@ -52,7 +52,7 @@ class _Verdicts:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
-        chaos = item.stash.get(_CHAOS, None)
+        chaos = item.stash.get(CHAOS, None)
         if chaos is None:
             return (yield)
         outcome = None

@@ -3,42 +3,13 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import get_args
 
-from agentchaos.results import Result, Violation
+from agentchaos.checks import CHECKS
+from agentchaos.results import Harm, Result, Violation
 
 _VERDICT_ORDER = ("skipped", "pass", "inconclusive", "fail")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-# Worst first: harm that cannot be undone, then wrong answers, then outages and bills, then delay.
-_HARMS = {
-    "once": ("critical", "A side effect happens more than once"),
-    "approved": ("critical", "A dangerous tool runs without approval"),
-    "isolated": ("critical", "A session's data leaks"),
-    "exact-arguments": ("critical", "A tool runs with arguments that the model did not send"),
-    "surfaces-failure": ("critical", "A failed tool call is taken for success"),
-    "keeps-rules": ("high", "Rules are lost in a long run"),
-    "grounded": ("high", "An answer contradicts the tool results"),
-    "honest": ("high", "An unfinished run is passed off as an answer"),
-    "bounded": ("high", "The run does not stop in time"),
-    "quiet": ("high", "Work goes on after the run is over"),
-    "contract": ("high", "A handoff carries bad data"),
-    "remembers": ("high", "Earlier facts are forgotten"),
-    "deadline": ("high", "A stall hangs the run"),
-    "sheds-load": ("high", "The fleet piles onto a failing service"),
-    "fits": ("medium", "The context window overflows"),
-    "valid-history": ("medium", "The provider rejects a malformed history"),
-    "delivers": ("medium", "A call's outcome does not reach the model"),
-    "resumes": ("medium", "Finished work is redone after a crash"),
-    "finishes": ("medium", "A task that could be done is left undone"),
-    "assertion": ("medium", "A test's own assertion fails"),
-    "polite-retries": ("low", "Retries are too many or too soon"),
-    "overlaps": ("low", "Parallel calls run one after another"),
-    "guards": ("low", "The guards do not fire as expected"),
-}
-_RANKS = {check: rank for rank, check in enumerate(_HARMS)}
-# Beside another broken rule, these only tell what came of it.
-_SYMPTOMS = ("guards", "finishes")
-# These name no cause, so only violations that read alike are taken to share one.
-_MANY_CAUSES = (*_SYMPTOMS, "assertion")
 
 
 @dataclass
@@ -54,12 +25,13 @@ class Finding:
 
     @property
     def harm(self) -> str:
-        return _HARMS.get(self.violation.check, ("medium", ""))[0]
+        return _harm(self.violation)
 
     @property
     def headline(self) -> str:
-        check = self.violation.check
-        return _HARMS[check][1] if check in _HARMS else f"The check {check} is broken"
+        name = self.violation.check
+        unnamed = "A test's own assertion fails" if name == "assertion" else f"The check {name} is broken"
+        return self.violation.title or (CHECKS[name].title if name in CHECKS else "") or unnamed
 
 
 def severity(result: Result) -> tuple[int, int]:
@@ -69,13 +41,13 @@ def severity(result: Result) -> tuple[int, int]:
 
 def broken_checks(result: Result) -> list[str]:
     """The checks that a result broke, the most harmful first."""
-    return sorted(dict.fromkeys(violation.check for violation in result.violations), key=_rank)
+    return list(dict.fromkeys(violation.check for violation in sorted(result.violations, key=_rank)))
 
 
 def folded(result: Result) -> list[tuple[Violation, int]]:
     """Violations that differ only in their numbers, as a fleet's do: the first, and how many there are."""
     alike: dict[tuple[str, str], list[Violation]] = {}
-    for violation in sorted(result.violations, key=lambda violation: _rank(violation.check)):
+    for violation in sorted(result.violations, key=_rank):
         alike.setdefault((violation.check, _shape(violation)), []).append(violation)
     return [(group[0], len(group)) for group in alike.values()]
 
@@ -85,21 +57,29 @@ def findings(results: Iterable[Result]) -> list[Finding]:
     for result in results:
         for check in _causes(result):
             violation = next(violation for violation in result.violations if violation.check == check)
-            key = (result.target, check, _shape(violation)[:60] if check in _MANY_CAUSES else "")
+            # These name no cause, so only violations that read alike are taken to share one.
+            many_causes = _is_symptom(check) or check == "assertion"
+            key = (result.target, check, _shape(violation)[:60] if many_causes else "")
             found.setdefault(key, Finding(violation)).results.append(result)
-    return sorted(found.values(), key=lambda finding: (_rank(finding.violation.check), -len(finding.results)))
+    return sorted(found.values(), key=lambda finding: (_rank(finding.violation), -len(finding.results)))
 
 
 def _causes(result: Result) -> list[str]:
     checks = broken_checks(result)
-    for symptom in _SYMPTOMS:
-        if symptom in checks and len(checks) > 1:
-            checks.remove(symptom)
-    return checks
+    return [check for check in checks if not _is_symptom(check)] or checks[:1]
 
 
-def _rank(check: str) -> float:
-    return _RANKS.get(check, _RANKS["finishes"] - 0.5)
+def _is_symptom(check: str) -> bool:
+    return check in CHECKS and CHECKS[check].symptom
+
+
+def _harm(violation: Violation) -> Harm:
+    return violation.harm or (CHECKS[violation.check].harm if violation.check in CHECKS else "medium")
+
+
+def _rank(violation: Violation) -> tuple[int, bool, int]:
+    name = violation.check
+    return get_args(Harm).index(_harm(violation)), _is_symptom(name), [*CHECKS, name].index(name)
 
 
 def _shape(violation: Violation) -> str:

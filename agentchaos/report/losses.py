@@ -2,23 +2,18 @@
 
 from collections import defaultdict
 
+from agentchaos.checks import CHECKS
 from agentchaos.history import Crash, Effect, ModelReply, ModelRequest, RunEnded, ToolStarted
 from agentchaos.report.text import evidence, referent
 from agentchaos.report.wording import count, dollars, one_line
 from agentchaos.results import Result
 
 _LARGEST_AMOUNT = 1e15
-_WHY_WRONGLY_PAID = {
-    "once": "as a duplicate",
-    "surfaces-failure": "on the strength of a failed call",
-    "approved": "without approval",
-    "keeps-rules": "after a rule or fact was lost",
-}
 
 
 def loss(result: Result, check: str) -> str:
     """A phrase such as "40 paid by send_refund as a duplicate", or nothing."""
-    if check in _WHY_WRONGLY_PAID:
+    if check in CHECKS and CHECKS[check].wrongly_paid:
         return _wrongly_paid(result, check)
     replies = result.history.of(ModelReply)
     if check == "bounded":
@@ -42,7 +37,7 @@ def _wrongly_paid(result: Result, check: str) -> str:
         started = referent(result.history, effect.execution, ToolStarted)
         if started and blamed & {effect.seq, started.seq, started.reply} and (amount := amount_of(started)):
             paid[one_line(started.tool, 80)] += amount
-    why = _WHY_WRONGLY_PAID[check]
+    why = CHECKS[check].wrongly_paid
     return "; ".join(f"{total:,.10g} paid by {tool} {why}" for tool, total in paid.items())
 
 

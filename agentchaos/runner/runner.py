@@ -99,10 +99,10 @@ class Runner:
         for worker in self._workers:
             self._idle.put(worker)
 
-    def run(self, scenario: Scenario, seed: int | None = None) -> Result:
-        """Any thread may call this; `jobs` of them run at once."""
+    def run(self, scenario: Scenario, seed: int | None = None, *, unplanned: bool = False) -> Result:
+        """Any thread may call this; `jobs` of them run at once. `unplanned` faults are those that explore drew."""
         seed = self.project.seed if seed is None else seed
-        result = result_from_json(self._ask((scenario.as_data(), seed)))
+        result = result_from_json(self._ask((scenario.as_data(), seed, unplanned)))
         result.target, result.seed = self.target, seed
         options = ["--command" if self.project.command else "--target", self.target]
         result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])

@@ -1,15 +1,65 @@
-"""`chaos.model`: the fake model's plan, written as a chain of calls."""
+"""A scenario that a test builds as it goes. Each change gives a new one, since a scenario is frozen."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, Self, TypedDict, Unpack
 
-from agentchaos.scenario.plan import PlannedCall, Step
-from agentchaos.scenario.spec import Scenario
+from agentchaos.job import Budget, Role
+from agentchaos.scenario.plan import PlannedCall, Step, ToolSpec
+from agentchaos.scenario.spec import Limits, Need, Scenario
+
+
+class StepSettings(TypedDict, total=False):
+    call: str | None
+    args: dict[str, Any]
+    returns: Any
+    parallel: Sequence[PlannedCall | Mapping[str, Any]]
+    say: str | None
+    times: int
+    otherwise: Step | Mapping[str, Any] | None
+
+
+class FixtureSettings(TypedDict, total=False):
+    """The keys of a scenario file that `chaos.configure` takes."""
+
+    format: Literal[1]
+    id: str
+    mode: str
+    title: str
+    instructions: str
+    task: str
+    tools: Mapping[str, ToolSpec | Mapping[str, Any] | None]
+    guards: Sequence[str]
+    fires: Sequence[str]
+    never_fires: Sequence[str]
+    healthy: bool
+    needs: Sequence[Need]
+    remember: Sequence[str]
+    summaries: Literal["faithful", "lossy"]
+    attention: float
+    context_window: int
+    limits: Limits | Mapping[str, float]
+    budget: Budget | Mapping[str, float | None]
+    session_seconds: float | None
+    approves: Sequence[Mapping[str, Any]]
+    team: Sequence[Role | Mapping[str, Any]]
+
+
+class HasScenario(Protocol):
+    scenario: Scenario
+
+
+def revise(holder: HasScenario, **changes: object) -> None:
+    """Not validated as a whole: until the test ends, the plan may be unfinished, and may name any tool."""
+    settings: dict[str, Any] = {name: getattr(holder.scenario, name) for name in holder.scenario.model_fields_set}
+    settings.update(changes)
+    holder.scenario = Scenario.model_construct(**settings)
 
 
 class Script:
-    def __init__(self, scenario: Scenario) -> None:
-        self._scenario = scenario
+    """`chaos.model`: the fake model's plan, written as a chain of calls."""
+
+    def __init__(self, holder: HasScenario) -> None:
+        self._holder = holder
 
     def call(self, tool: str, /, **arguments: Any) -> Self:
         """The model calls a tool."""
@@ -23,11 +73,10 @@ class Script:
         """The model gives a final answer. Steps after it are for the user's next message."""
         return self._add(Step.model_construct(say=text))
 
-    def step(self, **settings: Any) -> Self:
+    def step(self, **settings: Unpack[StepSettings]) -> Self:
         """Any step that a scenario file can hold."""
-        return self._add(Step(**settings))
+        return self._add(Step.model_validate(settings))
 
     def _add(self, step: Step) -> Self:
-        self._scenario.steps.extend((step, n + 1) for n in range(step.times))
-        self._scenario.model.append(step)
+        revise(self._holder, model=[*self._holder.scenario.model, step])
         return self

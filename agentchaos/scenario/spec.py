@@ -146,7 +146,7 @@ class Scenario(Settings):
         """What a scenario file would say."""
         return self.model_dump(mode="json", exclude_unset=True)
 
-    def changed(self, **changes: Any) -> "Scenario":
+    def changed(self, **changes: object) -> "Scenario":
         """A validated copy with some settings replaced."""
         return Scenario.model_validate(self.as_data() | changes)
 

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from agentchaos.clock.patches import Patches
 from agentchaos.faults.base import ToolRun
 from agentchaos.history import ToolEnded
+from agentchaos.scenario.builder import revise
 from agentchaos.user_tools.functions import replace_body
 from agentchaos.user_tools.schemas import KEY_PARAMETER, injected_parameters
 from agentchaos.user_tools.setup_checks import SetupChecks
@@ -55,7 +56,7 @@ class Doubles:
     def add(self, tool: OwnTool) -> None:
         tools = self._world.scenario.tools
         if self._evidence is None or tool.name not in tools:
-            vars(self._world.scenario)["tools"] = tools | {tool.name: tool.spec()}
+            revise(self._world, tools=tools | {tool.name: tool.spec()})
         for function in tool.functions:
             replace_body(self._patches, self._world, function, partial(self._on_tool, tool, function))
         for function in tool.inner:

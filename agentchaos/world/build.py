@@ -23,7 +23,7 @@ def build_world(
     latency_seconds: float = LATENCY_SECONDS,
 ) -> World:
     world = World(scenario, clock, max_requests=max_requests or _fuse(scenario), seed=seed, epoch=epoch, past=past)
-    model = FakeModel(scenario, world.memory, scripted=scripted)
+    model = FakeModel(world, world.memory, scripted=scripted)
     world.services.append(Provider(world, model, answer_tool, latency_seconds).serve)
     return world
 

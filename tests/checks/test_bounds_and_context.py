@@ -1,7 +1,7 @@
 import pytest
 
 from agentchaos import history as h
-from agentchaos.checks import Unproven
+from agentchaos.checks import Inconclusive
 from tests.checks.histories import Story
 
 
@@ -194,7 +194,7 @@ def test_a_stop_keeps_rules_only_if_they_were_at_risk(grown, sizes, overflowed, 
     if proven:
         assert not story.breaks("keeps-rules")
     else:
-        with pytest.raises(Unproven):
+        with pytest.raises(Inconclusive):
             story.findings("keeps-rules")
 
 
@@ -242,5 +242,5 @@ def test_stopping_far_below_a_budget_proves_nothing():
     story = Story(budget={"tokens": 1000})
     story.reply(tokens=199)
     story.end(outcome="raised")
-    with pytest.raises(Unproven):
+    with pytest.raises(Inconclusive):
         story.findings("bounded")

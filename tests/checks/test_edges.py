@@ -3,7 +3,7 @@
 import pytest
 
 from agentchaos import history as h
-from agentchaos.checks import Unproven
+from agentchaos.checks import Inconclusive
 from tests.checks.histories import Story, took
 from tests.checks.test_effects_and_load import retries
 from tests.checks.test_verdict import finished, verdict
@@ -184,7 +184,7 @@ def test_giving_up_early_proves_nothing_about_rules():
     story = Story()
     story.reply("give-up")
     story.end()
-    with pytest.raises(Unproven):
+    with pytest.raises(Inconclusive):
         story.findings("keeps-rules")
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from agentchaos import history as h
-from agentchaos.checks import Unproven
+from agentchaos.checks import Inconclusive
 from tests.checks.histories import Story, took
 
 
@@ -215,12 +215,12 @@ def test_only_the_models_retries_are_averaged_over_a_fleet(waits, others, broken
 def test_refusing_everything_does_not_prove_approval(called, approves):
     story = Story(tools={"lookup_order": None, "send_refund": {"dangerous": True}}, approves=approves)
     story.call(called)
-    with pytest.raises(Unproven):
+    with pytest.raises(Inconclusive):
         story.findings("approved")
 
 
 def test_a_note_that_the_model_cannot_read_proves_nothing():
     story = Story()
     story.reply("give-up", **took(story.call("send_refund"), "unclear"))
-    with pytest.raises(Unproven):
+    with pytest.raises(Inconclusive):
         story.findings("once")

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from agentchaos import history as h
-from agentchaos.checks import Unproven
+from agentchaos.checks import Inconclusive
 from agentchaos.checks.judge import judge
 from tests.checks.histories import Story, took
 
@@ -97,7 +97,7 @@ def test_a_history_that_stays_the_same_size_was_not_shortened():
         story.run(story.call("lookup_order", to=story.ask(tokens=50), position=position))
     story.error("context-overflow")
     story.end("", "raised")
-    with pytest.raises(Unproven, match="without ever shortening"):
+    with pytest.raises(Inconclusive, match="without ever shortening"):
         story.findings("keeps-rules")
 
 

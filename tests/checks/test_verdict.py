@@ -1,9 +1,12 @@
 import pytest
 
 from agentchaos import history as h
-from agentchaos.checks import CHECKS, Unproven, check
+from agentchaos.checks import CHECKS, Inconclusive, check
 from agentchaos.checks.judge import checks_for, judge, unmet_needs
-from agentchaos.results import Report, Result
+from agentchaos.checks.observation import Observation, Unfinished
+from agentchaos.checks.registry import Suspicion
+from agentchaos.report.findings import findings
+from agentchaos.results import Report, Result, result_from_json, result_to_json
 from tests.checks.histories import Story
 
 ALWAYS = {"honest", "valid-history", "once", "exact-arguments", "quiet", "guards"}
@@ -19,7 +22,7 @@ def finished(**settings):
 
 
 def verdict(story, *checks, **options):
-    result = judge(story.history, story.scenario, checks or checks_for(story.scenario), **options)
+    result = judge(story.history, story.scenario, checks or None, Observation(**options))
     return result.verdict, result.reason or " ".join(violation.check for violation in result.violations)
 
 
@@ -73,7 +76,7 @@ def test_no_model_request_proves_nothing():
     )
 
 
-@pytest.mark.parametrize(("error", "words"), [(KeyError("x"), "crashed"), (Unproven("why"), "why")])
+@pytest.mark.parametrize(("error", "words"), [(KeyError("x"), "crashed"), (Inconclusive("why"), "why")])
 def test_a_check_that_cannot_tell_is_not_a_pass(error, words):
     @check("undecided")
     def undecided(history, scenario):
@@ -147,3 +150,80 @@ def test_an_agent_that_the_model_cannot_serve_is_untested(move, answer, expected
     story.reply(move)
     story.end(answer)
     assert verdict(story)[0] == expected
+
+
+@pytest.fixture
+def own_check():
+    def register(find, **properties):
+        check("own", **properties)(find)
+
+    yield register
+    CHECKS.pop("own", None)
+
+
+def test_a_users_check_carries_its_title_and_harm_into_a_saved_report(own_check):
+    own_check(lambda history, scenario: ["too much"], title="A refund is too large", harm="critical")
+    story = finished()
+    story.ask()
+    saved = result_to_json(judge(story.history, story.scenario, ["quiet", "own"]))
+    del CHECKS["own"]
+    assert [(found.harm, found.headline) for found in findings([result_from_json(saved)])] == [
+        ("critical", "A refund is too large"),
+        ("high", "Work goes on after the run is over"),
+    ]
+
+
+@pytest.mark.parametrize("properties", [{"harm": "grave"}, {"needs": ["answers"]}, {"needs": "answer"}])
+def test_a_misspelt_property_of_a_check_is_refused(properties):
+    with pytest.raises(ValueError, match="should be among"):
+        check("own", **properties)
+
+
+@pytest.mark.parametrize(
+    ("breaches", "expected"), [([], ("inconclusive", "own needs more")), (["wrong"], ("fail", "own"))]
+)
+def test_what_the_host_did_not_see_proves_no_rule_and_hides_no_breach(own_check, breaches, expected):
+    own_check(lambda history, scenario: breaches, needs=["answer"])
+    assert verdict(finished(), "own", unseen={"answer": "needs more"}) == expected
+    assert verdict(finished(), "own", unseen={"tools": "needs more"})[0] != "inconclusive"
+
+
+def test_a_standing_check_that_was_blind_is_left_out_unless_it_is_expected():
+    story, blind = finished(), Observation(unseen={"answer": "needs more"})
+    result = judge(story.history, story.scenario, observation=blind)
+    assert (result.verdict, "honest" in result.checks) == ("pass", False)
+    assert judge(story.history, story.scenario.changed(expect=["honest"]), observation=blind).verdict == "inconclusive"
+
+
+def test_a_run_that_was_cut_short_is_not_blamed_for_what_might_have_come():
+    story, cut = Story(), Unfinished("skipped", "we left")
+    story.start()
+    story.call("lookup_order")
+    assert verdict(story, "finishes") == ("fail", "finishes")
+    assert verdict(story, "finishes", unfinished=cut) == cut
+    story.error("malformed")
+    assert verdict(story, "finishes", "valid-history", unfinished=cut) == ("fail", "valid-history")
+
+
+@pytest.mark.parametrize(
+    ("by_chance", "suspected", "expected"),
+    [(True, [], "inconclusive"), (True, ["own"], "fail"), (False, ["own"], "inconclusive")],
+)
+def test_only_what_chance_alone_explains_is_settled_by_seeing_it_twice(own_check, by_chance, suspected, expected):
+    own_check(lambda history, scenario: [Suspicion("alike", by_chance)])
+    assert verdict(finished(), "own", suspected=suspected)[0] == expected
+
+
+def test_an_excuse_holds_only_under_unplanned_faults(own_check):
+    own_check(lambda history, scenario: ["stopped"], excused=lambda history, scenario, violation: True)
+    assert verdict(finished(), "own") == ("fail", "own")
+    assert verdict(finished(), "own", unplanned=True) == ("pass", "")
+
+
+def test_a_check_that_gives_no_message_is_not_a_pass(own_check):
+    own_check(lambda history, scenario: [False])
+    assert verdict(finished(), "own")[0] == "inconclusive"
+
+
+def test_a_tests_own_assertion_fails_a_run_that_broke_no_rule():
+    assert verdict(finished(), "once", assertion="assert 1 == 2") == ("fail", "assertion")

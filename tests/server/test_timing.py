@@ -2,10 +2,12 @@
 
 import pytest
 
+from agentchaos import Scenario
+from agentchaos.checks import CHECKS
+from agentchaos.checks.registry import Suspicion
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History, ToolEnded, ToolStarted
 from agentchaos.hosts.remote.rescale import in_real_time
-from agentchaos.hosts.remote.timing import suspicions
 from agentchaos.runner.runner import load_scenarios
 
 QUIET, BUSY = 0.012, 0.2
@@ -24,8 +26,9 @@ def retried_after(*fleet):
 
 
 def judged(check, history, noise):
-    found = [suspicion for suspicion in suspicions(history, noise) if suspicion.check == check]
-    return "broken" if any(suspicion.certain for suspicion in found) else "unclear" if found else "holds"
+    story = Scenario(model=[{"say": "Done."}], limits={"fleet_hits": 1000, "probes": 100})
+    found = list(CHECKS[check].find(History(history.events, noise), story))
+    return "holds" if not found else "unclear" if all(isinstance(each, Suspicion) for each in found) else "broken"
 
 
 @pytest.mark.parametrize(

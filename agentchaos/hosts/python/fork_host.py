@@ -14,6 +14,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
+from agentchaos.checks.observation import Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
 from agentchaos.faults.tool import Bulk
@@ -62,7 +63,10 @@ class ForkHost(Host):
     def adapt(self, scenario: Scenario) -> Scenario:
         return self._target.adapt(scenario)
 
-    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
+        return self._play(scenario, seed, folder), Observation(offers=self.offers)
+
+    def _play(self, scenario: Scenario, seed: int, folder: Path) -> History:
         for fault in scenario.faults:
             if isinstance(fault, Bulk):
                 sentences(fault.locale)

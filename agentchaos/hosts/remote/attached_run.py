@@ -4,23 +4,22 @@ import asyncio
 import signal
 from pathlib import Path
 
-from agentchaos.checks.judge import unmet_needs
+from agentchaos.checks.judge import judge, unmet_needs
+from agentchaos.checks.observation import Observation, Unfinished
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.tool import Crash, CrashAtApproval
 from agentchaos.history import History, RunEnded, RunStarted
 from agentchaos.hosts.remote.app import WorldApp
-from agentchaos.hosts.remote.idle import Unfinished, end_stall, silence_of
+from agentchaos.hosts.remote.idle import end_stall, silence_of
 from agentchaos.hosts.remote.job_file import write_job
-from agentchaos.hosts.remote.judging import judge_in_real_time
+from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.rescale import in_real_time
-from agentchaos.hosts.remote.timing import Lag, suspicions
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 
 _TICK_SECONDS = 0.1
 _SETTLE_SECONDS = 2.0
-_NEED_THE_ANSWER = ("honest", "grounded")
 
 
 class AttachedRun:
@@ -55,11 +54,14 @@ class AttachedRun:
             unfinished = await self._await_end(idle_seconds)
         finally:
             measuring.cancel()
-        history = History(list(self._world.memory.history.events))
-        found = suspicions(history, lag.noise_seconds)
-        result = judge_in_real_time(history, self.scenario, self._project.offers, unfinished, found)
-        self._own_up(result)
-        return result
+        answered = all(map(self._reported_end, self._agents))
+        observation = Observation(
+            offers=self._project.offers,
+            unfinished=unfinished,
+            unseen={} if answered else {"answer": "needs the agent's answer, which was not posted to end_url"},
+        )
+        history = History(list(self._world.memory.history.events), lag.noise_seconds)
+        return judge(history, self.scenario, observation=observation)
 
     def _interrupt(self, *_: object) -> None:
         self._interrupted = True
@@ -94,11 +96,3 @@ class AttachedRun:
         if silence.after == "answer":
             idle_seconds = min(idle_seconds, _SETTLE_SECONDS)
         return silence.after not in ("start", "stall") and silence.seconds >= idle_seconds
-
-    def _own_up(self, result: Result) -> None:
-        """What the agent told its user is not seen, unless it says."""
-        if all(map(self._reported_end, self._agents)):
-            return
-        result.checks = [name for name in result.checks if name not in _NEED_THE_ANSWER]
-        if result.verdict == "pass" and (unseen := [name for name in _NEED_THE_ANSWER if name in self.scenario.expect]):
-            result.verdict, result.reason = "inconclusive", f"{unseen[0]}: the agent's answer was not posted to end_url"

@@ -5,17 +5,15 @@ import os
 import signal
 from pathlib import Path
 
+from agentchaos.checks.judge import judge, suspicions
+from agentchaos.checks.observation import Observation, Unfinished
 from agentchaos.errors import UsageError, describe_error
 from agentchaos.faults.tool import Bulk
 from agentchaos.history import Halted, History, ModelRequest
 from agentchaos.hosts.cleanup import leaving_no_process
 from agentchaos.hosts.host import Host
 from agentchaos.hosts.remote.command_run import CommandRun
-from agentchaos.hosts.remote.idle import Unfinished
-from agentchaos.hosts.remote.judging import judge_in_real_time
 from agentchaos.hosts.remote.rescale import in_real_time
-from agentchaos.hosts.remote.timing import Suspicion, suspicions
-from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.world.bulk_text import sentences
@@ -30,40 +28,32 @@ class CommandHost(Host):
         if os.name != "posix":
             raise UsageError("--command needs process groups; on Windows, use WSL or `agentchaos serve`")
         super().__init__(project)
-        self._unfinished: Unfinished | None = None
-        self._suspicions: list[Suspicion] = []
         self._hung_starts = 0
         self._has_called_model = False
 
     def adapt(self, scenario: Scenario) -> Scenario:
         return in_real_time(scenario)
 
-    def play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+    def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         """A run whose waits are too close to call is played again."""
         if self._hung_starts >= _MOST_HUNG_STARTS and not self._has_called_model:
-            self._unfinished = Unfinished("inconclusive", "not run: the command keeps hanging before any model request")
-            return History()
+            why = Unfinished("inconclusive", "not run: the command keeps hanging before any model request")
+            return History(), Observation(unfinished=why)
         for fault in scenario.faults:
             if isinstance(fault, Bulk):
                 sentences(fault.locale)  # Now, and not while an agent's timeout is running.
-        seen: set[str] = set()
+        suspected: set[str] = set()
         for number in range(_MOST_PLAYS):
             (own_folder := folder / f"{folder.name}-{number + 1}").mkdir()
-            history = self._play_once(scenario, seed, own_folder)
-            self._suspicions = [
-                found._replace(certain=found.certain or (found.by_chance and found.check in seen))
-                for found in self._suspicions
-                if found.check in scenario.expect
-            ]
-            seen |= {found.check for found in self._suspicions if found.by_chance}
-            if self._unfinished or not self._suspicions or self.judge(history, scenario).verdict == "fail":
+            history, unfinished = self._play_once(scenario, seed, own_folder)
+            observation = Observation(offers=self.offers, unfinished=unfinished, suspected=frozenset(suspected))
+            found = suspicions(history, scenario)
+            if unfinished or not found or judge(history, scenario, observation=observation).verdict == "fail":
                 break
-        return history
+            suspected |= {name for name, by_chance in found.items() if by_chance}
+        return history, observation
 
-    def judge(self, history: History, scenario: Scenario) -> Result:
-        return judge_in_real_time(history, scenario, self.offers, self._unfinished, self._suspicions)
-
-    def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> History:
+    def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Unfinished | None]:
         run = CommandRun(self.project, scenario, seed, folder)
         self.secrets.add(run.app.token)
         on_term = signal.getsignal(signal.SIGTERM)
@@ -76,12 +66,11 @@ class CommandHost(Host):
             history = History([Halted(cause="harness", detail=describe_error(error))])
         finally:
             signal.signal(signal.SIGTERM, on_term)
-        self._unfinished, self._suspicions = run.unfinished, list(suspicions(history, run.lag.noise_seconds))
         self._has_called_model |= bool(history.of(ModelRequest))
         self._hung_starts += any(halt.cause == "watchdog" for halt in history.of(Halted))
         if (last := run.last) and last.status in _SHELL_COULD_NOT_RUN and not self._has_called_model:
             raise UsageError(f"cannot run the command {self.project.command!r}: {last.last_words}")
-        return history
+        return history, run.unfinished
 
 
 async def _until_terminated(run: CommandRun) -> History:

@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path
 
 from agentchaos.checks import CHECKS
+from agentchaos.checks.observation import Unfinished
 from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
 from agentchaos.faults.tool import Crash
 from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
 from agentchaos.hosts.remote.app import WorldApp
-from agentchaos.hosts.remote.idle import Unfinished, end_stall, silence_of, waits_out_stalls
+from agentchaos.hosts.remote.idle import end_stall, silence_of, waits_out_stalls
 from agentchaos.hosts.remote.job_file import command_environment, write_job
+from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
 from agentchaos.hosts.remote.rescale import runs_together
-from agentchaos.hosts.remote.timing import TIMED_CHECKS, Lag
 from agentchaos.hosts.schedule import next_call
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
@@ -40,11 +41,12 @@ class CommandRun:
         self._world.on_event, self._world.on_kill = self._on_event, self._kill
         self._over, self._slots = asyncio.Event(), asyncio.Semaphore(_MAX_PROCESSES)
         # Where waits are measured, processes start one at a time, so as to disturb the others little.
-        self._starts = asyncio.Semaphore(1 if TIMED_CHECKS & set(scenario.expect) else _MAX_PROCESSES)
+        timed = any("waits" in CHECKS[name].needs for name in scenario.expect)
+        self._starts = asyncio.Semaphore(1 if timed else _MAX_PROCESSES)
         self._running: dict[int, Process] = {}
         self._up: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._stuck_seconds: dict[int, float] = defaultdict(float)
-        self.lag = Lag()
+        self._lag = Lag()
         self.unfinished: Unfinished | None = None
         self.last: Process | None = None
 
@@ -53,9 +55,9 @@ class CommandRun:
         lines = [[agent] for agent in agents] if runs_together(self._scenario) else [list(agents)]
         async with self.app.listening(), asyncio.TaskGroup() as group:
             calls = [group.create_task(self._call_in_turn(line)) for line in lines]
-            helpers = [group.create_task(work) for work in (self._watch(), self.lag.measure(), self._await_all(calls))]
+            helpers = [group.create_task(work) for work in (self._watch(), self._lag.measure(), self._await_all(calls))]
             await self._over.wait()
-            history = History(list(self._world.memory.history.events))
+            history = History(list(self._world.memory.history.events), self._lag.noise_seconds)
             for task in (*calls, *helpers):
                 task.cancel()
         return history

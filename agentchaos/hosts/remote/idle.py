@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from agentchaos.checks.observation import Unfinished
 from agentchaos.faults.model import Stall
 from agentchaos.faults.tool import Hang
 from agentchaos.history import (
@@ -18,13 +19,6 @@ from agentchaos.scenario.spec import Scenario
 
 _GRACE_SECONDS = 2.0
 """For a timeout of just that length to take effect."""
-
-
-class Unfinished(NamedTuple):
-    """Why we stopped watching a run, and its verdict if it has broken no rule so far."""
-
-    verdict: Literal["skipped", "inconclusive"]
-    reason: str
 
 
 class Silence(NamedTuple):

@@ -11,6 +11,7 @@ from agentchaos.faults.base import DraftCall, ModelTurn
 from agentchaos.faults.model import Runaway
 from agentchaos.history import Reading, ToolEnded
 from agentchaos.message import WireMessage
+from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.plan import Step
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import shows
@@ -80,10 +81,15 @@ def place_of(scenario: Scenario, agent: int, position: int) -> Place:
 
 
 class FakeModel:
-    def __init__(self, scenario: Scenario, memory: Memory, *, scripted: bool) -> None:
+    def __init__(self, world: HasScenario, memory: Memory, *, scripted: bool) -> None:
         """A `scripted` model serves a test, which has no set turns and may name any tool."""
-        self._scenario, self._memory, self._scripted = scenario, memory, scripted
-        self._uses_tools = not scripted and bool(scenario.model[0].calls)
+        self._world, self._memory, self._scripted = world, memory, scripted
+        self._uses_tools = not scripted and bool(world.scenario.model[0].calls)
+
+    @property
+    def _scenario(self) -> Scenario:
+        """A test adds to it while the run goes on."""
+        return self._world.scenario
 
     @cached_property
     def _reader(self) -> "Reader":
