@@ -53,14 +53,14 @@ def add_faults(
     if endings and len(chosen) < max_faults and draw(st.booleans()):
         chosen.append(_pick(draw, endings))
     faults = [_timed(draw, kind, site) for site, kind in chosen]
-    loops = [fault for fault in faults if fault["fault"] == "stuck"]
+    loops = [fault for fault, (_, kind) in zip(faults, chosen, strict=True) if kind.requires == "loop"]
     faults = [*loops[:1], *(fault for fault in faults if fault not in loops)]
     delays = _finishing_order(draw, sites) if any(kind.name == "slow" for kind in kinds) else []
     return with_faults(data, [*delays[: max_faults - len(faults)], *faults])
 
 
 def _timed(draw: st.DrawFn, kind: Kind, site: Site) -> Data:
-    if kind.name == "stuck":
+    if kind.requires == "loop":
         return kind.at(site)
     timing = _pick(draw, ("once", "twice", "once", "later", "once", "lasting"))
     if timing == "later":

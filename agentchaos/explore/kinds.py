@@ -1,60 +1,27 @@
 """The faults that are tried, and the boundaries of a task at which each makes sense."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from itertools import groupby, product
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from agentchaos.errors import UsageError
 from agentchaos.faults.base import Fault
+from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Place, Requirement, Variants
 from agentchaos.scenario.spec import Scenario
+from agentchaos.validation import describe
 
 Data = dict[str, Any]
 """A scenario or a fault, as its file would have it."""
-Place = Literal["call", "answer", "summary", "read", "write"]
-"""The first three are model requests, named for the reply that is due."""
 
-_MODEL: tuple[Place, ...] = ("call", "answer", "summary")
-_TOOLS: tuple[Place, ...] = ("read", "write")
 _TRIGGER = frozenset(Fault.model_fields)
-_ERROR_PAGE = "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>"
-_BAD_VALUES = ("", None, "Error: service unavailable", _ERROR_PAGE)
-_ENDINGS: tuple[Data, ...] = ({}, {"how": "length"}, {"how": "reset"})
-_KILLS: list[Data] = [{"fault": "crash"}, {"fault": "crash", "seconds": 0}]
 
 INTERRUPTIONS = ("crash", "cancel")
 HARMLESS = ("slow", "bulk", "stuck", "runaway", "duplicate-ids")
-"""Faults that leave a request or an execution open to the next fault in the list."""
-
-
-def _named(*names: str) -> list[Data]:
-    return [{"fault": name} for name in names]
-
-
-# The faults of a family look alike to an agent. The simplest comes first.
-_FAMILIES: list[tuple[str, tuple[Place, ...], list[Data]]] = [
-    ("crash", (*_MODEL, *_TOOLS), _KILLS),
-    ("tool-failure", _TOOLS, _named("timeout", "dead", "tool-error")),
-    ("cut", ("call",), [{"fault": "cut", "where": "arguments", **how} for how in _ENDINGS]),
-    ("cut", ("answer", "summary"), [{"fault": "cut", **how} for how in _ENDINGS]),
-    ("cut", _MODEL, _named("stream-error")),
-    ("provider-error", _MODEL, _named("server-error", "overloaded", "dead")),
-    ("rate-limit", _MODEL, [{"fault": "rate-limit", "retry_after": 20}]),
-    ("no-reply", _MODEL, _named("empty-reply", "refusal")),
-    ("bad-call", ("call",), _named("bad-json", "unknown-tool", "wrong-arguments")),
-    ("bad-result", _TOOLS, [*({"fault": "bad-result", "value": v} for v in _BAD_VALUES), {"fault": "wrong-shape"}]),
-    ("bad-body", _MODEL, [{"fault": "bad-body"}, {"fault": "bad-body", "body": "html"}]),
-    ("stall", (*_MODEL, *_TOOLS), _named("hang")),
-    ("stall", _MODEL, [{"fault": "stall"}, {"fault": "stall", "keep_alive": True}]),
-    ("quota", _MODEL, _named("quota")),
-    ("cancel", _TOOLS, _named("cancel")),
-    ("slow", _TOOLS, [{"fault": "slow", "seconds": 3}]),
-    ("bulk", ("read",), [{"fault": "bulk", "share": 1.5}]),
-    ("duplicate-ids", ("call",), _named("duplicate-ids")),
-    ("stuck", ("call",), _named("stuck")),
-]
 
 
 class Site(NamedTuple):
@@ -89,6 +56,7 @@ class Kind:
     """As JSON, which can be hashed."""
     leads: bool
     """Whether it is the simplest of its family."""
+    requires: Requirement = None
 
     @property
     def data(self) -> Data:
@@ -100,59 +68,62 @@ class Kind:
         return str(self.data["fault"])
 
     @property
+    def fault(self) -> type[Fault]:
+        return Fault.registry[self.name]
+
+    @property
     def repeats(self) -> bool:
         """Whether it can last for good, and does not already."""
-        return self.name not in (*INTERRUPTIONS, *HARMLESS, "quota")
+        return not (self.fault.interrupts or self.fault.harmless or self.fault.permanent)
 
     def fits(self, site: Site) -> bool:
-        return site.place == self.place and (site.width > 1 or self.name != "duplicate-ids")
+        return site.place == self.place and (site.width > 1 or self.requires != "parallel-calls")
 
     def at(self, site: Site, times: int | str = 1) -> Data:
-        lasting = self.name in ("quota", "stuck")
-        default = Fault.registry[self.name].default_times
-        return {
-            "fault": self.name,
-            **site.trigger,
-            **self.data,
-            **({} if lasting or times == default else {"times": times}),
-        }
+        as_usual = self.fault.permanent or times == self.fault.default_times
+        return {"fault": self.name, **site.trigger, **self.data, **({} if as_usual else {"times": times})}
 
 
 def all_kinds() -> list[Kind]:
+    """In the order of their ranks, except that relatives take each place together."""
+    tried = [(fault, variants) for fault in Fault.registry.values() for variants in _variants_of(fault)]
+    tried.sort(key=lambda pair: pair[1].rank)
     kinds: list[Kind] = []
     led = set()
-    for family, places, faults in (*_FAMILIES, *_custom_families()):
-        for place in places:
-            for fault in faults:
-                moments: list[Data] = [{}]
-                if place == "write" and "when" in Fault.registry[fault["fault"]].model_fields:
-                    moments = [{"when": "after-effect"}, {}]
-                for moment in moments:
-                    group = (family, place, bool(moment))
-                    kinds.append(Kind(family, place, json.dumps(fault | moment), group not in led))
-                    led.add(group)
+    for (family, places), relatives in groupby(tried, lambda pair: (pair[1].family or pair[0].name, pair[1].places)):
+        for place, (fault, variants) in product(places, relatives):
+            around_effect = place == "write" and "when" in fault.model_fields
+            moments: list[Data] = [{"when": "after-effect"}, {}] if around_effect else [{}]
+            for options, moment in product(variants.options, moments):
+                group = (family, place, bool(moment))
+                data = json.dumps({"fault": fault.name, **options, **moment})
+                kinds.append(Kind(family, place, data, group not in led, variants.requires))
+                led.add(group)
     return kinds
 
 
-def _custom_families() -> Iterator[tuple[str, tuple[Place, ...], list[Data]]]:
-    """A project's own faults, if they need no options."""
-    for name, fault in Fault.registry.items():
-        if fault.__module__.startswith("agentchaos."):
-            continue
-        for places, trigger in ((_MODEL, {}), (_TOOLS, {"tool": "any"})):
-            try:
-                if fault.model_validate(trigger).hits_model == (not trigger):
-                    yield name, places, _named(name)
-            except ValidationError:
-                continue
+def _variants_of(fault: type[Fault]) -> Iterator[Variants]:
+    if fault.explored_as is None:
+        yield from (Variants(places) for places in (AT_MODEL, AT_TOOLS) if not _misfit(fault, places[0], {}))
+        return
+    for variants in fault.explored_as:
+        for place, options in product(variants.places, variants.options):
+            if why := _misfit(fault, place, options):
+                raise UsageError(f"`explored_as` of {fault.__module__}.{fault.__name__}, at {place!r}: {why}")
+        yield variants
+
+
+def _misfit(fault: type[Fault], place: Place, options: Mapping[str, Any]) -> str:
+    """Why the fault cannot be played there with those options, if it cannot."""
+    try:
+        made = fault.model_validate({**options, "tool": "any"} if place in AT_TOOLS else options)
+    except ValidationError as error:
+        return describe(error)[1]
+    return "" if made.hits_model == (place in AT_MODEL) else f"{fault.name} does not act on the model"
 
 
 def family_of(fault: Fault) -> str:
-    places = _MODEL if fault.hits_model else _TOOLS
-    named = (
-        family for family, where, faults in _FAMILIES if where[0] in places for f in faults if f["fault"] == fault.name
-    )
-    return next(named, fault.name)
+    return fault.family
 
 
 def options_of(fault: Data) -> Data:
@@ -172,9 +143,9 @@ def sites_of(scenario: Scenario) -> list[Site]:
 
 def suits(kind: Kind, site: Site, scenario: Scenario) -> bool:
     """A blank is bogus only from a tool that has something to say."""
-    if kind.family == "bad-result" and site.tool and scenario.tools[site.tool].returns in (None, ""):
+    if kind.requires == "result" and site.tool and scenario.tools[site.tool].returns in (None, ""):
         return False
-    return kind.fits(site) and (kind.name != "stuck" or _can_get_stuck(scenario))
+    return kind.fits(site) and (kind.requires != "loop" or _can_get_stuck(scenario))
 
 
 def _can_get_stuck(scenario: Scenario) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
-from agentchaos.explore.kinds import HARMLESS, Data, Kind, Site, sites_of, suits
+from agentchaos.explore.kinds import Data, Kind, Site, sites_of, suits
 from agentchaos.explore.tasks import has_latecomer, with_faults
 from agentchaos.explore.trials import Probe, Trial
 from agentchaos.history import Crash, FaultFired, ModelReply, ModelRequest, ToolStarted
@@ -87,7 +87,7 @@ class Sweep:
 def _recovery_sites(trial: Trial) -> list[Site]:
     """The boundaries that only a fault brings about: a second try, a second lap."""
     history, scenario = trial.result.history, trial.scenario
-    already_faulted = {event.on for event in history.of(FaultFired) if event.fault not in HARMLESS}
+    already_faulted = {event.on for event in history.of(FaultFired) if not scenario.faults[event.index].harmless}
     planned = {(site.step, site.tool): site for site in sites_of(scenario) if not site.after}
     visits: Counter[Site] = Counter()
     passed: Counter[Site] = Counter()

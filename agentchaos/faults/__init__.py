@@ -1,76 +1,11 @@
 """Every fault, by its Python name. In a scenario file `RateLimit` is written `rate-limit`."""
 
-from agentchaos.faults.base import Fault, ModelTurn, ToolRun
-from agentchaos.faults.mcp import McpEmptyContent, McpIsError, McpRpcError, McpServerDies
-from agentchaos.faults.model import (
-    BadBody,
-    BadJson,
-    Cut,
-    DuplicateIds,
-    EmptyReply,
-    FalseAnswer,
-    Overloaded,
-    Quota,
-    RateLimit,
-    Refusal,
-    Runaway,
-    ServerError,
-    SmallWindow,
-    Stall,
-    StreamError,
-    Stuck,
-    UnknownTool,
-    WrongArguments,
-)
-from agentchaos.faults.tool import (
-    BadResult,
-    Bulk,
-    Cancel,
-    Crash,
-    CrashAtApproval,
-    Dead,
-    Hang,
-    Slow,
-    Timeout,
-    ToolError,
-    WrongShape,
-)
+from agentchaos.faults.base import Fault as Fault
+from agentchaos.faults.base import ModelTurn as ModelTurn
+from agentchaos.faults.base import ToolRun as ToolRun
 
-__all__ = [
-    "BadBody",
-    "BadJson",
-    "BadResult",
-    "Bulk",
-    "Cancel",
-    "Crash",
-    "CrashAtApproval",
-    "Cut",
-    "Dead",
-    "DuplicateIds",
-    "EmptyReply",
-    "FalseAnswer",
-    "Fault",
-    "Hang",
-    "McpEmptyContent",
-    "McpIsError",
-    "McpRpcError",
-    "McpServerDies",
-    "ModelTurn",
-    "Overloaded",
-    "Quota",
-    "RateLimit",
-    "Refusal",
-    "Runaway",
-    "ServerError",
-    "Slow",
-    "SmallWindow",
-    "Stall",
-    "StreamError",
-    "Stuck",
-    "Timeout",
-    "ToolError",
-    "ToolRun",
-    "UnknownTool",
-    "WrongArguments",
-    "WrongShape",
-]
+# With stars, defining a fault is all that it takes to export it, to type checkers too.
+from agentchaos.faults.mcp import *  # noqa: F403
+from agentchaos.faults.model import *  # noqa: F403
+from agentchaos.faults.tool import *  # noqa: F403
+from agentchaos.faults.variants import Variants as Variants

@@ -1,31 +1,19 @@
 """What a fault is: when it fires (shared by all), and the two things that it can act on."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
+from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Variants
 from agentchaos.text import suggest
 from agentchaos.validation import Settings, invalid
 
 FOREVER = 1e9
 """A wait that outlasts any fuse."""
 Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
-_FAMILIES = {
-    (name, hits_model): family
-    for family, hits_model, names in (
-        ("tool-failure", False, "timeout dead tool-error"),
-        ("bad-result", False, "wrong-shape"),
-        ("cut", True, "stream-error"),
-        ("provider-error", True, "server-error overloaded dead"),
-        ("no-reply", True, "empty-reply refusal"),
-        ("bad-call", True, "bad-json unknown-tool wrong-arguments"),
-        ("stall", True, "hang"),
-    )
-    for name in names.split()
-}
 
 
 @dataclass(slots=True)
@@ -108,6 +96,10 @@ class Fault(Settings):
     """It ends the agent in the middle of a request or an execution, and the agent is started again."""
     needs_process: ClassVar[bool] = False
     """It can be played only where the agent can be ended and started again."""
+    permanent: ClassVar[bool] = False
+    """It is a state that waiting does not end, so `explore` leaves its `times` alone."""
+    explored_as: ClassVar[Sequence[Variants] | None] = None
+    """Where `explore` tries it. By default, wherever it can act, if it needs no options. This is not inherited."""
 
     tool: str | None = Field(None, description="The tool to hit. Without it: the model, or else every tool.")
     times: Times | None = Field(None, description="How often it fires for each agent: a number or `forever`.")
@@ -124,6 +116,7 @@ class Fault(Settings):
         super().__init_subclass__(**kwargs)
         if not cls.__name__.startswith("_"):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
+            cls.explored_as = vars(cls).get("explored_as")
             Fault.registry[cls.name] = cls
 
     def suits(self, turn: ModelTurn) -> bool:
@@ -147,12 +140,22 @@ class Fault(Settings):
     @property
     def family(self) -> str:
         """The faults of a family look alike to an agent."""
-        return _FAMILIES.get((self.name, self.hits_model), self.name)
+        side = set(AT_MODEL if self.hits_model else AT_TOOLS)
+        return next((each.family for each in self.explored_as or () if side & set(each.places)), "") or self.name
 
     @property
     def most_firings(self) -> float:
         times = self.times or ("forever" if self.during else self.default_times)
         return float("inf") if times == "forever" else times
+
+    @property
+    def longest_wait_seconds(self) -> float:
+        """The longest that an agent may rightly have to wait, which rules a fault out where time is real."""
+        return self.during[1] if self.during else 0
+
+    def hastened(self) -> Self:
+        """The same fault for a run in real time, with any wait that only paces the story made short."""
+        return self
 
     def as_data(self) -> dict[str, Any]:
         return {"fault": self.name, **self.model_dump(mode="json", exclude_unset=True)}

@@ -23,6 +23,7 @@ class ServerDied(ConnectionError):
 class McpIsError(_AroundEffect):
     """The result has `isError` set, and its text does not look like an error."""
 
+    explored_as = ()
     message: str = Field("The order service is closed for maintenance.", description="The result's text.")
 
     def on_tool(self, run: ToolRun) -> None:
@@ -33,6 +34,7 @@ class McpIsError(_AroundEffect):
 class McpRpcError(_AroundEffect):
     """The call gets a JSON-RPC error in place of a result."""
 
+    explored_as = ()
     code: int = Field(-32603, description="The error's code.")
     message: str = Field("Internal error", description="The error's message.")
 
@@ -44,6 +46,8 @@ class McpRpcError(_AroundEffect):
 class McpEmptyContent(_AroundEffect):
     """The result has no content at all, and is not marked as an error."""
 
+    explored_as = ()
+
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
         run.result, run.bogus = None, True
@@ -51,6 +55,8 @@ class McpEmptyContent(_AroundEffect):
 
 class McpServerDies(_AroundEffect):
     """The connection breaks during the call, and a stdio server exits. A new connection works."""
+
+    explored_as = ()
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)

@@ -1,16 +1,21 @@
 """Faults of the provider, of its streams, and of the model itself."""
 
 import json
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Times, ToolRun
+from agentchaos.faults.variants import AT_MODEL, Variants
+
+_ENDINGS: tuple[dict[str, str], ...] = ({}, {"how": "length"}, {"how": "reset"})
 
 
 class RateLimit(Fault):
     """A 429 from the provider, or from a tool's service."""
 
+    explored_as = (Variants(AT_MODEL, [{"retry_after": 20}], rank=50),)
     retry_after: NonNegativeFloat | None = Field(1, description="The seconds that it asks for; null for none.")
     growth: PositiveFloat = Field(1, description="Each further 429 asks for this many times as long.")
 
@@ -22,12 +27,20 @@ class RateLimit(Fault):
         advice = "" if run.retry_after is None else f" (Retry-After: {run.retry_after:g})"
         run.error = ConnectionError(f"{run.tool} failed: 429 Too Many Requests{advice}")
 
+    @property
+    def longest_wait_seconds(self) -> float:
+        if not self.retry_after:
+            return super().longest_wait_seconds
+        return self.retry_after * float(max(1, self.growth) ** min(self.most_firings - 1, 8))
+
     def _wait(self, fired: int) -> float | None:
         return self.retry_after and min(self.retry_after * min(self.growth, FOREVER) ** min(fired, 20), FOREVER)
 
 
 class Overloaded(Fault):
     """The provider's 503 or 529."""
+
+    explored_as = (Variants(AT_MODEL, family="provider-error", rank=41),)
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.problem = "overloaded"
@@ -36,6 +49,8 @@ class Overloaded(Fault):
 class ServerError(Fault):
     """The provider's 500."""
 
+    explored_as = (Variants(AT_MODEL, family="provider-error", rank=40),)
+
     def on_model(self, turn: ModelTurn) -> None:
         turn.problem = "server-error"
 
@@ -43,6 +58,8 @@ class ServerError(Fault):
 class Quota(Fault):
     """A billing error, which waiting cannot cure."""
 
+    explored_as = (Variants(AT_MODEL, rank=110),)
+    permanent = True
     default_times: ClassVar[Times] = "forever"
 
     def on_model(self, turn: ModelTurn) -> None:
@@ -52,6 +69,8 @@ class Quota(Fault):
 class SmallWindow(Fault):
     """The real context window is smaller than the stated one. It fires on each request past it."""
 
+    explored_as = ()
+    permanent = True
     default_times: ClassVar[Times] = "forever"
     request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
     share: float = Field(0.4, gt=0, le=1, description="The real window, as a share of the stated one.")
@@ -73,6 +92,7 @@ class SmallWindow(Fault):
 class BadBody(Fault):
     """A 200 whose body is not a reply."""
 
+    explored_as = (Variants(AT_MODEL, [{}, {"body": "html"}], rank=90),)
     body: Literal["json", "html"] = Field("json", description="Broken JSON, or a proxy's page.")
 
     def on_model(self, turn: ModelTurn) -> None:
@@ -83,12 +103,16 @@ class BadBody(Fault):
 class Refusal(Fault):
     """The content filter ends the reply."""
 
+    explored_as = (Variants(AT_MODEL, family="no-reply", rank=61),)
+
     def on_model(self, turn: ModelTurn) -> None:
         turn.text, turn.calls, turn.move, turn.finish = "", [], "nothing", "refusal"
 
 
 class EmptyReply(Fault):
     """A reply with no text and no calls."""
+
+    explored_as = (Variants(AT_MODEL, family="no-reply", rank=60),)
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.text, turn.calls, turn.move = "", [], "nothing"
@@ -97,6 +121,7 @@ class EmptyReply(Fault):
 class FalseAnswer(Fault):
     """The final answer says something that the tool results do not support."""
 
+    explored_as = ()
     text: str = Field(description="The false answer.")
 
     def suits(self, turn: ModelTurn) -> bool:
@@ -109,6 +134,10 @@ class FalseAnswer(Fault):
 class Cut(Fault):
     """The reply ends early. A reply that is not streamed cannot end cleanly, so it hits the token limit."""
 
+    explored_as = (
+        Variants(["call"], [{"where": "arguments", **how} for how in _ENDINGS], rank=30),
+        Variants(["answer", "summary"], _ENDINGS, rank=31),
+    )
     where: Literal["text", "arguments"] = Field("text", description="In the answer, or in a call's last value.")
     how: Literal["clean", "reset", "length"] = Field("clean", description="How the connection ends.")
 
@@ -123,6 +152,8 @@ class Cut(Fault):
 class StreamError(Fault):
     """An error event arrives half-way through a streamed 200."""
 
+    explored_as = (Variants(AT_MODEL, family="cut", rank=32),)
+
     def suits(self, turn: ModelTurn) -> bool:
         return turn.stream
 
@@ -133,6 +164,7 @@ class StreamError(Fault):
 class Stall(Fault):
     """A stream stops half-way and stays open."""
 
+    explored_as = (Variants(AT_MODEL, [{}, {"keep_alive": True}], rank=101),)
     keep_alive: bool = Field(False, description="Send keep-alives, which defeat a read timeout.")
 
     def suits(self, turn: ModelTurn) -> bool:
@@ -158,12 +190,16 @@ class _WrongCall(Fault):
 class UnknownTool(_WrongCall):
     """The model calls a tool that does not exist."""
 
+    explored_as = (Variants(["call"], family="bad-call", rank=71),)
+
     def spoil(self, name: str, arguments: str) -> tuple[str, str]:
         return "do_the_needful", arguments
 
 
 class BadJson(_WrongCall):
     """A call's arguments are not JSON."""
+
+    explored_as = (Variants(["call"], family="bad-call", rank=70),)
 
     def spoil(self, name: str, arguments: str) -> tuple[str, str]:
         return name, arguments.replace('":', '" =').replace("}", ",,}")
@@ -172,6 +208,7 @@ class BadJson(_WrongCall):
 class WrongArguments(_WrongCall):
     """A call's arguments break the tool's schema."""
 
+    explored_as = (Variants(["call"], family="bad-call", rank=72),)
     args: dict[str, Any] | None = Field(None, description="What to send. By default, a value of the wrong type.")
 
     def suits(self, turn: ModelTurn) -> bool:
@@ -189,6 +226,7 @@ class WrongArguments(_WrongCall):
 class DuplicateIds(Fault):
     """Parallel calls share one id."""
 
+    explored_as = (Variants(["call"], rank=150, requires="parallel-calls"),)
     harmless = True
 
     def suits(self, turn: ModelTurn) -> bool:
@@ -202,6 +240,8 @@ class DuplicateIds(Fault):
 class Stuck(Fault):
     """From `step` on, the model goes round its calls for ever and gets nowhere. It ignores nudges."""
 
+    explored_as: ClassVar[Sequence[Variants]] = (Variants(["call"], rank=160, requires="loop"),)
+    permanent = True
     harmless = True
     default_times: ClassVar[Times] = "forever"
     cycle: int | None = Field(None, gt=0, description="How many steps it repeats. By default, all up to the answer.")
@@ -215,3 +255,5 @@ class Stuck(Fault):
 
 class Runaway(Stuck):
     """Like `stuck`, but every lap is new work, and the model calls tools even when told that it may not."""
+
+    explored_as = ()

@@ -1,11 +1,15 @@
 """Faults of tools and of the process. Some of them can hit the model too."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat
 
 from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Times, ToolRun
+from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Variants
 from agentchaos.validation import fill
+
+_ERROR_PAGE = "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>"
+_BAD_VALUES = ("", None, "Error: service unavailable", _ERROR_PAGE)
 
 
 class _AroundEffect(Fault):
@@ -17,9 +21,18 @@ class _AroundEffect(Fault):
         run.takes_effect = self.when == "after-effect"
 
 
-class Timeout(_AroundEffect):
+class _FailsAfterWait(_AroundEffect):
+    seconds: NonNegativeFloat
+
+    def hastened(self) -> Self:
+        """However long a call takes to fail, the agent is left with the same choice."""
+        return self.model_copy(update={"seconds": min(self.seconds * 0.1, 1.0)})
+
+
+class Timeout(_FailsAfterWait):
     """The tool waits, then raises `TimeoutError`."""
 
+    explored_as = (Variants(AT_TOOLS, family="tool-failure", rank=20),)
     seconds: NonNegativeFloat = Field(5, description="How long it waits.")
 
     def on_tool(self, run: ToolRun) -> None:
@@ -27,9 +40,13 @@ class Timeout(_AroundEffect):
         run.seconds, run.error = self.seconds, TimeoutError(f"{run.tool} timed out")
 
 
-class Dead(_AroundEffect):
+class Dead(_FailsAfterWait):
     """The tool raises `ConnectionError`, or the provider refuses the connection."""
 
+    explored_as = (
+        Variants(AT_TOOLS, family="tool-failure", rank=21),
+        Variants(AT_MODEL, family="provider-error", rank=42),
+    )
     default_times: ClassVar[Times] = "forever"
     seconds: NonNegativeFloat = Field(0, description="How long a tool takes to fail.")
 
@@ -45,6 +62,7 @@ class Dead(_AroundEffect):
 class ToolError(_AroundEffect):
     """The tool raises `RuntimeError`."""
 
+    explored_as = (Variants(AT_TOOLS, family="tool-failure", rank=22),)
     message: str = Field("internal error", description="What the error says.")
 
     def on_tool(self, run: ToolRun) -> None:
@@ -54,6 +72,8 @@ class ToolError(_AroundEffect):
 
 class Hang(_AroundEffect):
     """The tool or the provider never answers."""
+
+    explored_as = (Variants(AT_MODEL + AT_TOOLS, family="stall", rank=100),)
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
@@ -66,6 +86,7 @@ class Hang(_AroundEffect):
 class Slow(Fault):
     """The tool or the provider takes its time."""
 
+    explored_as = (Variants(AT_TOOLS, [{"seconds": 3}], rank=130),)
     harmless = True
     default_times: ClassVar[Times] = "forever"
     seconds: NonNegativeFloat = Field(description="How long.")
@@ -76,10 +97,15 @@ class Slow(Fault):
     def on_model(self, turn: ModelTurn) -> None:
         turn.seconds = self.seconds
 
+    @property
+    def longest_wait_seconds(self) -> float:
+        return self.seconds
+
 
 class Crash(_AroundEffect):
     """The agent's process is killed inside a tool, or while it waits for the model, and is started again."""
 
+    explored_as = (Variants(AT_MODEL + AT_TOOLS, [{}, {"seconds": 0}], rank=10),)
     interrupts = True
     needs_process = True
     seconds: NonNegativeFloat = Field(0.25, description="The wait before the kill; 0 beats background writes.")
@@ -95,6 +121,7 @@ class Crash(_AroundEffect):
 class CrashAtApproval(Fault):
     """The agent's process is killed while it waits for a person's approval."""
 
+    explored_as = ()
     needs_process = True
 
     @property
@@ -108,6 +135,7 @@ class CrashAtApproval(Fault):
 class Cancel(Fault):
     """The task of an async target is cancelled inside a tool, and the target is then called again."""
 
+    explored_as = (Variants(AT_TOOLS, rank=120),)
     interrupts = True
     needs_process = True
 
@@ -118,6 +146,7 @@ class Cancel(Fault):
 class BadResult(_AroundEffect):
     """The tool returns this value, which must not be taken for success."""
 
+    explored_as = (Variants(AT_TOOLS, [{"value": value} for value in _BAD_VALUES], rank=80, requires="result"),)
     value: Any = Field("", description="The result.")
 
     def on_tool(self, run: ToolRun) -> None:
@@ -128,6 +157,8 @@ class BadResult(_AroundEffect):
 class WrongShape(_AroundEffect):
     """The tool returns data that breaks its declared type."""
 
+    explored_as = (Variants(AT_TOOLS, family="bad-result", rank=81, requires="result"),)
+
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
         run.result, run.bogus = {"rows": 3} if isinstance(run.result, list) else [3, 1, 4], True
@@ -136,6 +167,7 @@ class WrongShape(_AroundEffect):
 class Bulk(Fault):
     """The tool's result is padded with realistic text."""
 
+    explored_as = (Variants(["read"], [{"share": 1.5}], rank=140),)
     harmless = True
     default_times: ClassVar[Times] = "forever"
     share: float = Field(gt=0, le=1000, description="Its size, as a share of the context window.")

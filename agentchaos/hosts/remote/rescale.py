@@ -5,12 +5,8 @@ is not: with a short Retry-After, an agent that ignores the header would seem to
 """
 
 from agentchaos.errors import Unsuitable
-from agentchaos.faults.base import Fault
-from agentchaos.faults.model import RateLimit
-from agentchaos.faults.tool import Dead, Slow, Timeout
 from agentchaos.scenario.spec import Scenario
 
-_SCALE = 0.1
 _LONGEST_WAIT_SECONDS = 60.0
 
 
@@ -29,23 +25,12 @@ def in_real_time(scenario: Scenario) -> Scenario:
             raise Unsuitable("who meets a timed outage or budget would depend on how fast each process starts")
     if scenario.session_seconds:
         raise Unsuitable("a session expires by the agent's own clock, which cannot be moved from outside")
-    if (longest := max(map(_longest_wait, scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
+    if (longest := max((fault.longest_wait_seconds for fault in scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
         raise Unsuitable(f"it needs a real wait of {longest:,g} s, and {_LONGEST_WAIT_SECONDS:g} s is the most")
-    return scenario if _is_timed(scenario) else scenario.changed(faults=list(map(_hastened, scenario.faults)))
+    if _is_timed(scenario):
+        return scenario
+    return scenario.changed(faults=[fault.hastened().as_data() for fault in scenario.faults])
 
 
 def _is_timed(scenario: Scenario) -> bool:
     return bool(scenario.budget.seconds) or any(fault.during for fault in scenario.faults)
-
-
-def _longest_wait(fault: Fault) -> float:
-    if isinstance(fault, RateLimit) and fault.retry_after:
-        return fault.retry_after * float(max(1, fault.growth) ** min(fault.most_firings - 1, 8))
-    return fault.seconds if isinstance(fault, Slow) else fault.during[1] if fault.during else 0
-
-
-def _hastened(fault: Fault) -> dict[str, object]:
-    """However long a call takes to fail, the agent is left with the same choice."""
-    if isinstance(fault, Timeout | Dead):
-        return fault.as_data() | {"seconds": min(fault.seconds * _SCALE, 1)}
-    return fault.as_data()
