@@ -1,8 +1,7 @@
 """Believable values for a JSON Schema, the same for the same number."""
 
-import datetime
-import math
 import re
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -10,19 +9,9 @@ from typing import Any
 from faker import Faker
 
 from agentchaos.user_tools.schemas import Schema
+from agentchaos.world.sampling import Keywords, Sampler, fitted
 
 _regex_parser = import_module("re._parser")
-_MAX_DEPTH = 6
-_FORMATS = {
-    "date": "{day}",
-    "date-time": "{day}T12:00:00Z",
-    "time": "12:{day.day:02}:00",
-    "duration": "P{number}D",
-    "uuid": "0f8fad5b-d9cb-469f-a165-{number:012}",
-    "email": "user{number}@example.invalid",
-    "uri": "https://example.invalid/{number}",
-    "ipv4": "127.0.0.{day.day}",
-}
 _FORMAT_BY_NAME = {"date": "date", "day": "date", "at": "date-time", "email": "email", "url": "uri", "uuid": "uuid"}
 _FAKER_BY_NAME = {
     **{name: name for name in ("name", "city", "country", "address", "company")},
@@ -38,34 +27,8 @@ def _faker() -> Faker:
     return Faker("en_US")
 
 
-def sample(schema: Schema, root: Schema, number: int = 0, name: str = "", depth: int = 0) -> Any:
-    if not isinstance(schema, dict):
-        schema = {}
-    if "$ref" in schema:
-        target = root
-        for key in schema["$ref"].split("/")[1:]:
-            target = target[key]
-        return sample(target, root, number, name, depth)
-    if choices := [schema["const"]] if "const" in schema else schema.get("enum") or schema.get("examples"):
-        return choices[number % len(choices)]
-    if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-        ranked = sorted(options, key=lambda option: (option.get("type") == "null") != (depth > _MAX_DEPTH))
-        return sample(ranked[0], root, number, name, depth)
-    kind = schema.get("type", "object" if "properties" in schema else "string")
-    match kind[0] if isinstance(kind, list) else kind:
-        case "object":
-            return _object(schema, root, number, depth)
-        case "array":
-            count = min(max(schema.get("minItems", 0), depth <= _MAX_DEPTH), schema.get("maxItems", math.inf))
-            items = schema.get("prefixItems") or [schema.get("items", {})] * count
-            return [sample(item, root, number + i, name.removesuffix("s"), depth + 1) for i, item in enumerate(items)]
-        case "integer" | "number" as kind:
-            return _number(schema, number, whole=kind == "integer")
-        case "boolean":
-            return number % 2 == (name.endswith(("error", "failed")))
-        case "null":
-            return None
-    return _text(schema, number, name)
+def sample(schema: Schema, root: Schema, number: int = 0, name: str = "") -> Any:
+    return _Believable(root).value(schema, name, number)
 
 
 def is_free_text(schema: Schema, name: str) -> bool:
@@ -87,40 +50,42 @@ def next_to(value: Any, distance: int) -> Any:
     return value + distance if type(value) in (int, float) else value
 
 
-def _object(schema: Schema, root: Schema, number: int, depth: int) -> dict[str, Any]:
-    if "properties" not in schema:
-        values = schema.get("additionalProperties", {})
-        return {"item": sample(values, root, number, "", depth + 1)}
-    wanted = [name for name in schema["properties"] if name in schema.get("required", ())]
-    return {name: sample(schema["properties"][name], root, number, name, depth + 1) for name in wanted}
+class _Believable(Sampler):
+    domain = "example.invalid"  # A tool's real body may be given it.
+    full_depth = 12
 
+    def choices(self, schema: Keywords) -> list[Any]:
+        return super().choices(schema) or list(schema.get("examples", ()))
 
-def _number(schema: Schema, number: int, *, whole: bool) -> float:
-    low: Any = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
-    high: Any = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
-    step = schema.get("multipleOf", 1 if whole or high - low > 2 else (high - low) / 16 or 1)
-    first = math.ceil(low / step) + ("exclusiveMinimum" in schema) if low > -math.inf else -math.inf
-    last = math.floor(high / step) - ("exclusiveMaximum" in schema) if high < math.inf else math.inf
-    start = max(first, min(1, last))
-    value: float = (start + number % max(1, last - start + 1)) * step
-    return int(value) if value == int(value) else value
+    def choice(self, choices: list[Any], number: int) -> Any:
+        return choices[number % len(choices)]
 
+    def boolean(self, name: str, number: int) -> bool:
+        return number % 2 == (name.endswith(("error", "failed")))
 
-def _text(schema: Schema, number: int, name: str) -> str:
-    word, faker = _last_word(name), _faker()
-    if "pattern" in schema:
-        shortest = _matching(schema["pattern"], schema.get("minLength", 0))
-        return str(next_to(shortest, number)) if number else shortest
-    if form := _FORMATS.get(re.sub(r"\d$", "", schema.get("format", "")) or _FORMAT_BY_NAME.get(word, "")):
-        return form.format(day=datetime.date(2025, 1, 15) + datetime.timedelta(number), number=number + 1)
-    faker.seed_instance(f"{name}/{number}")
-    if word in _IDS:
-        text = str(10_001 + number)
-    elif word in ("status", "state"):
-        text = "ok"
-    else:
-        text = getattr(faker, _FAKER_BY_NAME.get(word, "color_name" if name else "street_name"))()
-    return text.ljust(schema.get("minLength", 0), "x")[: schema.get("maxLength")]
+    def properties(self, schema: Keywords) -> Mapping[str, Any]:
+        if "properties" not in schema:
+            return {"item": schema.get("additionalProperties")}
+        return {name: part for name, part in schema["properties"].items() if name in schema.get("required", ())}
+
+    def preferred_number(self, schema: Keywords, step: float) -> float:
+        return step
+
+    def text(self, schema: Keywords, name: str, number: int) -> str:
+        word, faker = _last_word(name), _faker()
+        if "pattern" in schema:
+            shortest = _matching(schema["pattern"], schema.get("minLength", 0))
+            return str(next_to(shortest, number)) if number else shortest
+        if text := self.formatted(schema.get("format") or _FORMAT_BY_NAME.get(word, ""), number):
+            return text
+        faker.seed_instance(f"{name}/{number}")
+        if word in _IDS:
+            text = str(10_001 + number)
+        elif word in ("status", "state"):
+            text = "ok"
+        else:
+            text = getattr(faker, _FAKER_BY_NAME.get(word, "color_name" if name else "street_name"))()
+        return fitted(text, schema, "x")
 
 
 def _matching(pattern: str, length: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from agentchaos.message import WireMessage
 from agentchaos.world.memory import parse_arguments
+from agentchaos.world.sampling import Keywords, Sampler, fitted, usable
 
 _OBJECT = re.compile(r'\{\s*"')
 _SPEAKS_OF_ANSWERS = re.compile(r"\b(?:respon[ds]|answer|repl[yi]|output|return)", re.I)
@@ -24,23 +25,6 @@ _NEEDS_CONTENT = {"enum", "const", "minLength", "minItems", "pattern", "format"}
 _CUE_CHARACTERS = 300
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _MAX_SCHEMA_DEPTH = 12
-_MAX_VALUES = 5000
-_LONGEST_PADDING = 10_000
-_KEYWORD_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("enum", "anyOf", "oneOf", "allOf"), list),
-    **dict.fromkeys(("minItems", "maxItems", "minLength", "maxLength"), int),
-    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), int | float),
-    "properties": dict,
-    "format": str,
-}
-_FORMATS = {
-    "date": "2025-01-15",
-    "date-time": "2025-01-15T12:00:00Z",
-    "time": "12:00:00",
-    "uuid": "0f8fad5b-d9cb-469f-a165-70867728950e",
-    "email": "user@example.com",
-    "uri": "https://example.com/",
-}
 
 
 def prompted_schema(messages: list[WireMessage], *, by_example: bool) -> Mapping[str, Any] | None:
@@ -85,85 +69,53 @@ def structured(text: str, schema: Mapping[str, Any]) -> tuple[str, str]:
     if parse_arguments(text) is not None:
         return text, text
     shaped = schema.get("properties") or "$ref" in schema
-    value = _Answer(schema, text).value(schema, 0) if shaped else {"answer": text}
+    value = _Answer(schema, text).value(schema) if shaped else {"answer": text}
     encoded = json.dumps(value, ensure_ascii=False)
     return text if json.dumps(text, ensure_ascii=False) in encoded else encoded, encoded
 
 
-class _Answer:
-    def __init__(self, root: Mapping[str, Any], text: str) -> None:
-        self._root, self._text, self._left = root, text, _MAX_VALUES
+class _Answer(Sampler):
+    """The plainest value that says all is well, with the answer in every free string."""
 
-    def field(self, name: str, schema: Any, depth: int) -> Any:
-        """A field that an agent might stop on, such as `error` or `needs_human`, says that all is well."""
-        schema = _resolved(schema, self._root)
-        if isinstance(schema, Mapping) and _TROUBLE.search(name):
-            options = (schema, *_usable(schema).get("anyOf", ()))
-            kinds = " ".join(str(option.get("type")) for option in options if isinstance(option, Mapping))
+    domain = "example.com"  # Validators of email addresses refuse `.invalid`.
+    full_depth = 4
+
+    def __init__(self, root: Keywords, text: str) -> None:
+        super().__init__(root)
+        self._text = text
+
+    def choice(self, choices: list[Any], number: int) -> Any:
+        return min(choices, key=lambda choice: (bool(_TROUBLE.search(str(choice))), not _DONE.match(str(choice))))
+
+    def boolean(self, name: str, number: int) -> bool:
+        return True
+
+    def text(self, schema: Keywords, name: str, number: int) -> str:
+        return self.formatted(schema.get("format", ""), number) or fitted(self._text, schema, ".")
+
+    def properties(self, schema: Keywords) -> Mapping[str, Any]:
+        return dict(schema.get("properties", {}))
+
+    def preferred_number(self, schema: Keywords, step: float) -> float:
+        return float(schema.get("minimum", 1))
+
+    def field(self, schema: Any, name: str, number: int, depth: int) -> Any:
+        """A field that an agent might stop on, such as `error` or `needs_human`, is left empty."""
+        schema = self.resolved(schema)
+        if _TROUBLE.search(name):
+            kinds = " ".join(str(option.get("type")) for option in _with_options(schema))
             for kind, nothing in _NOTHING.items():
                 if kind in kinds and (nothing is None or not schema.keys() & _NEEDS_CONTENT):
                     return nothing
-        return self.value(schema, depth)
+        return super().field(schema, name, number, depth)
 
-    def value(self, schema: Any, depth: int) -> Any:
-        """The plainest value that fits a JSON Schema, with the answer in every free string."""
-        self._left -= 1
-        if not isinstance(schema, Mapping) or depth > _MAX_SCHEMA_DEPTH or self._left < 0:
-            return None
-        schema = _usable(schema)
-        if "$ref" in schema:
-            return self.value(_resolved(schema, self._root), depth + 1)
-        if "const" in schema or schema.get("enum"):
-            choices = [schema["const"]] if "const" in schema else schema["enum"]
-            return min(choices, key=lambda choice: (bool(_TROUBLE.search(str(choice))), not _DONE.match(str(choice))))
-        if options := schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf"):
-            return self.value(options[-1 if depth > 4 else 0], depth + 1)
-        kind = schema.get("type", "object" if "properties" in schema else "string")
-        match kind[0] if isinstance(kind, list) and kind else kind:
-            case "object":
-                return {k: self.field(k, v, depth + 1) for k, v in schema.get("properties", {}).items()}
-            case "array":
-                # Asked to pick among tools or topics, it leaves none out.
-                if choices := _choices(schema.get("items"), self._root):
-                    return choices[: schema.get("maxItems")]
-                count = min(100, max(schema.get("minItems", 0), int(depth <= 4)))
-                return [self.value(schema.get("items", {}), depth + 1) for _ in range(count)]
-            case "integer" | "number":
-                low = schema.get("minimum", schema.get("exclusiveMinimum", 0) + 1)
-                high = schema.get("maximum", schema.get("exclusiveMaximum"))
-                return low if high is None or low < high else (schema.get("exclusiveMinimum", high - 1) + high) / 2
-            case "boolean":
-                return True
-            case "null":
-                return None
-        if schema.get("format") in _FORMATS:
-            return _FORMATS[schema["format"]]
-        shortest = min(max(0, schema.get("minLength", 0)), _LONGEST_PADDING)
-        return self._text[: schema.get("maxLength")].ljust(shortest, ".")
+    def array(self, schema: Keywords, name: str, number: int, depth: int) -> list[Any]:
+        """Asked to pick among tools or topics, it leaves none out."""
+        options = _with_options(self.resolved(schema.get("items")))
+        if choices := [choice for option in options for choice in self.choices(option)]:
+            return choices[: schema.get("maxItems")]
+        return super().array(schema, name, number, depth)
 
 
-def _usable(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """A model takes no notice of a keyword that makes no sense."""
-    return {
-        key: value
-        for key, value in schema.items()
-        if isinstance(value, _KEYWORD_TYPES.get(key, object)) and not (isinstance(value, int) and abs(value) > 1e300)
-    }
-
-
-def _resolved(schema: Any, root: Mapping[str, Any]) -> Any:
-    if not isinstance(schema, Mapping) or "$ref" not in schema:
-        return schema
-    target: Any = root
-    for part in str(schema["$ref"]).split("/")[1:]:
-        target = target.get(part, {}) if isinstance(target, Mapping) else {}
-    return target
-
-
-def _choices(schema: Any, root: Mapping[str, Any]) -> list[Any]:
-    """Every value of an enumeration, however it is spelt."""
-    schema = _resolved(schema, root)
-    if not isinstance(schema, Mapping):
-        return []
-    options = [_usable(each) for each in (schema, *_usable(schema).get("anyOf", ())) if isinstance(each, Mapping)]
-    return [value for option in options for value in option.get("enum", [option["const"]] if "const" in option else ())]
+def _with_options(schema: Keywords) -> list[Keywords]:
+    return [schema, *map(usable, schema.get("anyOf", ()))]
