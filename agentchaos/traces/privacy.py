@@ -7,18 +7,9 @@ from unicodedata import normalize
 
 from faker import Faker
 
-from agentchaos.redaction import REDACTED, redact
+from agentchaos.redaction import REDACTED, names_a_secret, redact
 from agentchaos.traces.files import as_text, parsed
 
-_SECRET_KEY = re.compile(
-    r"pass(word|wd|phrase)|secret|apikey|authorization|credential|cookie|(private|access|signing)key"
-    r"|(?<!page)(?<!next)token$|^(pwd|pass|pin|otp|cvv|cvc|auth|sig|signature)$"
-)
-_SECRET = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[^-]*(?:-----END [A-Z ]{0,30}-----)?"
-    r"|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\bBasic (?=\S*[\d=+/])[A-Za-z0-9+/=]{12,}"
-    r"|\b(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|whsec_|[sr]k_(?:live|test)_|SG\.)[\w.-]{10,}"
-)
 _PERSONAL_KEYS = {
     "email": r"email",
     "digits": r"phone|mobile|^tel$|ssn$|socialsecurity|passport|iban|(card|account|licen[cs]e)(number|no)$|taxid"
@@ -84,7 +75,7 @@ class Scrubber:
             return REDACTED
         if isinstance(value, str):
             value = normalize("NFC", value)
-            text = redact(_SECRET.sub(REDACTED, value), ())
+            text = redact(value, ())
             return (sort and self._stand_ins.get(value)) or self._with_stand_ins(text)
         stand_in = self._stand_ins.get(str(value), "")
         return type(value)(stand_in) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", stand_in) else value
@@ -104,7 +95,7 @@ class Scrubber:
 
     def _sort_of(self, key: str, around: str | None) -> str | None:
         plain = re.sub(r"[\W_]", "", key.lower())
-        if around == "secret" or _SECRET_KEY.search(plain):
+        if around == "secret" or names_a_secret(key):
             return "secret"
         return next((sort for sort, pattern in _PERSONAL_KEYS.items() if re.search(pattern, plain)), None)
 

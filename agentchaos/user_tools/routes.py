@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -10,12 +11,13 @@ import httpx
 import respx
 
 from agentchaos.faults.base import FOREVER, ToolRun
+from agentchaos.redaction import may_name_a_secret
 from agentchaos.world.exchange import Head, HttpRequest, ReadTimeout, Refused, Reset
 from agentchaos.world.tools.execution import as_text
+from agentchaos.world.tools.http_errors import http_failure
 
 _FORM = re.compile(r"(?:(GET|HEAD|POST|PUT|PATCH|DELETE) +)?((?:https?://[^\s/?#{]+|(?=/))(?:/[^\s?#]*)?)")
 _PARAMETER = re.compile(r"\{([A-Za-z_]\w*)\}")
-_CREDENTIAL = re.compile(r"key|secret|token|passw|auth|signature", re.I)
 
 
 class Service:
@@ -50,7 +52,7 @@ class Service:
 
 def _without_credentials(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _without_credentials(item) for name, item in value.items() if not _CREDENTIAL.search(name)}
+        return {name: _without_credentials(item) for name, item in value.items() if not may_name_a_secret(name)}
     return list(map(_without_credentials, value)) if isinstance(value, list) else value
 
 
@@ -66,16 +68,14 @@ def response_to(run: ToolRun, request: HttpRequest) -> Head:
     error = run.error
     if error is None:
         return _with_body(run.result, bogus=run.bogus)
-    if isinstance(error, TimeoutError):
-        if request.read_timeout is not None or run.seconds >= FOREVER:
-            raise ReadTimeout("timed out")
-        return _problem(504, "Gateway Timeout")  # The client would wait for ever, but a proxy does not.
-    if run.retry_after is not None or "429" in str(error):
-        wait = {} if run.retry_after is None else {"retry-after": f"{run.retry_after:g}"}
-        return _problem(429, "Too Many Requests", **wait)
-    if isinstance(error, ConnectionError):
+    # A client with no timeout would wait for ever, but a proxy does not.
+    if isinstance(error, TimeoutError) and (request.read_timeout is not None or run.seconds >= FOREVER):
+        raise ReadTimeout("timed out")
+    status, _, headers = http_failure(error, run.retry_after, took_effect=run.takes_effect)
+    if status is None:
         raise Reset("connection reset by peer") if run.takes_effect else Refused("connection refused")
-    return _problem(500 if run.takes_effect else 503, str(error))
+    message = HTTPStatus(status).phrase if status in (429, 504) else str(error)
+    return Head(status, {"content-type": "application/json", **headers}, json.dumps({"error": message}).encode())
 
 
 def _with_body(result: Any, *, bogus: bool) -> Head:
@@ -84,7 +84,3 @@ def _with_body(result: Any, *, bogus: bool) -> Head:
         stated = re.search(r"<title>([45]\d\d)\b", result) if bogus else None
         status, kind = int(stated[1]) if stated else 200, "text/html; charset=utf-8"
     return Head(status, {"content-type": kind}, as_text(result).encode())
-
-
-def _problem(status: int, message: str, **headers: str) -> Head:
-    return Head(status, {"content-type": "application/json", **headers}, json.dumps({"error": message}).encode())

@@ -1,7 +1,6 @@
 """The world behind a listener: the model on every wire, the tools, and what an agent may tell us."""
 
 import asyncio
-import math
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -27,6 +26,7 @@ from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, Refused, 
 from agentchaos.world.provider import LATENCY_SECONDS
 from agentchaos.world.tools.doubles import make_double
 from agentchaos.world.tools.execution import execute
+from agentchaos.world.tools.http_errors import http_failure
 
 _KEEP_ALIVE_SECONDS = 0.1
 """More often than any read timeout, since the client's is not known."""
@@ -141,9 +141,7 @@ class WorldApp(Listener):
         except BadCall as why:
             raise Rejected(400 if name in self.world.scenario.tools else 404, str(why)) from None
         except Exception as error:
-            status = 504 if isinstance(error, TimeoutError) else 503 if isinstance(error, ConnectionError) else 500
-            wait = getattr(error, "retry_after", None)
-            headers = {} if wait is None else {"retry-after": str(math.ceil(wait))}
+            _, status, headers = http_failure(error, getattr(error, "retry_after", None))
             await call.respond_json({"error": f"{type(error).__name__}: {error}"}, status, headers)
         else:
             await call.respond_json(result)
