@@ -9,16 +9,28 @@ if TYPE_CHECKING:
     from agentchaos.api import run
     from agentchaos.checks import check
     from agentchaos.errors import UsageError
+    from agentchaos.explore.explorer import Exploration
+    from agentchaos.explore.findings import Counterexample
     from agentchaos.exploring import assert_survives
+    from agentchaos.history import History
+    from agentchaos.hosts.fixture import Chaos
     from agentchaos.job import Budget, Job, Role, guard_fired, offers
+    from agentchaos.results import Report, Result, Violation
     from agentchaos.scenario.spec import Scenario
 
 __all__ = [
     "Budget",
+    "Chaos",
+    "Counterexample",
+    "Exploration",
+    "History",
     "Job",
+    "Report",
+    "Result",
     "Role",
     "Scenario",
     "UsageError",
+    "Violation",
     "assert_survives",
     "check",
     "faults",
@@ -30,10 +42,17 @@ __all__ = [
 
 _HOMES = {
     "Budget": "job",
+    "Chaos": "hosts.fixture",
+    "Counterexample": "explore.findings",
+    "Exploration": "explore.explorer",
+    "History": "history",
     "Job": "job",
+    "Report": "results",
+    "Result": "results",
     "Role": "job",
     "Scenario": "scenario.spec",
     "UsageError": "errors",
+    "Violation": "results",
     "assert_survives": "exploring",
     "check": "checks",
     "guard_fired": "job",

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from importlib.machinery import PathFinder
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
@@ -14,7 +14,7 @@ from agentchaos.job import Job
 from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.spec import Scenario
-from agentchaos.settings import Project, read_project
+from agentchaos.settings import Overrides, Project, read_project
 from agentchaos.text import suggest
 
 
@@ -22,13 +22,14 @@ def run(
     *scenarios: str | os.PathLike[str] | Scenario,
     target: str | Callable[[Job], Any] | None = None,
     report_dir: str | os.PathLike[str] | None = None,
-    **settings: Any,
+    seed: int | None = None,
+    **settings: Unpack[Overrides],
 ) -> Report:
     """Run scenarios (ids, modes, paths or Scenario objects; by default the catalogue) against a target.
 
     Other keywords override `[tool.agentchaos]`, such as `seed` and `jobs`. Bad input raises UsageError.
     """
-    project = project_for(target, settings)
+    project = project_for(target, settings, seed)
     names = [os.fspath(name) for name in scenarios if not isinstance(name, Scenario)]
     chosen = load_scenarios(names, project) if names or not scenarios else []
     chosen += [scenario for scenario in scenarios if isinstance(scenario, Scenario)]
@@ -44,8 +45,8 @@ def run(
     return report
 
 
-def project_for(target: str | Callable[[Job], Any] | None, settings: dict[str, Any]) -> Project:
-    project = read_project().but(target=_name_of(target) if callable(target) else target, **settings)
+def project_for(target: str | Callable[[Job], Any] | None, settings: Overrides, seed: int | None = None) -> Project:
+    project = read_project().but(target=_name_of(target) if callable(target) else target, seed=seed, **settings)
     load_plugins(project.plugins)
     return project
 

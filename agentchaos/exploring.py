@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from agentchaos.api import project_for
 from agentchaos.errors import UsageError
@@ -18,7 +18,7 @@ from agentchaos.report.text import failure_block
 from agentchaos.report.wording import count, listing, one_line
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.scenario.spec import Scenario
-from agentchaos.settings import Project
+from agentchaos.settings import Overrides, Project
 
 _MARKS: dict[Cell, str] = {"held": "✓", "broke": "✗", "unfired": "○", "untried": "?"}
 _MOST_COLUMNS = 8
@@ -32,7 +32,7 @@ def assert_survives(
     max_runs: int = DEFAULT_RUNS,
     max_seconds: float | None = None,
     out: str | os.PathLike[str] | None = None,
-    **settings: Any,
+    **settings: Unpack[Overrides],
 ) -> Exploration:
     """Explore a target, and raise AssertionError if anything is found, or if nothing was really tried.
 

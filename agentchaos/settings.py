@@ -2,10 +2,11 @@
 
 import re
 import tomllib
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationError, model_validator
 
@@ -45,6 +46,28 @@ class Declaration(Settings):
         if self.args is not None and not self.tool:
             raise invalid("`args` needs the `tool` that takes them", "args")
         return self
+
+
+class Overrides(TypedDict, total=False):
+    """The settings as keywords, but for `target` and `seed`, which each call spells out. None is no change."""
+
+    entry: str | None
+    arguments: Mapping[str, Any] | None
+    reads: Sequence[str | Mapping[str, Any]] | None
+    writes: Sequence[str | Mapping[str, Any]] | None
+    command: str | None
+    offers: Sequence[Offer] | None
+    context_window: int | None
+    limits: Mapping[str, float] | None
+    allow_hosts: Sequence[str] | None
+    answer_tool: str | None
+    plugins: Sequence[str] | None
+    baseline: str | None
+    jobs: int | None
+    fork: bool | None
+    watchdog_seconds: float | None
+    max_simulated_seconds: float | None
+    show_output: bool | None
 
 
 class Project(Settings):
@@ -103,7 +126,7 @@ class Project(Settings):
             return UsageError(cause)
         return _mistake(self._file, text, location, cause)
 
-    def but(self, **options: Any) -> "Project":
+    def but(self, **options: object) -> "Project":
         """With the options that were given on a command line or in a call."""
         given = {name: value for name, value in options.items() if value is not None}
         if not given:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, ParamSpec
 
 from agentchaos import guards as g
 
+_Fields = ParamSpec("_Fields")
 # Guards that are settings of another: the field that holds each, by name.
 _NESTED = {
     "jitter": ("jitter", ("tool_retry", "model_retry")),
@@ -51,8 +53,8 @@ class Guards:
     effect_journal: g.EffectJournal | None = None
     offloading: g.Offloading | None = None
 
-    @staticmethod
-    def on(store: g.Store, **overrides: Any) -> Guards:
+    @classmethod
+    def on(cls: Callable[_Fields, Guards], store: g.Store, *args: _Fields.args, **overrides: _Fields.kwargs) -> Guards:
         """The default guards, with all that keep state using `store`."""
         stored: dict[str, Any] = {
             "checkpoint": g.Checkpoint(store),
@@ -60,7 +62,7 @@ class Guards:
             "effect_journal": g.EffectJournal(store),
             "offloading": g.Offloading(store),
         }
-        return Guards(**{**stored, **overrides})
+        return cls(*args, **{**stored, **overrides})
 
     def __post_init__(self) -> None:
         if self.checkpoint and self.sessions and self.checkpoint.store is not self.sessions.store:
