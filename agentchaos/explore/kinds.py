@@ -20,9 +20,6 @@ Data = dict[str, Any]
 
 _TRIGGER = frozenset(Fault.model_fields)
 
-INTERRUPTIONS = ("crash", "cancel")
-HARMLESS = ("slow", "bulk", "stuck", "runaway", "duplicate-ids")
-
 
 class Site(NamedTuple):
     """A boundary. Sites sort in the order that a run meets them."""
@@ -120,10 +117,6 @@ def _misfit(fault: type[Fault], place: Place, options: Mapping[str, Any]) -> str
     except ValidationError as error:
         return describe(error)[1]
     return "" if made.hits_model == (place in AT_MODEL) else f"{fault.name} does not act on the model"
-
-
-def family_of(fault: Fault) -> str:
-    return fault.family
 
 
 def options_of(fault: Data) -> Data:

@@ -132,7 +132,7 @@ def _simpler_faults(trial: Trial) -> Iterator[Data]:
 
 def _sooner_or_fewer(trial: Trial, index: int) -> Iterator[Data]:
     data, fault = trial.data["faults"][index], trial.scenario.faults[index]
-    if fault.most_firings > 1 and fault.name not in ("stuck", "runaway", "quota", "small-window", "bulk"):
+    if fault.most_firings > 1 and not (fault.permanent or fault.name == "bulk"):
         yield from (data | {"times": times} for times in (1, 2, 3) if times < fault.most_firings)
     if fault.times == fault.default_times and not fault.during:
         yield _without(data, "times")
