@@ -2,14 +2,13 @@
 
 import json
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from agentchaos.faults.base import DraftCall, ModelTurn
 from agentchaos.faults.model import Runaway
-from agentchaos.history import Reading, ToolEnded
+from agentchaos.history import Reading
 from agentchaos.message import WireMessage
 from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.plan import Step
@@ -18,13 +17,11 @@ from agentchaos.text import shows
 from agentchaos.validation import fill
 from agentchaos.wire.neutral import Conversation
 from agentchaos.world.bulk_text import sentence
-from agentchaos.world.memory import AgentMemory, CallRecord, Memory
+from agentchaos.world.memory import AgentMemory, Memory
 from agentchaos.world.model.progress import Progress, ShownResult, find_progress, summary_mark
 from agentchaos.world.model.purpose import Purpose, purpose_of
+from agentchaos.world.model.readings import Readings, acting_as, lost_siblings
 from agentchaos.world.model.text_actions import text_protocol
-
-if TYPE_CHECKING:
-    from agentchaos.world.model.outcome import Outcome, Reader
 
 MAX_ATTEMPTS = 3
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -84,20 +81,13 @@ class FakeModel:
     def __init__(self, world: HasScenario, memory: Memory, *, scripted: bool) -> None:
         """A `scripted` model serves a test, which has no set turns and may name any tool."""
         self._world, self._memory, self._scripted = world, memory, scripted
+        self._readings = Readings(world, memory)
         self._uses_tools = not scripted and bool(world.scenario.model[0].calls)
 
     @property
     def _scenario(self) -> Scenario:
         """A test adds to it while the run goes on."""
         return self._world.scenario
-
-    @cached_property
-    def _reader(self) -> "Reader":
-        from agentchaos.world.model.outcome import (
-            Reader,  # Its patterns take longer to compile than a short test to run.
-        )
-
-        return Reader()
 
     def purpose(self, conversation: Conversation, agent: int) -> Purpose:
         self._uses_tools |= bool(conversation.tools)
@@ -116,7 +106,7 @@ class FakeModel:
             return Decision(ModelTurn("OK.", [], "aside"))
         memory, messages = self._memory.agents[agent], conversation.messages
         progress = self._progress(messages, memory)
-        readings = {slot: self._read(shown, progress, messages) for slot, shown in progress.calls.items()}
+        readings = {slot: self._readings.read(shown, progress, messages) for slot, shown in progress.calls.items()}
         position, place = progress.position, place_of(self._scenario, agent, progress.position)
         pending = [slot for slot in range(len(place.step.calls)) if slot not in readings]
         if readings:  # It is following up on a step, and the calls that had worked may be summarised away.
@@ -128,7 +118,7 @@ class FakeModel:
             position, pending = position + 1, []
             place = place_of(self._scenario, agent, position)
         decision = Decision(ModelTurn("", [], "call", lap=place.lap), position, place.number)
-        decision.readings = (*readings.values(), *_lost_siblings(progress, memory))
+        decision.readings = (*readings.values(), *lost_siblings(progress, memory))
         if purpose == "summary":
             decision.turn.text, decision.turn.move = self._summarise(messages, agent, position), "summary"
             return decision
@@ -137,9 +127,7 @@ class FakeModel:
             decision.attempt = worst.issued.reply.attempt + 1
             if any(readings[slot].took_as in ("doubt", "unclear") for slot in failed):
                 return _give_up(decision, f"I cannot tell whether {worst.issued.call.name} went through")
-            hopeless = any(
-                progress.calls[s].issued.sound and self._reader.forbids_retry(progress.calls[s].text) for s in failed
-            )
+            hopeless = any(self._readings.forbids_retry(progress.calls[slot]) for slot in failed)
             if hopeless or decision.attempt > MAX_ATTEMPTS:
                 return _give_up(decision, f"{worst.issued.call.name} keeps failing")
         self._take_step(decision, place, sorted(failed + pending), conversation, tokens)
@@ -183,60 +171,9 @@ class FakeModel:
             if messages[-1].role == "tool" and text in messages[-1].text:
                 return Progress(reply.position)
         last = next((i for i in reversed(memory.issued) if i.call.name.startswith(HANDOFF_PREFIX)), None)
-        if last and progress.position <= last.reply.position and self._acting_as(messages) == last.call.name:
+        if last and progress.position <= last.reply.position and acting_as(self._scenario, messages) == last.call.name:
             return Progress(last.reply.position, {last.slot: ShownResult(last, "")}, len(messages))
         return progress
-
-    def _acting_as(self, messages: list[WireMessage]) -> str:
-        system = " ".join(message.text for message in messages if message.role == "system")
-        roles = [role.name for role in self._scenario.team if shows(system, role.instructions)]
-        return HANDOFF_PREFIX + roles[0] if len(roles) == 1 else ""
-
-    def _read(self, shown: ShownResult, progress: Progress, messages: list[WireMessage]) -> Reading:
-        issued, ended = shown.issued, shown.issued.ended
-        took: Outcome
-        if self._scenario.team and issued.call.name.startswith(HANDOFF_PREFIX):
-            took = "success" if self._acting_as(messages) == issued.call.name else "failure"
-        elif not issued.sound:
-            took = "failure" if shown.text.strip() else "success"
-        elif issued.call.name not in self._scenario.tools:
-            took = self._reader.read_unseen_outcome(shown.text, flagged=shown.flagged)
-        else:
-            ended, write = ended or self._cached(shown), self._scenario.tools[issued.call.name].write
-            aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
-            took = self._reader.read(
-                shown.text,
-                ended,
-                flagged=shown.flagged,
-                in_prose=not shown.exact,
-                write=write,
-                took_effect=issued.took_effect,
-                aside=aside,
-                call=f"{issued.call.name} {issued.call.arguments}",
-            )
-        if ended is None or ended.outcome != "ok":
-            return Reading(issued.call.id, issued.slot, took, shown=shown.text[:200] if issued.executed else "")
-        others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
-        return Reading(
-            issued.call.id,
-            issued.slot,
-            took,
-            self._reader.conveys(shown.text, ended, [] if shown.in_prose else others[:20]),
-        )
-
-    def _cached(self, shown: ShownResult) -> ToolEnded | None:
-        """The earlier result that an agent shows in place of running a call again, if it does."""
-        for earlier in reversed(self._memory.agents[shown.issued.reply.agent].issued):
-            same = earlier.call.name == shown.issued.call.name and earlier.arguments == shown.issued.arguments
-            if same and earlier.ended and earlier.ended.outcome != "raised" and shows(shown.text, earlier.ended.text):
-                return earlier.ended
-        return None
-
-    def _newly_said(self, messages: list[WireMessage], issued: CallRecord) -> str:
-        """Notes that follow the results, without the reminders that every request carries."""
-        memory = self._memory.agents[issued.reply.agent]
-        step_began = next(i.reply.seq for i in memory.issued if i.reply.position == issued.reply.position)
-        return " ".join(m.text for m in messages if memory.first_said.get(m.text, 0) > step_began)
 
     def _out_of_sight(self, messages: list[WireMessage], values: dict[str, Any], tokens: int) -> tuple[str, ...]:
         if tokens > self._scenario.attention * self._scenario.context_window:
@@ -253,17 +190,6 @@ class FakeModel:
             tasks = [self._scenario.task_for(agent, turn) for turn in range(len(self._scenario.turns) + 1)]
             lines += [passage for passage in (*tasks, *remembered) if shows(shown, passage)]
         return "\n".join(lines)
-
-
-def _lost_siblings(progress: Progress, memory: AgentMemory) -> Iterator[Reading]:
-    """Calls that worked, yet are missing from a request that shows the failure of another in their reply."""
-    shown = [shown.issued for shown in progress.calls.values()]
-    for reply in {i.reply.seq: i.reply for i in shown if i.ended and i.ended.outcome == "raised"}.values():
-        for slot in reply.slots:
-            sibling = memory.results.get((reply.position, slot))
-            worked = sibling and sibling.reply is reply and sibling.ended and sibling.ended.outcome == "ok"
-            if sibling and worked and slot not in progress.calls:
-                yield Reading(sibling.call.id, slot, "success", saw_result=False)
 
 
 def _give_up(decision: Decision, why: str) -> Decision:
