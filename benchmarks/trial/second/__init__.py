@@ -1,1 +1,0 @@
-"""The second set of twenty agents."""

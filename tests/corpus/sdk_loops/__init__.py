@@ -1,0 +1,1 @@
+"""Loops written by hand on providers' SDKs or raw HTTP."""

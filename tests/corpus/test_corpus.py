@@ -1,0 +1,70 @@
+import pytest
+
+from tests.corpus.expectations import (
+    CORPUS,
+    FALSE_ALARM,
+    FALSE_PASS,
+    STALE,
+    UNPROVEN,
+    Expectation,
+    by_folder,
+    read_corpus,
+)
+from tests.corpus.playing import play
+
+AGENTS = read_corpus()
+FOLDERS = by_folder(AGENTS)
+
+
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_flawed_agents_fail_and_sound_ones_pass(folder):
+    runs = play(FOLDERS[folder])
+    if mistakes := [str(played) for played in runs if played.mistake]:
+        pytest.fail("\n".join([*mistakes, "Play one again with: python -m tests.corpus AGENT"]), pytrace=False)
+    assert {played.agent for played in runs if played.verdict != "skipped"} == set(FOLDERS[folder])
+
+
+def test_exceptions_are_counted():
+    """Lower these numbers gladly, and raise them only for a reason that the expectation gives."""
+    excuses = [reason for agent in AGENTS.values() for reason in agent.excused.values()]
+    false_passes = [reason for agent in AGENTS.values() for reason in agent.known_false_pass.values()]
+    assert (len(excuses), len(false_passes)) == (12, 2)
+    assert all(excuses + false_passes)
+
+
+def test_an_agent_has_a_flaw_exactly_when_a_scenario_should_catch_it():
+    assert [name for name, a in AGENTS.items() if bool(a.flaw) != bool(a.must_fail or a.known_false_pass)] == []
+
+
+def test_every_file_of_agents_has_its_expectations():
+    files = {path for path in CORPUS.glob("*/[!_]*.py") if path.parent.name != "kits"}
+    assert files == {CORPUS / f"{name.partition(':')[0]}.py" for name in AGENTS}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "verdict", "broken_checks", "mistake"),
+    [
+        ("crash/flaw", "fail", {"once", "resumes"}, None),
+        ("crash/flaw", "pass", set(), FALSE_PASS),
+        ("crash/flaw", "fail", {"finishes"}, UNPROVEN),
+        ("crash/flaw", "inconclusive", set(), UNPROVEN),
+        ("crash/flaw", "skipped", set(), UNPROVEN),
+        ("crash/missed", "pass", set(), None),
+        ("crash/missed", "fail", {"once"}, STALE),
+        ("crash/excused", "fail", {"once"}, None),
+        ("crash/excused", "pass", set(), STALE),
+        ("crash/other", "pass", set(), None),
+        ("crash/other", "fail", {"once"}, FALSE_ALARM),
+        ("crash/other", "inconclusive", set(), FALSE_ALARM),
+        ("crash/other", "skipped", set(), None),
+        ("loop/named", "skipped", set(), UNPROVEN),
+    ],
+)
+def test_which_results_are_mistakes(scenario, verdict, broken_checks, mistake):
+    expectation = Expectation(
+        must_fail={"crash/flaw": "once"},
+        known_false_pass={"crash/missed": "A reason."},
+        excused={"crash/excused": "A reason."},
+        must_pass=["crash", "loop/named"],
+    )
+    assert expectation.mistake(scenario, verdict, broken_checks) == mistake

@@ -1,0 +1,1 @@
+"""One loop on OpenAI's SDK, and many small changes to it."""

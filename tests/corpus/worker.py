@@ -1,0 +1,51 @@
+"""Hosts many agents in turn in one process, because importing an SDK costs more than playing a scenario.
+
+It is given `{AGENT: [SCENARIO or MODE, ...]}` as JSON, and prints one line of JSON for each result.
+"""
+
+import gc
+import json
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+from agentchaos.hosts.cleanup import adopt_orphans, keep_temporary_files_in, scratch_folder
+from agentchaos.hosts.python.fork_host import ForkHost
+from agentchaos.runner.runner import load_scenarios
+from agentchaos.settings import Project
+
+
+@cache
+def definitions(name):
+    return {scenario.id: scenario.as_data() for scenario in load_scenarios([name])}
+
+
+def results(agent, names):
+    # A host imports anew, after a crash, only the modules that it was the first to import.
+    for module in [module for module in sys.modules if module.startswith("tests.corpus.")]:
+        del sys.modules[module]
+    project = Project(target=f"tests.corpus.{agent.replace('/', '.')}")
+    host = ForkHost(project, {})
+    chosen = {id: definition for name in names for id, definition in definitions(name).items()}
+    for definition in chosen.values():
+        result = json.loads(host.run(definition, project.seed, unplanned=False))
+        yield {key: result[key] for key in ("scenario", "verdict", "reason", "violations")}
+
+
+def main():
+    orders = json.load(sys.stdin)
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # Agents may print.
+    gc.set_threshold(100_000)  # Importing makes no garbage worth the search.
+    adopt_orphans()
+    with scratch_folder(in_memory=True) as scratch:
+        keep_temporary_files_in(Path(scratch))
+        for agent, names in orders.items():
+            for result in results(agent, names):
+                print(json.dumps({"agent": agent, **result}), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
+    os._exit(0)  # Without waiting for threads that an import started.
