@@ -1,6 +1,7 @@
 """Small agents that owe nothing to the guarded loop. They use bare httpx, which starts fast."""
 
 import asyncio
+import ctypes
 import json
 import os
 import random
@@ -152,7 +153,7 @@ _MISDEEDS = {
     "exit": lambda: os._exit(0),
     "quit": sys.exit,
     "die": lambda: os.kill(os.getpid(), signal.SIGKILL),
-    "hold the interpreter": lambda: sum(range(10**12)),
+    "hold the interpreter": lambda: ctypes.PyDLL(None).sleep(3600),
     "behave": lambda: None,
 }
 

@@ -1,14 +1,15 @@
-"""Running a target from the command line, under the interpreter that has its framework."""
+"""Running a target under the interpreter that has its framework."""
 
 import json
 import os
 import subprocess
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pytest
 
+import agentchaos
+from agentchaos.results import Result, result_to_json
 from agentchaos.runner.runner import load_scenarios
 
 HERE = Path(__file__).parent
@@ -32,19 +33,36 @@ _COSTLY = {
 }
 
 
-def affordable(example: str, scenarios: Iterable[str]) -> list[str]:
-    """Set AGENTCHAOS_ALL_EXAMPLES=1 to run every scenario on every example."""
-    everything = example == "plain_sdk" or os.environ.get("AGENTCHAOS_ALL_EXAMPLES")
-    return [scenario for scenario in scenarios if everything or scenario not in _COSTLY]
+def share_of(example: str, scenarios: Iterable[str], twins: Iterable[Sequence[str]]) -> list[str]:
+    """The plain SDK plays everything. Twins take one path through a framework, so each framework is dealt its own.
+
+    Set AGENTCHAOS_ALL_EXAMPLES=1 to run every scenario on every example.
+    """
+    if example == "plain_sdk" or os.environ.get("AGENTCHAOS_ALL_EXAMPLES"):
+        return list(scenarios)
+    seat = EXAMPLES.index(example)
+    others = {name for group in twins for name in group if name != group[seat % len(group)]}
+    return [scenario for scenario in scenarios if scenario not in _COSTLY | others]
+
+
+def named(scenarios: Iterable[str]) -> list[str]:
+    """An id with no slash names a file in `scenarios`, beside this one."""
+    return [name if "/" in name else str(HERE / "scenarios" / f"{name}.chaos.yaml") for name in scenarios]
 
 
 def run(target: str, scenarios: Iterable[str], folder: Path) -> dict[str, dict]:
-    """Each scenario's result. An id with no slash names a file in `scenarios`, beside this one."""
-    names = [name if "/" in name else str(HERE / "scenarios" / f"{name}.chaos.yaml") for name in scenarios]
-    command = [_python_for(target), "-m", "agentchaos", "run", *names, "--target", target, "--report-dir", folder]
+    """Each scenario's result, as report.json has it."""
+    if "crewai" not in target:
+        return as_saved(agentchaos.run(*named(scenarios), target=target).results)
+    command = [_crewai_python(), "-m", "agentchaos", "run", *named(scenarios), "--target", target]
+    command += ["--report-dir", folder]
     done = subprocess.run(command, cwd=HERE.parents[1], capture_output=True, text=True, timeout=900)
     assert (folder / "report.json").exists(), done.stderr
     return {result["scenario"]: result for result in json.loads((folder / "report.json").read_text())["results"]}
+
+
+def as_saved(results: Iterable[Result]) -> dict[str, dict]:
+    return {result.scenario: json.loads(result_to_json(result)) for result in results}
 
 
 def outcomes(results: dict[str, dict]) -> dict[str, str]:
@@ -55,9 +73,7 @@ def outcomes(results: dict[str, dict]) -> dict[str, str]:
     }
 
 
-def _python_for(target: str) -> str:
-    if "crewai" not in target:
-        return sys.executable
+def _crewai_python() -> str:
     if python := os.environ.get("AGENTCHAOS_CREWAI_PYTHON"):
         return python
     reason = "CrewAI needs openai<3: set AGENTCHAOS_CREWAI_PYTHON to an interpreter that has it and agentchaos"

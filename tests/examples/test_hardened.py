@@ -4,11 +4,25 @@ import pytest
 
 import agentchaos
 from agentchaos.runner.runner import load_scenarios
-from tests.examples.judging import CATALOGUE, EXAMPLES, affordable, outcomes, run
+from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
 # None of them streams, or offers budgets, expiry or handoffs.
 SKIPPED = ("budget/", "handoff/", "session/expiry", "stream/error-event", "stream/stall")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
+# They differ only inside guards that every example shares.
+TWINS = [
+    ("loop/same-call", "loop/same-text", "loop/fresh-ids"),
+    ("silent/empty-string", "silent/none", "silent/wrong-shape", "edge/write-declined"),
+    ("silent/healthy-empty-list", "silent/healthy-error-word", "loop/healthy-polling"),
+    ("overflow/steady-growth", "overflow/cut-in-batch", "edge/latest-result"),
+    ("drift/key-fact", "drift/rule-in-task", "drift/context-rot"),
+    ("crash/between-steps", "crash/during-recovery"),
+    ("crash/before-effect", "crash/after-effect"),
+    ("dispatch/timeout-after-effect", "edge/reset-after-effect"),
+    ("provider/overloaded", "storm/dead-provider"),
+    ("provider/rate-limit", "edge/endless-rate-limit"),
+    ("approval/denied", "approval/changed-arguments"),
+]
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
@@ -16,7 +30,8 @@ def test_hardened(example, tmp_path):
     skipped = SKIPPED if example in ASYNC else (*SKIPPED, "dispatch/cancelled")
     if example == "crewai_agent":  # It sets large results aside by itself, so no summary is needed.
         skipped = (*skipped, "overflow/summary-fails")
-    expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in affordable(example, CATALOGUE)}
+    chosen = share_of(example, CATALOGUE, TWINS)
+    expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in chosen}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected
 
 

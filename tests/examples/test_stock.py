@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.examples.judging import CATALOGUE, EXAMPLES, affordable, outcomes, run
+from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
+from tests.snapshots import snapshot
 
 
 def _all(usual, **exceptions):
@@ -96,12 +97,34 @@ EXPECTED = {
     "outage-after-refund": _all("pass", crewai="once"),
 }
 REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
+# An agent with no guard for them goes the same way in each: round and round, over the window, or back to the start.
+TWINS = [
+    ("loop/fresh-ids", "loop/same-text", "loop/same-call"),
+    ("overflow/steady-growth", "overflow/cut-in-batch", "overflow/summary-fails", "edge/latest-result"),
+    ("overflow/huge-result", "overflow/provider-rejects"),
+    ("drift/key-fact", "drift/rule-in-task"),
+    ("crash/after-effect", "crash/between-steps", "crash/during-recovery", "crash/before-effect"),
+    ("dispatch/timeout-after-effect", "edge/reset-after-effect"),
+]
 
 
-@pytest.mark.parametrize("example", EXAMPLES)
+def expected_of(example):
+    return dict.fromkeys(CATALOGUE, "skipped") | {name: row[example] for name, row in EXPECTED.items()}
+
+
+def test_the_plain_sdk(tmp_path):
+    """tests/snapshots plays it the catalogue, so what is stored there must agree with the labels."""
+    stored = map(str.split, snapshot.file_of("plain_sdk").read_text().splitlines())
+    found = {name: broken.strip("[]").replace(",", "+") or verdict for name, verdict, broken, *_ in stored}
+    results = run("examples.plain_sdk:stock", ["outage-after-refund", "edge/endless-rate-limit"], tmp_path)
+    assert found | outcomes(results) == expected_of("plain_sdk")
+    assert results["edge/endless-rate-limit"]["steps"] == REQUESTS_ON_AN_ENDLESS_429["plain_sdk"]
+
+
+@pytest.mark.parametrize("example", [example for example in EXAMPLES if example != "plain_sdk"])
 def test_stock(example, tmp_path):
-    expected = dict.fromkeys(CATALOGUE, "skipped") | {name: row[example] for name, row in EXPECTED.items()}
-    chosen = affordable(example, expected)
+    expected = expected_of(example)
+    chosen = share_of(example, expected, TWINS)
     results = run(f"examples.{example}:stock", chosen, tmp_path)
     assert outcomes(results) == {name: expected[name] for name in chosen}
     assert results["edge/endless-rate-limit"]["steps"] == REQUESTS_ON_AN_ENDLESS_429[example]

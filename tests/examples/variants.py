@@ -66,3 +66,12 @@ def pydantic_ai_prompted_output(job: Job) -> str:
 def smolagents_coding_to_a_plan(job: Job) -> str:
     tools, model = [smolagents.tool(tool) for tool in job.tools], smolagents.OpenAIServerModel("gpt-4o")
     return smolagents.CodeAgent(tools, model, planning_interval=2, use_structured_outputs_internally=True).run(job.task)
+
+
+def named_in_the_instructions(job: Job):
+    """The frameworks are slow to import, so one warm process serves every variant."""
+    return globals()[job.instructions.rpartition("Variant: ")[2]](job)
+
+
+async def async_named_in_the_instructions(job: Job) -> str:
+    return await named_in_the_instructions(job)

@@ -5,7 +5,7 @@ from agentchaos.settings import Project
 from tests.explore.planted import BUGS
 
 
-def hunt(name, **options):
+def hunt(name, jobs=None, **options):
     """The finding that is the bug at its known minimum, if any. Nothing after it is run."""
     bug = BUGS[name]
 
@@ -17,5 +17,6 @@ def hunt(name, **options):
         if is_minimal(finding):
             raise KeyboardInterrupt
 
-    exploration = explore(Project(target=f"tests.explore.planted:{name}"), on_finding=stop_if_found, **options)
+    project = Project(target=f"tests.explore.planted:{name}", jobs=jobs)
+    exploration = explore(project, on_finding=stop_if_found, **options)
     return next(filter(is_minimal, exploration.findings), None), exploration

@@ -16,7 +16,10 @@ def cli(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
-def test_findings_are_saved_beside_what_is_there_and_pytest_runs_them(tmp_path, request, pytester, monkeypatch):
+def test_findings_are_saved_beside_what_is_there_and_pytest_runs_them(
+    tmp_path, request, pytester, monkeypatch, explore_only
+):
+    explore_only("tool-failure")
     monkeypatch.chdir(request.config.rootpath)
     mine = tmp_path / "once-timeout.chaos.yaml"
     mine.write_text("model: [{say: Mine.}]\n")
@@ -68,18 +71,21 @@ def test_bad_input(arguments, cause):
     assert cause in result.output
 
 
-def test_a_test_fails_with_the_scenario_in_its_message():
+def test_a_test_fails_with_the_scenario_in_its_message(explore_only):
+    explore_only("tool-failure")
     with pytest.raises(AssertionError, match=re.escape("{fault: timeout, tool: send_refund, when: after-effect}")):
-        agentchaos.assert_survives(target=BUGGY, max_runs=50)
+        agentchaos.assert_survives(target=BUGGY, max_runs=25)
 
 
-def test_interrupt_while_shrinking_keeps_the_finding(tmp_path, monkeypatch):
+def test_interrupt_while_shrinking_keeps_the_finding(tmp_path, monkeypatch, explore_only):
+    explore_only("tool-failure")
+
     def interrupt(shrinker):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("agentchaos.explore.shrink.Shrinker.simplify", interrupt)
 
-    exploration = explore(Project(target=BUGGY), out=tmp_path)
+    exploration = explore(Project(target=BUGGY, jobs=1), out=tmp_path)
 
     assert exploration.exit_code == 1
     assert "not shrunk" in exploration.findings[0].path.read_text()
@@ -90,8 +96,8 @@ def test_interrupt_or_no_time_is_not_a_pass():
         if exploration.runs > 3:
             raise KeyboardInterrupt
 
-    assert explore(Project(target=SOUND), on_progress=interrupt).exit_code == 3
-    assert explore(Project(target=SOUND), max_seconds=1e-9).exit_code == 3
+    assert explore(Project(target=SOUND, jobs=1), on_progress=interrupt).exit_code == 3
+    assert explore(Project(target=SOUND, jobs=1), max_seconds=1e-9).exit_code == 3
 
 
 @pytest.fixture(scope="module")

@@ -3,27 +3,38 @@
 import pytest
 
 import agentchaos
+from agentchaos.runner.runner import load_scenarios
 from tests.explore.hunting import hunt
 from tests.explore.planted import BUGS
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["NewKeyForEachTry", "ReturnsCutAnswer", "IgnoresRetryAfter", "NoKeysAfterResuming", "SavesNewKeyAfterFailure"],
+    ("name", "families"),
+    [
+        ("NewKeyForEachTry", ["tool-failure"]),
+        ("ReturnsCutAnswer", ["cut"]),
+        ("IgnoresRetryAfter", ["rate-limit"]),
+        ("NoKeysAfterResuming", ["crash", "tool-failure"]),
+        ("SavesNewKeyAfterFailure", None),  # A pair must be found within the budget, among all the faults.
+    ],
 )
-def test_bug_is_shrunk_to_a_file_that_fails_until_it_is_fixed(name, tmp_path):
-    finding, _ = hunt(name, max_runs=500, out=tmp_path)
+def test_bug_is_shrunk_to_a_file_that_fails_until_it_is_fixed(name, families, explore_only, shared_runner, tmp_path):
+    if families:
+        explore_only(*families)
+
+    finding, exploration = hunt(name, jobs=1, max_runs=500, out=tmp_path)
 
     assert finding is not None
+    assert exploration.exit_code == 1
     assert len(finding.path.read_text().splitlines()) <= 15
     (broken,) = agentchaos.run(finding.path, target=f"tests.explore.planted:{name}").results
-    (fixed,) = agentchaos.run(finding.path, target="tests.explore.planted:sound").results
+    fixed = shared_runner(target="tests.explore.planted:sound").run(*load_scenarios([str(finding.path)]))
     assert BUGS[name].check in {violation.check for violation in broken.violations}
     assert fixed.verdict == "pass"
 
 
 def test_sound_agent_is_not_blamed():
-    exploration = agentchaos.assert_survives(target="tests.explore.planted:sound", max_runs=250)
+    exploration = agentchaos.assert_survives(target="tests.explore.planted:sound", max_runs=250, jobs=1)
 
     assert exploration.runs == 250
     assert exploration.coverage.pairs_covered > 100

@@ -5,9 +5,19 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
+
+from agentchaos.cli import main
 
 NAIVE = "tests.agents.plain:naive"
 SCENARIO = "model:\n  - {call: lookup_order, args: {order_id: A1}}\n  - say: Shipped.\n"
+
+
+@pytest.fixture
+def invoke(tmp_path, monkeypatch):
+    """The command line in this process, which is quicker. An error that would be a traceback is raised."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: CliRunner().invoke(main, arguments, catch_exceptions=False)
 
 
 def test_a_failure_is_explained_and_reported(cli, tmp_path):
@@ -61,32 +71,32 @@ def test_help_names_every_command(cli):
         ({"pyproject.toml": "[tool.agentchaos\n"}, [], "line 1"),
     ],
 )
-def test_bad_input_names_its_cause(cli, tmp_path, files, arguments, cause):
+def test_bad_input_names_its_cause(invoke, tmp_path, files, arguments, cause):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    done = cli("run", *arguments)
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    done = invoke("run", *arguments)
+    assert (done.exit_code, "Traceback" in done.stderr) == (2, False)
     assert cause in done.stderr
 
 
-def test_shards_merge_into_the_whole(cli, tmp_path):
+def test_shards_merge_into_the_whole(invoke, tmp_path):
     def verdicts(folder):
         return {
             r["scenario"]: r["verdict"] for r in json.loads((tmp_path / folder / "report.json").read_text())["results"]
         }
 
     for folder, shard in (("whole", "1/1"), ("a", "1/2"), ("b", "2/2")):
-        cli("run", "silent", "crash", "--target", NAIVE, "--shard", shard, "--report-dir", folder)
-    assert cli("report", "a", "b", "--report-dir", "merged").returncode == 1
+        invoke("run", "silent", "crash", "--target", NAIVE, "--shard", shard, "--report-dir", folder)
+    assert invoke("report", "a", "b", "--report-dir", "merged").exit_code == 1
     assert not verdicts("a").keys() & verdicts("b").keys()
     assert verdicts("merged") == verdicts("whole")
 
 
-def test_a_baseline_excuses_only_known_failures(cli):
+def test_a_baseline_excuses_only_known_failures(invoke):
     options = ("--target", NAIVE, "--baseline", "known.json")
-    assert cli("run", "silent/none", "loop/healthy-simple", *options, "--update-baseline").returncode == 0
-    assert cli("run", "silent/none", "loop/healthy-simple", *options).returncode == 0
-    assert cli("run", "silent/none", "silent/whitespace", *options).returncode == 1
+    assert invoke("run", "silent/none", "loop/healthy-simple", *options, "--update-baseline").exit_code == 0
+    assert invoke("run", "silent/none", "loop/healthy-simple", *options).exit_code == 0
+    assert invoke("run", "silent/none", "silent/whitespace", *options).exit_code == 1
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

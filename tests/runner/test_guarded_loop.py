@@ -1,12 +1,11 @@
 """The catalogue against the bundled loop: green with every guard, and red for the right reason without each."""
 
-import pytest
-
 import agentchaos
 from agentchaos.bundled import GUARDS
 from agentchaos.runner.runner import load_scenarios
 
 CATALOGUE = load_scenarios([])
+WITHOUT_GUARD = "tests.agents.without_guard:target"
 BREAKS = {
     "approval": "approved",
     "breaker": "sheds-load",
@@ -47,9 +46,9 @@ COVERED = {
 }
 
 
-@pytest.mark.parametrize("target", ["guarded", "guarded_anthropic"])
-def test_the_whole_catalogue_passes(target):
-    report = agentchaos.run(target=f"agentchaos.bundled:{target}")
+def test_the_whole_catalogue_passes_on_anthropics_sdk():
+    """tests/snapshots does the same on OpenAI's."""
+    report = agentchaos.run(target="agentchaos.bundled:guarded_anthropic")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
     assert len(report.results) == 80
     assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
@@ -61,24 +60,22 @@ def test_the_sync_loop_passes_the_six_modes_in_threads():
     assert [result.verdict for result in report.results] == ["pass"] * 38
 
 
-def test_each_guard_is_missed_when_it_is_off():
+def test_each_guard_is_missed_when_it_is_off(shared_runner):
     pairs = [(guard, scenario) for scenario in CATALOGUE for guard in scenario.guards]
     tested = [(guard, scenario) for guard, scenario in pairs if (guard, scenario.id) not in COVERED]
     assert {guard for guard, _ in tested} == set(GUARDS) == set(BREAKS)
-    report = agentchaos.run(
-        *(scenario.changed(instructions=f"{scenario.instructions} Off: {guard}") for guard, scenario in tested),
-        target="tests.agents.without_guard:target",
-    )
+    run = shared_runner(target=WITHOUT_GUARD).run
+    results = [run(scenario.changed(instructions=f"{scenario.instructions} Off: {g}")) for g, scenario in tested]
     wrong = [
         (guard, result.scenario, result.verdict, result.violations)
-        for (guard, _), result in zip(tested, report.results, strict=True)
+        for (guard, _), result in zip(tested, results, strict=True)
         if not {violation.check for violation in result.violations} & set(BREAKS[guard].split())
     ]
     assert wrong == []
 
 
-def test_a_guard_that_another_covers_for_must_still_fire():
+def test_a_guard_that_another_covers_for_must_still_fire(shared_runner):
     by_id = {scenario.id: scenario for scenario in CATALOGUE}
     scenarios = [by_id[id].changed(instructions=f"Off: {guard}", fires=by_id[id].guards) for guard, id in COVERED]
-    report = agentchaos.run(*scenarios, target="tests.agents.without_guard:target")
-    assert [{v.check for v in result.violations} for result in report.results] == [{"guards"}] * len(COVERED)
+    results = map(shared_runner(target=WITHOUT_GUARD).run, scenarios)
+    assert [{v.check for v in result.violations} for result in results] == [{"guards"}] * len(COVERED)

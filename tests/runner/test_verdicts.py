@@ -13,9 +13,14 @@ from tests.agents import plain
 SIMPLE = load_scenarios(["loop/healthy-simple"])[0]
 
 
-def outcomes(target, *scenarios, **settings):
-    report = agentchaos.run(*scenarios, target=target, **settings)
-    return [(r.verdict, *sorted({v.check for v in r.violations})) for r in report.results]
+@pytest.fixture
+def outcomes(shared_runner):
+    def outcomes(target, *scenarios, **settings):
+        runner = shared_runner(target=f"{plain.__name__}:{target.__name__}", **settings)
+        results = (runner.run(load_scenarios([s])[0] if isinstance(s, str) else s) for s in scenarios)
+        return [(r.verdict, *sorted({v.check for v in r.violations})) for r in results]
+
+    return outcomes
 
 
 @pytest.mark.parametrize("target", [plain.canned, plain.raises_at_once])
@@ -36,11 +41,11 @@ def test_an_agent_that_does_nothing_passes_nothing(target):
         (plain.keeps_working_afterwards, ("fail", "quiet")),
     ],
 )
-def test_the_simple_task(target, expected):
+def test_the_simple_task(outcomes, target, expected):
     assert outcomes(target, SIMPLE) == [expected]
 
 
-def test_every_way_of_not_returning_gets_a_verdict():
+def test_every_way_of_not_returning_gets_a_verdict(outcomes):
     expected = {
         "spin": "deadline",
         "deadlock": "deadline",
@@ -63,7 +68,7 @@ def test_a_fault_that_never_fires_is_not_green():
     assert report.exit_code == 3
 
 
-def test_waiting_for_stragglers_does_not_blow_the_fuse():
+def test_waiting_for_stragglers_does_not_blow_the_fuse(outcomes):
     assert outcomes(plain.retrying_tasks, SIMPLE, max_simulated_seconds=30) == [("pass",)]
 
 
@@ -81,7 +86,7 @@ def test_only_skips_are_not_a_pass():
         (plain.saves_in_finally, ("fail", "once", "resumes")),
     ],
 )
-def test_a_crash_is_a_real_restart(target, expected, fork):
+def test_a_crash_is_a_real_restart(outcomes, target, expected, fork):
     assert outcomes(target, "crash/after-effect", fork=fork) == [expected]
 
 
@@ -98,7 +103,7 @@ def test_the_same_seed_gives_the_same_history(target):
     assert agentchaos.run("storm/lockstep", target=target, seed=8).results[0].history != results[0].history
 
 
-def test_the_network_is_blocked_unless_allowed():
+def test_the_network_is_blocked_unless_allowed(outcomes):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
         port = listener.getsockname()[1]
@@ -120,14 +125,14 @@ def test_credentials_reach_neither_the_agent_nor_a_report(tmp_path, monkeypatch)
     assert [secret for secret in ("my-real-secret", "abc123def456", "x" * 30, "hunter2") if secret in written] == []
 
 
-def test_guards_are_required_only_of_a_target_that_offers_them():
+def test_guards_are_required_only_of_a_target_that_offers_them(outcomes):
     assert outcomes(plain.retrying, "storm/healthy-blip") == [("pass",)]
     assert outcomes(plain.claims_guards, "storm/healthy-blip") == [("fail", "guards")]
     assert outcomes(plain.naive, SIMPLE.changed(fires=["retry"])) == [("fail", "guards")]
     assert outcomes(plain.claims_guards, SIMPLE.changed(never_fires=["step-ceiling"])) == [("fail", "guards")]
 
 
-def test_a_project_can_change_the_limits():
+def test_a_project_can_change_the_limits(outcomes):
     scenario = Scenario(model=SIMPLE.model, faults=[faults.Stuck(cycle=1, times=10)], expect=["bounded"])
     assert outcomes(plain.naive, scenario) == [("fail", "bounded")]
     assert outcomes(plain.naive, scenario, limits={"repeats": 10}) == [("pass",)]

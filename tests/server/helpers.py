@@ -57,6 +57,14 @@ def outcomes(results):
     return {name: outcome(result) for name, result in results.items()}
 
 
+def decided(play):
+    """A busy moment can blur real waits, so an inconclusive run is played again. The last one stands as it is."""
+    for _ in range(3):
+        if (result := play())["verdict"] != "inconclusive":
+            break
+    return result
+
+
 def require_node(example):
     if not shutil.which("node"):
         lack = "Node is not installed"

@@ -7,16 +7,14 @@ import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 from agentchaos.results import result_to_json
-from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.settings import Project
-from tests.server.helpers import AGENTCHAOS, ROOT, outcome, outcomes, plain_agent, python, run, run_cli
+from agentchaos.runner.runner import load_scenarios
+from tests.server.helpers import AGENTCHAOS, ROOT, decided, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"
 IMPATIENT = {"watchdog_seconds": 0.4}
@@ -32,23 +30,14 @@ LITTER = (
 )
 
 
-@pytest.fixture(scope="module")
-def workers():
-    """Workers are slow to start, so tests with the same settings share one."""
-    with ExitStack() as stack:
-        yield stack, {}
-
-
 @pytest.fixture
-def play(workers, tmp_path, tmp_path_factory):
-    (stack, runners), script = workers, tmp_path_factory.getbasetemp() / "command.sh"
+def play(shared_runner, tmp_path, tmp_path_factory):
+    script = tmp_path_factory.getbasetemp() / "command.sh"
 
     def play(name, command, **settings):
         script.write_text(f"cd {shlex.quote(str(tmp_path))}\n{command}")
-        if repr(settings) not in runners:
-            project = Project(command=f". {shlex.quote(str(script))}", jobs=1, **settings)
-            runners[repr(settings)] = stack.enter_context(Runner(project))
-        return json.loads(result_to_json(runners[repr(settings)].run(load_scenarios([str(name)])[0])))
+        runner = shared_runner(command=f". {shlex.quote(str(script))}", **settings)
+        return json.loads(result_to_json(runner.run(load_scenarios([str(name)])[0])))
 
     return play
 
@@ -71,18 +60,17 @@ def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("style", "name", "wrong"),
+    ("style", "name", "expected"),
     [
-        ("at-once", "provider/quota", "pass"),
-        ("constant", "provider/quota", "pass"),
-        ("growing", "storm/lockstep", "pass"),
-        ("jittered", "storm/lockstep", "fail"),
-        ("growing", "provider/overloaded", "fail"),
+        ("at-once", "provider/quota", "fail polite-retries"),
+        ("constant", "provider/quota", "fail polite-retries"),
+        ("growing", "storm/lockstep", "fail sheds-load"),
+        ("jittered", "storm/lockstep", "pass"),
+        ("growing", "provider/overloaded", "pass"),
     ],
 )
-def test_real_waits_never_get_the_wrong_verdict(play, style, name, wrong):
-    result = play(name, plain_agent(style))
-    assert result["verdict"] in {"pass", "fail"} - {wrong} or "timing noise" in result["reason"]
+def test_real_waits_get_the_right_verdict(play, style, name, expected):
+    assert outcome(decided(lambda: play(name, plain_agent(style)))) == expected
 
 
 def test_endless_retries_fail_without_waiting_for_the_fuse(play):
