@@ -37,6 +37,7 @@ def _guards(job: Job, model: Model, store: Store) -> Guards:
     return Guards.on(
         store,
         breaker=_breaker,
+        grounding=g.Grounding(),
         rate_limit=_shared(g.RateLimit, budget.requests_per_minute),
         concurrency_cap=_shared(g.ConcurrencyCap, budget.concurrent_requests),
         budget=g.Budget(tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices={model.name: price}),

@@ -18,6 +18,15 @@ class ToolCall(NamedTuple):
     """JSON text as the model sent it, which may be broken."""
 
 
+class Verbatim(NamedTuple):
+    """What a model wants back with a reply of its own: reasoning, signatures, the work of server tools."""
+
+    model: str
+    """No other model is sent it."""
+    content: Any
+    """JSON data in the provider's own form."""
+
+
 @dataclass(frozen=True)
 class Message:
     """`note` and `facts` are the loop's own words. They are sent as user turns, but are never pinned."""
@@ -27,6 +36,7 @@ class Message:
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
     failed: bool = False
+    verbatim: Verbatim | None = None
 
     @cached_property
     def tokens(self) -> int:
@@ -41,6 +51,7 @@ class Reply:
     finish: Literal["complete", "length", "cut", "garbled", "refusal"] = "complete"
     input_tokens: int = 0
     output_tokens: int = 0
+    verbatim: Verbatim | None = None
 
 
 class Exchange(NamedTuple):

@@ -92,6 +92,7 @@ class Agent:
                     taken = (message.call_id for message in transcript.messages)
                     calls = guards.dispatch.with_unique_ids(calls, taken)
                 transcript.add_calls(reply.text, calls)
+                transcript.add_verbatim(reply.verbatim)
                 await transcript.save(guards.checkpoint)
                 await tools.run(calls)
                 if progress and (nudge := progress.observe(reply.text, turn.exchanges[-len(calls) :])):
@@ -107,6 +108,7 @@ class Agent:
                 transcript.add_note(correction, correction=True)
             else:
                 transcript.add_answer(reply.text)
+                transcript.add_verbatim(reply.verbatim)
 
         await transcript.save(guards.checkpoint or guards.sessions)
         return turn.answer

@@ -25,7 +25,7 @@ class Guards:
     no_progress: g.NoProgress | None = field(default_factory=g.NoProgress)
     budget: g.Budget | None = None
     cancellation: g.Cancellation | None = field(default_factory=g.Cancellation)
-    grounding: g.Grounding | None = field(default_factory=g.Grounding)
+    grounding: g.Grounding | None = None
     compaction: g.Compaction | None = field(default_factory=g.Compaction)
 
     reply_check: g.ReplyCheck | None = field(default_factory=g.ReplyCheck)

@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentchaos.guards import Checkpoint, Exchange, Handoff, Message, Sessions, ToolCall
+from agentchaos.guards.messages import Verbatim
 from agentchaos.guards.steps.compaction import Shortening
 from agentchaos.guards.threads import off_loop_if
 
@@ -34,6 +35,8 @@ class Transcript:
         self.turn = TurnState()
         self.pending: dict[str, ToolCall] = {}
         """Calls that have no result yet, by id."""
+        self.token_scale = 1.0
+        """The provider's count of tokens for each one that we estimate."""
         self._saved = len(saved)
         self._unsaved: list[Any] = []
         self._saving = asyncio.Lock()
@@ -65,6 +68,14 @@ class Transcript:
 
     def add_answer(self, text: str) -> None:
         self._add("answer", text)
+
+    def add_verbatim(self, verbatim: Verbatim | None) -> None:
+        """It belongs to the reply that was just added."""
+        if verbatim:
+            self._add("verbatim", *verbatim)
+
+    def set_token_scale(self, scale: float) -> None:
+        self._add("scale", scale)
 
     def add_usage(self, tokens: int, usd: float) -> None:
         self._add("usage", tokens, usd)
@@ -107,6 +118,10 @@ class Transcript:
             case "answer", text:
                 self.messages.append(Message("assistant", text))
                 self.turn.answer = text
+            case "verbatim", model, content:
+                self.messages[-1] = replace(self.messages[-1], verbatim=Verbatim(model, content))
+            case "scale", scale:
+                self.token_scale = scale
             case "usage", tokens, usd:
                 self.turn.model_calls += 1
                 self.turn.tokens += tokens

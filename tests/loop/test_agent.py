@@ -205,7 +205,9 @@ def test_a_guards_detail_is_logged_only_when_asked_for(caplog, monkeypatch):
     caplog.set_level(logging.INFO, "agentchaos.guards")
     for capture in ("", "true"):
         monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", capture)
-        Agent(Scripted("See ORD-99417.", "I do not know."), guards=Guards()).run_sync("Which order?")
+        Agent(Scripted("See ORD-99417.", "I do not know."), guards=Guards(grounding=g.Grounding())).run_sync(
+            "Which order?"
+        )
     assert [vars(record)["agentchaos.guard.name"] for record in caplog.records] == ["grounding"] * 2
     assert ["ORD-99417" in str(vars(record)) for record in caplog.records] == [False, True]
 
