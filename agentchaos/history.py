@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 from agentchaos.message import WireCall, WireMessage
+from agentchaos.profile import Profile
 
 
 @dataclass(slots=True)
@@ -58,6 +59,9 @@ class ModelRequest(Event):
     wire: str = ""
     model: str = ""
     purpose: Literal["main", "summary", "aside"] = "main"
+    """`main` is a request at which the model takes a step of the plan. Every other role is an `aside`."""
+    role: str = ""
+    """Requests of one role share a model, tools, a form of reply and the opening of their prompt."""
     stream: bool = False
     tokens: int = 0
     sdk_retry: int = 0
@@ -190,6 +194,15 @@ class Halted(Event):
     detail: str = ""
 
 
+@dataclass(slots=True, kw_only=True)
+class Noticed(Event):
+    """Something that only the agent's process could see. Only the runs of a rehearsal have these."""
+
+    kind: Literal["noticed"] = "noticed"
+    topic: str
+    data: dict[str, Any] = field(default_factory=dict)
+
+
 AnyEvent = Annotated[
     RunStarted
     | RunEnded
@@ -204,6 +217,7 @@ AnyEvent = Annotated[
     | GuardFired
     | Crash
     | Blocked
+    | Noticed
     | Halted,
     Field(discriminator="kind"),
 ]
@@ -215,6 +229,8 @@ class History:
     events: list[AnyEvent] = field(default_factory=list)
     noise_seconds: float = 0.0
     """How much a busy machine may have added to the time between two events. Simulated time is exact."""
+    profile: Profile = field(default_factory=Profile)
+    """What the world knew of the agent."""
 
     def of(self, kind: type[_E]) -> list[_E]:
         """The events of one kind, in order."""

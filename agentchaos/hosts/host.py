@@ -12,6 +12,7 @@ from agentchaos.checks.judge import judge, unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.profile import Profile
 from agentchaos.redaction import publishable
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
@@ -23,6 +24,8 @@ class Host(ABC):
 
     def __init__(self, project: Project) -> None:
         self.project = project
+        self.profile = Profile()
+        """What is known of the agent, for the scenario in hand."""
         self.offers = frozenset[str](project.offers)
         self.secrets = set(real_credentials().values())
         os.environ.update(safe_environment())
@@ -38,9 +41,9 @@ class Host(ABC):
     def versions(self) -> dict[str, str]:
         return {}
 
-    def run(self, definition: dict[str, Any], seed: int, unplanned: bool) -> str:
+    def run(self, definition: dict[str, Any], seed: int, unplanned: bool, profile: Profile) -> str:
         """The result, as JSON."""
-        began = time.perf_counter()
+        began, self.profile = time.perf_counter(), profile
         scenario = self.project.applied_to(Scenario.model_validate(definition))
         renames = {}
         try:
@@ -54,5 +57,6 @@ class Host(ABC):
                 history, observation = self.play(scenario, seed, Path(name))
                 renames = {name: "<state>", Path(name).name: "session"}
             result = judge(history, scenario, observation=replace(observation, unplanned=unplanned))
+        result.history.profile = profile
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from queue import LifoQueue
@@ -16,6 +16,9 @@ from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.hosts.cleanup import scratch_folder
 from agentchaos.hosts.extensions import extension_files
+from agentchaos.profile import Profile
+from agentchaos.rehearsal.learning import rehearse
+from agentchaos.rehearsal.stage import Stage
 from agentchaos.results import Result, result_from_json
 from agentchaos.scenario.loading import find_files, load_file
 from agentchaos.scenario.spec import Scenario
@@ -98,11 +101,23 @@ class Runner:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
+        self._profile: Profile | None = None
+        self._rehearsing = threading.Lock()
+
+    def rehearse(self, on_progress: Callable[[str], None] = lambda doing: None) -> Profile:
+        """Learn the agent, once for all scenarios and workers. `run` does so if nobody has."""
+        with self._rehearsing:
+            if self._profile is None:
+                self._profile = rehearse(Stage(self.project, self._play, on_progress))
+            return self._profile
 
     def run(self, scenario: Scenario, seed: int | None = None, *, unplanned: bool = False) -> Result:
         """Any thread may call this; `jobs` of them run at once. `unplanned` faults are those that explore drew."""
+        return self._play(scenario, self.rehearse(), seed, unplanned)
+
+    def _play(self, scenario: Scenario, profile: Profile, seed: int | None = None, unplanned: bool = False) -> Result:
         seed = self.project.seed if seed is None else seed
-        result = result_from_json(self._ask((scenario.as_data(), seed, unplanned)))
+        result = result_from_json(self._ask((scenario.as_data(), seed, unplanned, profile)))
         result.target, result.seed = self.target, seed
         options = ["--command" if self.project.command else "--target", self.target]
         result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])

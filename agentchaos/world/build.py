@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from agentchaos.clock.simulated import Clock
 from agentchaos.history import AnyEvent
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.world.model.decisions import FakeModel
 from agentchaos.world.provider import LATENCY_SECONDS, Provider
@@ -18,11 +19,13 @@ def build_world(
     seed: int = 0,
     epoch: float = 0.0,
     past: Iterable[AnyEvent] = (),
+    profile: Profile | None = None,
     scripted: bool = False,
     answer_tool: str | None = None,
     latency_seconds: float = LATENCY_SECONDS,
 ) -> World:
-    world = World(scenario, clock, max_requests=max_requests or _fuse(scenario), seed=seed, epoch=epoch, past=past)
+    fuse = max_requests or _fuse(scenario)
+    world = World(scenario, clock, max_requests=fuse, seed=seed, epoch=epoch, past=past, profile=profile)
     model = FakeModel(world, world.memory, scripted=scripted)
     world.services.append(Provider(world, model, answer_tool, latency_seconds).serve)
     return world

@@ -72,6 +72,8 @@ class Provider:
     def _exchange(self, wire: Wire, request: HttpRequest, agent: int | None) -> HttpExchange:
         world = self._world
         conversation = wire.read(request.path, request.headers, request.body, self._recall)
+        for watcher in world.on_request:
+            watcher(conversation)
         asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))
         window = world.scenario.context_window
         if conversation.flaw or asked.tokens > window:

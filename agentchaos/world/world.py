@@ -10,7 +10,8 @@ from typing import Any, Literal, NoReturn
 from agentchaos.clock.scheduler import Halt
 from agentchaos.clock.simulated import Clock
 from agentchaos.errors import UsageError, describe_error
-from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, RunEnded, ToolStarted
+from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, Noticed, RunEnded, ToolStarted
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.wire.neutral import Conversation
 from agentchaos.world.exchange import HttpExchange, HttpRequest
@@ -41,15 +42,20 @@ class World:
         seed: int = 0,
         epoch: float = 0.0,
         past: Iterable[AnyEvent] = (),
+        profile: Profile | None = None,
     ) -> None:
         self.scenario, self.clock, self.epoch, self.max_requests = scenario, clock, epoch, max_requests
+        self.profile = profile or Profile()
         self.memory = Memory()
+        self.memory.history.profile = self.profile
         for event in past:
             self.memory.absorb(event)
         self.rng = random.Random(f"{seed}/{self.memory.restarts}")
         self.salt = f"{random.Random(seed).getrandbits(24):06x}"
         self.services: list[Callable[[HttpRequest, int | None], HttpExchange | None]] = []
         """The first that takes a request serves it."""
+        self.on_request: list[Callable[[Conversation], None]] = []
+        """Each sees every model request while it is held, before the model does."""
         self.halted: Halted | None = None
         self.cancelled: set[int] = set()
         # Whoever hosts the agent sets these.
@@ -64,6 +70,11 @@ class World:
             event.seq, event.at = len(self.memory.history.events), round(self.clock.now(), 6)
             self.memory.absorb(event)
             self.on_event(event)
+
+    def notice(self, topic: str, data: dict[str, Any]) -> None:
+        """Tell a rehearsal something that JSON can hold. Other runs take no notice."""
+        if self.profile.rehearsing:
+            self.record(Noticed(topic=topic, data=data))
 
     def admit(self, event: ModelRequest | ToolStarted) -> None:
         """Record something that the agent began, unless it blows the fuse."""

@@ -20,6 +20,7 @@ from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.python.fleet import run_fleet
 from agentchaos.hosts.python.preload import watch_first_uses
 from agentchaos.hosts.python.target import Target, find_function, job_target
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.world.build import build_world
@@ -41,6 +42,7 @@ class ChildRun:
     past: list[AnyEvent]
     own_modules: list[str]
     """The target's own code, which a restart must run anew."""
+    profile: Profile
 
 
 def import_safely(project: Project, extensions: dict[str, str], seed: str) -> Target:
@@ -114,6 +116,7 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
             seed=run.seed,
             epoch=run.epoch,
             past=run.past,
+            profile=run.profile,
             answer_tool=project.answer_tool,
         )
         world.on_event = on_event

@@ -80,7 +80,9 @@ class ForkHost(Host):
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()
         for _ in range(_MAX_CRASHES):
-            run = ChildRun(self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules)
+            run = ChildRun(
+                self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules, self.profile
+            )
             with leaving_no_process():
                 halted = self._supervise(run, forks)
             events = _read_events(folder / EVENTS)

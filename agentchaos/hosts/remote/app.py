@@ -18,6 +18,7 @@ from agentchaos.hosts.remote.transport.http_call import HttpCall, Rejected
 from agentchaos.hosts.remote.transport.listener import Listener
 from agentchaos.hosts.remote.transport.tools import BadCall, RemoteTools
 from agentchaos.hosts.schedule import approve
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.validation import describe
@@ -50,7 +51,9 @@ class _Ending(BaseModel, extra="forbid"):
 
 
 class WorldApp(Listener):
-    def __init__(self, scenario: Scenario, project: Project, seed: int, token: str | None = None) -> None:
+    def __init__(
+        self, scenario: Scenario, project: Project, seed: int, token: str | None = None, profile: Profile | None = None
+    ) -> None:
         super().__init__(scenario.fleet.agents, token)
         self.clock = RealClock()
         self.world = build_world(
@@ -58,6 +61,7 @@ class WorldApp(Listener):
             self.clock,
             seed=seed,
             epoch=time.time(),
+            profile=profile,
             answer_tool=project.answer_tool,
             # A fleet needs the model's latency, or its runs would not overlap.
             latency_seconds=LATENCY_SECONDS if runs_together(scenario) else 0,

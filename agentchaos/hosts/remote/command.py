@@ -54,7 +54,7 @@ class CommandHost(Host):
         return history, observation
 
     def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Unfinished | None]:
-        run = CommandRun(self.project, scenario, seed, folder)
+        run = CommandRun(self.project, scenario, seed, folder, self.profile)
         self.secrets.add(run.app.token)
         on_term = signal.getsignal(signal.SIGTERM)
         try:

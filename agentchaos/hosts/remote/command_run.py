@@ -20,6 +20,7 @@ from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
 from agentchaos.hosts.remote.rescale import runs_together
 from agentchaos.hosts.schedule import next_call
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 
@@ -34,9 +35,9 @@ _START_UP_DISCOUNT = 4
 
 
 class CommandRun:
-    def __init__(self, project: Project, scenario: Scenario, seed: int, folder: Path) -> None:
+    def __init__(self, project: Project, scenario: Scenario, seed: int, folder: Path, profile: Profile) -> None:
         self._project, self._scenario, self._folder = project, scenario, folder
-        self.app = WorldApp(scenario, project, seed)
+        self.app = WorldApp(scenario, project, seed, profile=profile)
         self._world = self.app.world
         self._world.on_event, self._world.on_kill = self._on_event, self._kill
         self._over, self._slots = asyncio.Event(), asyncio.Semaphore(_MAX_PROCESSES)

@@ -1,0 +1,1 @@
+"""A few calm runs that learn an agent, before any fault."""
