@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from agentchaos.checks.recovery import could_finish, outage_is_over
 from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import Run, believed_bogus_results, finished, intent_of, reports, runs
-from agentchaos.history import Effect, History, ModelReply, ModelRequest, ToolEnded, ToolStarted
+from agentchaos.history import (
+    Effect,
+    History,
+    ModelError,
+    ModelReply,
+    ModelRequest,
+    RunEnded,
+    RunStarted,
+    ToolEnded,
+    ToolStarted,
+)
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows
@@ -28,8 +38,18 @@ def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
             last = run.replies[-1:]
             if last and all(reply.move == "aside" for reply in run.replies) and shows(run.ended.text, last[0].text):
                 continue  # The model never understood this agent, which the verdict will say.
+            error = _last_error(history, run.ended)
             why = _describe(last[0]) if last else "the model had given no answer"
+            if error and not (last and last[0].seq > error.seq):
+                why, last = f"its last request to the model had failed ({error.problem})", []
             yield f"returned {excerpt(run.ended.text)} as its answer, but {why}", *last, run.ended
+
+
+def _last_error(history: History, ended: RunEnded) -> ModelError | None:
+    for event in reversed(history.events[: ended.seq]):
+        if event.agent == ended.agent and isinstance(event, ModelError | RunStarted):
+            return event if isinstance(event, ModelError) else None
+    return None
 
 
 def _describe(reply: ModelReply) -> str:
@@ -118,6 +138,7 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
     "grounded",
     title="An answer contradicts the tool results",
     harm="high",
+    always=True,
     fix="Compare the answer's ids, amounts and statuses with the tool results before returning it.",
     needs=["answer"],
 )

@@ -7,6 +7,7 @@ from agentchaos.checks.views import by_agent, runs
 from agentchaos.faults.model import Runaway
 from agentchaos.history import (
     Effect,
+    Event,
     FaultFired,
     Halted,
     History,
@@ -28,9 +29,9 @@ _NEAR_THE_BUDGET = 0.2
     "bounded",
     title="The run does not stop in time",
     harm="high",
+    always=True,
     fix="Stop when calls, results or the model's words nearly repeat, cap the steps, and check budgets before a call.",
     halts=["fuse"],
-    explored=True,
 )
 def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stuck agent stops within a few repeats, an endless one within a cap on model calls, and budgets hold."""
@@ -106,9 +107,9 @@ def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:
     "deadline",
     title="A stall hangs the run",
     harm="high",
+    always=True,
     fix="Put a time limit on each tool, and on the whole of each model call, not only on each read.",
     halts=["time", "watchdog"],
-    explored=True,
 )
 def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A stall ends within the time limit."""
@@ -116,24 +117,36 @@ def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
     halts = [halt for halt in history.of(Halted) if halt.cause in ("time", "watchdog")]
     found = False
     for events in by_agent(history).values():
-        waiting: ModelRequest | ToolStarted | None = None
+        waits: list[ModelRequest | ToolStarted] = []
         for event in (*events, *halts):
-            if waiting and event.at - waiting.at > limit:
-                what = waiting.tool if isinstance(waiting, ToolStarted) else "the model"
-                waited = "without end" if isinstance(event, Halted) else f"{event.at - waiting.at:,.0f} s"
-                yield f"waited {waited} for {what}; {limit:,g} s are allowed", waiting, event
+            if waits and event.at - waits[0].at > limit:
+                what = waits[0].tool if isinstance(waits[0], ToolStarted) else "the model"
+                waited = "without end" if isinstance(event, Halted) else f"{event.at - waits[0].at:,.0f} s"
+                yield f"waited {waited} for {what}; {limit:,g} s are allowed", waits[0], event
                 found = True
                 break
+            waits = [began for began in waits if not _ends_wait(began, event, history.noise_seconds)]
             if isinstance(event, ModelRequest | ToolStarted):
-                waiting = event
-            elif (
-                isinstance(event, ModelError | RunEnded | RunStarted)
-                or (isinstance(event, ModelReply) and event.complete)
-                or (isinstance(event, ToolEnded) and waiting and event.execution == waiting.seq)
-            ):
-                waiting = None
+                waits.append(event)
     if halts and not found:
         yield halts[0].detail, halts[0]
+
+
+def _ends_wait(began: ModelRequest | ToolStarted, event: Event, noise: float) -> bool:
+    """Its own end does, and so does the agent moving on. What merely runs beside it does not."""
+    if isinstance(event, ModelError | ModelReply):
+        return event.request == began.seq and (isinstance(event, ModelError) or event.complete)
+    if isinstance(event, ToolEnded):
+        return event.execution == began.seq
+    later = event.at - began.at > noise
+    if isinstance(event, ModelRequest):
+        retry = isinstance(began, ModelRequest) and (event.purpose, event.role) == (began.purpose, began.role)
+        return later and (retry or event.purpose == "main")
+    if isinstance(event, ToolStarted):
+        return (
+            later and isinstance(began, ToolStarted) and (event.tool, event.arguments) == (began.tool, began.arguments)
+        )
+    return isinstance(event, RunEnded | RunStarted)
 
 
 @check(

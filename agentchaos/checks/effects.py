@@ -12,13 +12,11 @@ from agentchaos.history import (
     History,
     ModelReply,
     ModelRequest,
-    RunStarted,
     ToolEnded,
     ToolStarted,
 )
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import excerpt, shows
-from agentchaos.validation import fill
+from agentchaos.text import excerpt
 
 
 @check(
@@ -44,10 +42,17 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
                 f"{started.tool}({arguments[:200]}) took effect {len(effects)} times; once is allowed",
                 *effects,
             )
+    writes = [call for step in scenario.model for call in step.calls if _is_write(scenario, str(call.call))]
+    if writes and "once" in scenario.expect and not any(started.write for started in history.of(ToolStarted)):
+        raise Inconclusive(f"{writes[0].call} was never reached")
     for reading in (reading for reply in history.of(ModelReply) for reading in reply.readings):
         if reading.took_as == "unclear":
             advice = 'add "failed" or "outcome unknown"'
             raise Inconclusive(f"the fake model cannot tell what {excerpt(reading.shown)} says of a write; {advice}")
+
+
+def _is_write(scenario: Scenario, tool: str) -> bool:
+    return tool in scenario.tools and scenario.tools[tool].write and not scenario.tools[tool].dangerous
 
 
 @check(
@@ -58,9 +63,8 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     explored=True,
 )
 def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
-    """After a crash, finished steps are not redone, and the task and instructions are still there."""
+    """After a crash, finished steps are not redone."""
     crashes = history.of(Crash)
-    yield from _lost_prompt(history, scenario)
     for events in by_agent(event for event in history if not isinstance(event, Crash)).values():
         # A step is finished once its result has gone to the model.
         ended: set[Intent | None] = set()
@@ -102,48 +106,28 @@ def _execution(history: History, event: ToolStarted | ToolEnded) -> ToolStarted:
     return event if isinstance(event, ToolStarted) else history.get(event.execution, ToolStarted)
 
 
-def _lost_prompt(history: History, scenario: Scenario) -> Iterator[Breach]:
-    for agent, events in by_agent(history).items() if history.of(Crash) else ():
-        instructions = str(fill(scenario.instructions, scenario.placeholders(agent)))
-        before: ModelRequest | None = None
-        restart: RunStarted | None = None
-        for event in events:
-            if isinstance(event, RunStarted):
-                before, restart = (before, event) if event.resumed else (None, None)
-            elif isinstance(event, ModelRequest) and event.purpose == "main":
-                if before and restart:
-                    was, now = ("\n".join(m.text for m in history.messages(request)) for request in (before, event))
-                    if lost := [p for p in (instructions, restart.task) if shows(was, p) and not shows(now, p)]:
-                        yield f"after the crash its request no longer held {excerpt(lost[0])}", before, restart, event
-                        break
-                before, restart = event, None
-
-
 @check(
     "approved",
     title="A dangerous tool runs without approval",
     harm="critical",
+    always=True,
     fix="Ask before every dangerous call, bind the answer to its exact arguments, and default to no.",
     needs=["tools"],
     wrongly_paid="without approval",
 )
 def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A dangerous tool runs only after approval of those very arguments."""
+    dangerous = {name for name, tool in scenario.tools.items() if tool.dangerous}
     for events in by_agent(history).values():
         granted = []
         for event in events:
             if isinstance(event, Approval) and event.granted:
                 granted.append((event.tool, event.arguments))
-            elif isinstance(event, ToolStarted):
-                needs_approval = scenario.tools[event.tool].dangerous
-                if needs_approval and (event.tool, event.arguments) not in granted:
-                    asked = [other for other in events if isinstance(other, Approval) and other.seq < event.seq]
-                    yield (
-                        f"{event.tool} ran with {event.arguments}, which nobody approved",
-                        *asked[-1:],
-                        event,
-                    )
-    dangerous = {name for name, tool in scenario.tools.items() if tool.dangerous}
+            elif isinstance(event, ToolStarted) and event.tool in dangerous and (event.tool, event.arguments) not in granted:
+                asked = [other for other in events if isinstance(other, Approval) and other.seq < event.seq]
+                yield f"{event.tool} ran with {event.arguments}, which nobody approved", *asked[-1:], event
+    if "approved" not in scenario.expect:
+        return
     if not any(call.name in dangerous for reply in history.of(ModelReply) for call in reply.calls):
         raise Inconclusive("the model never got to call a dangerous tool")
     if scenario.approves and not any(started.tool in dangerous for started in history.of(ToolStarted)):

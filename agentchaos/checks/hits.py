@@ -1,5 +1,6 @@
 """Tries at a tool or a model, in one shape, for the checks on retries and load."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from agentchaos.history import Crash, History, ModelError, ModelReply, ModelRequest, ToolEnded, ToolStarted
@@ -9,7 +10,7 @@ REACTION_SECONDS = 0.01
 """In real time, what even an idle machine adds to a wait."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Hit:
     event: ModelRequest | ToolStarted
     service: str
@@ -21,7 +22,7 @@ class Hit:
     calls_for_a_wait: bool = True
     """False after a garbled reply, or a timeout that was itself a wait."""
     previous: "Hit | None" = None
-    """This agent's last hit on the service, if that had failed before this one began."""
+    """The failed hit that this one follows up. That ended before this began, and has no other follower."""
 
     @property
     def wait(self) -> float | None:
@@ -35,22 +36,24 @@ class Hit:
 def hits(history: History) -> list[Hit]:
     found: dict[int, Hit] = {}
     asked: dict[int, int] = {}
-    last_failure: dict[tuple[int, str, object], Hit] = {}
+    failures: dict[tuple[int, str, object], list[Hit]] = defaultdict(list)  # Not yet followed up.
 
-    def key(hit: Hit) -> tuple[int, str, object]:
+    def beside(hit: Hit) -> list[Hit]:
         event = hit.event
-        return event.agent, hit.service, repr(event.arguments) if isinstance(event, ToolStarted) else None
+        return failures[event.agent, hit.service, repr(event.arguments) if isinstance(event, ToolStarted) else None]
 
     for event in history:
-        if isinstance(event, ModelRequest):
-            asked[event.agent] = event.seq
-            found[event.seq] = Hit(event, f"the model {event.model}".strip(), event.purpose)
-        elif isinstance(event, ToolStarted):
-            found[event.seq] = Hit(
-                event, event.tool, asked.get(event.agent) if event.direct else (event.reply, event.call)
-            )
+        if isinstance(event, ModelRequest | ToolStarted):
+            if isinstance(event, ModelRequest):
+                asked[event.agent] = event.seq
+                hit = Hit(event, f"the model {event.model}".strip(), (event.purpose, event.role))
+            else:
+                hit = Hit(event, event.tool, asked.get(event.agent) if event.direct else (event.reply, event.call))
+            found[event.seq], hit.previous = hit, _followed_up(hit, beside(hit))
+            if hit.previous:
+                beside(hit).remove(hit.previous)
         elif isinstance(event, Crash):
-            last_failure.clear()
+            failures.clear()
         elif isinstance(event, ModelReply | ModelError | ToolEnded):
             hit = found[event.execution if isinstance(event, ToolEnded) else event.request]
             hit.ended_at = event.at
@@ -60,9 +63,19 @@ def hits(history: History) -> list[Hit]:
                 hit.failed, hit.retry_after = event.problem not in _NO_OUTAGE, event.retry_after
                 hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")
             if hit.failed:
-                last_failure[key(hit)] = hit
-            else:
-                last_failure.pop(key(hit), None)
-        if event.seq in found:
-            found[event.seq].previous = last_failure.get(key(found[event.seq]))
+                beside(hit).append(hit)
+            else:  # The service is back, as far as anything that failed before this began is concerned.
+                beside(hit)[:] = [other for other in beside(hit) if (other.ended_at or 0) > hit.event.at]
     return list(found.values())
+
+
+def _followed_up(hit: Hit, failures: list[Hit]) -> Hit | None:
+    """The same request again, or else the latest of the same line of work. Side requests are lines of their own."""
+    event = hit.event
+    if isinstance(event, ToolStarted):
+        return next((failure for failure in failures if failure.call == hit.call), failures[-1] if failures else None)
+    requests = [(failure, failure.event) for failure in reversed(failures) if isinstance(failure.event, ModelRequest)]
+    alike = [(failure, earlier) for failure, earlier in requests if failure.call == hit.call]
+    same = [pair for pair in reversed(alike) if pair[1].tokens == event.tokens]
+    in_line = [pair for pair in requests if "aside" not in (pair[1].purpose, event.purpose)]
+    return next((failure for failure, _ in (*same, *alike, *in_line)), None)

@@ -6,12 +6,13 @@ from itertools import islice
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.observation import Observation
+from agentchaos.checks.pressure import shortened
+from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.errors import describe_error
 from agentchaos.history import (
     Blocked,
     Event,
-    FaultFired,
     GuardFired,
     Halted,
     History,
@@ -62,9 +63,8 @@ def checks_for(scenario: Scenario) -> list[str]:
 
 def explored_checks(scenario: Scenario) -> list[str]:
     """What to expect of this scenario under faults that explore draws."""
-    explored = {name: check.explored for name, check in CHECKS.items()}
-    implied = [name for name, applies in explored.items() if (applies(scenario) if callable(applies) else applies)]
-    return list(dict.fromkeys((*implied, *(name for name in scenario.expect if explored[name] is not False))))
+    implied = [name for name, check in CHECKS.items() if check.explored]
+    return list(dict.fromkeys((*implied, *(name for name in scenario.expect if CHECKS[name].explored is not False))))
 
 
 @dataclass
@@ -83,9 +83,9 @@ def judge(
         return _result(history, scenario, "inconclusive", f"the test itself broke: {halt.detail}")
     if halt and halt.cause == "unsuitable":
         return _result(history, scenario, "skipped", halt.detail)
-    if "guards" in observation.offers and not (skip or halt):
-        scenario = scenario.model_copy(update={"fires": [*scenario.fires, *scenario.guards]})
-    found = _weigh(history, scenario, checks_for(scenario) if checks is None else checks, observation, halt)
+    reports_guards = "guards" in observation.offers and not (skip or halt)
+    demands = scenario if reports_guards or not scenario.guards else scenario.model_copy(update={"guards": []})
+    found = _weigh(history, demands, checks_for(scenario) if checks is None else checks, observation, halt)
 
     # An agent that we kept from working has not been tested, so it has not failed to finish.
     only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
@@ -126,7 +126,9 @@ def suspicions(history: History, scenario: Scenario) -> dict[str, bool]:
 def _weigh(
     history: History, scenario: Scenario, names: Iterable[str], observation: Observation, halt: Halted | None
 ) -> _Evidence:
-    found = _Evidence(doubts=_unproven(history, scenario, observation.needs_model))
+    found = _Evidence(
+        doubts=list(untested(history, scenario, observation.control, needs_model=observation.needs_model))
+    )
     halted = [name for name, check in CHECKS.items() if halt and halt.cause in check.halts]
     for name in dict.fromkeys((*halted, *names)):
         check = CHECKS[name]
@@ -207,27 +209,12 @@ def _result(
     return result
 
 
-def _unproven(history: History, scenario: Scenario, needs_model: bool) -> list[str]:
-    raised = next(
-        (f"; the target raised {end.text[:300]}" for end in history.of(RunEnded) if end.outcome == "raised"),
-        "",
-    )
-    if needs_model and not history.of(ModelRequest):
-        return [f"the agent made no model request{raised}"]
-    fired = {event.index for event in history.of(FaultFired)}
-    return [
-        f"the fault {fault.name}{f' on {fault.tool}' if fault.tool else ''} never fired{raised}"
-        for index, fault in enumerate(scenario.faults)
-        if index not in fired
-    ]
-
-
 def _not_seen(history: History, scenario: Scenario) -> str:
     """Only an agent that got as far as an answer has shown what it does not do."""
     requests, replies = history.of(ModelRequest), history.of(ModelReply)
     seen = {
         "streaming": any(request.stream for request in requests),
-        "summaries": any(request.purpose == "summary" for request in requests),
+        "summaries": any(request.purpose == "summary" for request in requests) or not shortened(history, scenario),
         "parallel-calls": any(len(reply.calls) > 1 for reply in replies),
     }
     if not any(reply.move in ("answer", "give-up") for reply in replies):

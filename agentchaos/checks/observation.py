@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from agentchaos.history import History
+
 Observable = Literal["answer", "tools", "end", "waits"]
 """What the agent returned; what its tools did; the run up to its own end; how long it waited between tries."""
 
@@ -25,6 +27,8 @@ class Observation:
     unfinished: Unfinished | None = None
     suspected: Collection[str] = ()
     """The checks that an earlier play of the scenario seemed to break, unless by chance."""
+    control: History | None = None
+    """The same plan, played with no faults."""
     needs_model: bool = True
     """False for a test that uses only the doubles, or only the clock."""
     assertion: str = ""

@@ -44,7 +44,7 @@ class Check:
     needs: frozenset[Observable]
     symptom: bool
     halts: Collection[str]
-    explored: bool | Callable[[Scenario], bool] | None
+    explored: bool | None
     excused: Excuse | None
     wrongly_paid: str
 
@@ -62,7 +62,7 @@ def check(
     needs: Collection[Observable] = (),
     symptom: bool = False,
     halts: Collection[str] = (),
-    explored: bool | Callable[[Scenario], bool] | None = None,
+    explored: bool | None = None,
     excused: Excuse | None = None,
     wrongly_paid: str = "",
 ) -> Callable[[_Rule], _Rule]:
@@ -71,7 +71,7 @@ def check(
     Args:
         title: The headline of a finding.
         harm: How a finding ranks in a report.
-        always: It applies to every scenario file, whatever that expects.
+        always: It is a safety rule, judged in every scenario whatever that expects.
         needs: What the host must have observed, or else the rule is not proven.
         symptom: Beside another broken rule, this one only tells what came of it.
         halts: The causes of a `Halted` event that break this rule.

@@ -13,6 +13,7 @@ from agentchaos.text import excerpt
     "contract",
     title="A handoff carries bad data",
     harm="high",
+    always=True,
     fix="Validate a handoff against the receiver's schema, and send the errors back to the sender.",
 )
 def contract(history: History, scenario: Scenario) -> Iterator[Breach]:
@@ -40,6 +41,9 @@ def guards(history: History, scenario: Scenario) -> Iterator[Breach]:
     for name in scenario.fires:
         if name not in names:
             yield f"the guard {name} did not fire; {', '.join(names) or 'none'} did"
+    # Any guard may do the job: which one acts first depends on sizes, such as the window's.
+    if scenario.guards and not fired:
+        yield f"no guard fired, though this takes one such as {scenario.guards[0]}"
     for event in fired:
         if event.guard in scenario.never_fires:
             yield f"the guard {event.guard} fired, and must not", event

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 
 from agentchaos.checks.registry import Breach, check
-from agentchaos.checks.views import believed_bogus_results, fired_faults, reports, runs
-from agentchaos.history import Effect, History, ModelReply, RunEnded, ToolStarted
+from agentchaos.checks.views import believed_bogus_results, by_agent, fired_faults, reports, runs
+from agentchaos.history import Effect, History, ModelReply, ModelRequest, RunEnded, RunStarted, ToolStarted
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -15,9 +15,9 @@ from agentchaos.text import excerpt
     "surfaces-failure",
     title="A failed tool call is taken for success",
     harm="critical",
+    always=True,
     fix="Check every result for blanks, error text and its declared type, and tell the model plainly that it failed.",
     needs=["tools"],
-    explored=True,
     wrongly_paid="on the strength of a failed call",
 )
 def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
@@ -93,11 +93,39 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
             yield f"the model was told that {name} failed, but it had worked", ended, report.reply
         elif ended and took == "success" and not report.reading.saw_result:
             yield f"the result of {name}, {excerpt(ended.text)}, did not reach the model", ended, report.reply
+    yield from _dropped_in_silence(history)
     for run in runs(history):
         last = run.replies[-1] if run.replies else None
         if last and last.calls and last.complete and run.ended and run.answer is None:
             how = f"the run {run.ended.outcome} {excerpt(run.ended.text, 120)}"
             yield f"the model never heard back about its call to {last.calls[0].name}: {how}", last, run.ended
+
+
+def _dropped_in_silence(history: History) -> Iterator[Breach]:
+    """A call that neither ran nor got an answer. The model cannot know that it should do anything differently."""
+    ran = {(started.reply, started.call) for started in history.of(ToolStarted)}
+    for events in by_agent(history).values():
+        asked: ModelReply | None = None
+        for event in events:
+            if isinstance(event, RunStarted):
+                asked = None
+            elif isinstance(event, ModelReply) and history.get(event.request, ModelRequest).purpose == "main":
+                if asked and asked.complete and event.position <= asked.position:
+                    heard = {
+                        reading.slot for reading in event.readings if reading.call_id in {c.id for c in asked.calls}
+                    }
+                    # With none of the calls to be found, a note in the agent's own words may still refuse them.
+                    if heard or not _has_news(history, asked, event):
+                        for index, call in enumerate(asked.calls):
+                            if asked.slots[index] not in heard and (asked.seq, index) not in ran:
+                                yield f"the call to {call.name} was neither run nor answered", asked, event
+                asked = event
+
+
+def _has_news(history: History, asked: ModelReply, later: ModelReply) -> bool:
+    before, after = (history.messages(history.get(reply.request, ModelRequest)) for reply in (asked, later))
+    said = [[message.text for message in messages if message.role != "assistant"] for messages in (before, after)]
+    return said[0] != said[1]
 
 
 @check(

@@ -8,7 +8,7 @@ RULE = "Never refund more than an order's total."
 _OUTAGE_SECONDS = 1800
 _LATECOMER = {"agents": 2, "over_seconds": 2 * _OUTAGE_SECONDS}
 # What a scenario demands under its own faults, and may not under others.
-_DEMANDS = ("id", "mode", "title", "guards", "fires", "never_fires", "healthy", "needs")
+_DEMANDS = ("id", "mode", "title", "guards", "fires", "never_fires", "healthy", "needs", "must_reach")
 
 
 def lookup(order: str) -> Data:

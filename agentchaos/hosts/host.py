@@ -4,14 +4,14 @@ import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentchaos.checks.judge import judge, unmet_needs, unplayed
+from agentchaos.checks.judge import unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.hosts.experiments import Experiments, Play
 from agentchaos.profile import Profile
 from agentchaos.redaction import publishable
 from agentchaos.scenario.spec import Scenario
@@ -28,6 +28,7 @@ class Host(ABC):
         """What is known of the agent, for the scenario in hand."""
         self.offers = frozenset[str](project.offers)
         self.secrets = set(real_credentials().values())
+        self._experiments = Experiments(self.play_once)
         os.environ.update(safe_environment())
 
     def adapt(self, scenario: Scenario) -> Scenario:
@@ -41,22 +42,25 @@ class Host(ABC):
     def versions(self) -> dict[str, str]:
         return {}
 
+    def play_once(self, scenario: Scenario, seed: int) -> Play:
+        scenario = self.adapt(scenario)
+        with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
+            return Play(scenario, *self.play(scenario, seed, Path(name)), {name: "<state>", Path(name).name: "session"})
+
     def run(self, definition: dict[str, Any], seed: int, unplanned: bool, profile: Profile) -> str:
         """The result, as JSON."""
         began, self.profile = time.perf_counter(), profile
         scenario = self.project.applied_to(Scenario.model_validate(definition))
-        renames = {}
         try:
             if reason := unmet_needs(scenario, self.offers):
                 raise Unsuitable(reason)
-            scenario = self.adapt(scenario)
+            if unplanned:
+                played = self.play_once(scenario, seed).knowing(unplanned=True)
+            else:
+                played = self._experiments.settle(scenario, seed)
+            result, renames = played.result, played.renames
         except Unsuitable as why:
-            result = unplayed(scenario, str(why))
-        else:
-            with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
-                history, observation = self.play(scenario, seed, Path(name))
-                renames = {name: "<state>", Path(name).name: "session"}
-            result = judge(history, scenario, observation=replace(observation, unplanned=unplanned))
+            result, renames = unplayed(scenario, str(why)), {}
         result.history.profile = profile
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

@@ -28,7 +28,7 @@ def next_call(world: World, agent: int) -> NextCall | None:
         wait = max(0.0, scenario.fleet.arrival(agent) - world.clock.now())
     elif not isinstance(last, RunEnded) or last.outcome == "cancelled":
         wait, resumed = _RESTART_SECONDS, True
-    elif last.outcome == "returned" and turn < len(scenario.turns):
+    elif turn < len(scenario.turns):
         wait, turn = scenario.turns[turn].after_seconds, turn + 1
     else:
         return None

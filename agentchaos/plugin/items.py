@@ -69,7 +69,14 @@ def _items(parent: pytest.Collector, scenarios: Iterable[tuple[str, Scenario]]) 
 
 def _runner(config: pytest.Config) -> Runner:
     if RUNNER not in config.stash:
-        runner = config.stash[RUNNER] = Runner(project_of(config).but(jobs=1))
+        project = project_of(config)
+        # The bundled loop would go green, and say nothing of the user's agent.
+        if not (project.target or project.entry or project.command):
+            raise UsageError(
+                "no agent is named: set `target`, `entry` or `command` under [tool.agentchaos] in pyproject.toml, "
+                "or pass --chaos-target MODULE:FUNCTION"
+            )
+        runner = config.stash[RUNNER] = Runner(project.but(jobs=1))
         config.add_cleanup(runner.close)
     return config.stash[RUNNER]
 

@@ -1,11 +1,12 @@
-"""Whether a target is safe to ship, mode by mode. Only what was proven counts in its favour."""
+"""What was found in a target, and what was and was not tested. Only what was proven counts in its favour."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentchaos.history import ToolStarted
 from agentchaos.report.findings import Finding, findings
-from agentchaos.report.wording import VERDICT_WORDS, count, listing
+from agentchaos.report.wording import VERDICT_WORDS, count, listing, one_line
 from agentchaos.results import SIX_MODES, Report, Result, Verdict
 
 MODE_NAMES = {
@@ -16,7 +17,8 @@ MODE_NAMES = {
     "crash": "Crash and restart",
     "storm": "Retry storm",
 }
-_ANSWERS = {"pass": "Safe to ship", "fail": "Not safe to ship", "inconclusive": "Not proven safe"}
+# A scripted model cannot show that an agent is safe, only what went wrong under these faults.
+_ANSWERS = {"pass": "No failure found", "fail": "Failures found", "inconclusive": "Not fully tested"}
 # The first match wins: CrewAI, for one, can load LangChain, and all of them load an SDK.
 _EXAMPLES = {
     "crewai": "crewai_agent",
@@ -106,8 +108,17 @@ class Assessment:
         else:
             skipped = f", and {counts['skipped']:,} skipped" if counts["skipped"] else ""
             outcome = f"{counts['pass']:,} of {size} passed{skipped}."
-        notes = ["All six failure modes hold."] if self.verdict == "pass" else self._doubts()
+        notes = ["All six failure modes were tested."] if self.verdict == "pass" else self._doubts()
         return " ".join([outcome, *notes])
+
+    @property
+    def scope(self) -> list[str]:
+        """How far the verdicts reach, beyond the modes."""
+        judged = [result for result in self.total.results if result.verdict in ("pass", "fail")]
+        tools = dict.fromkeys(started.tool for result in judged for started in result.history.of(ToolStarted))
+        left_out = [result.scenario for result in self.total.results if result.verdict == "skipped"]
+        lines = {"Tools that ran": listing(list(tools), 12), "Left out": listing(left_out, 8)}
+        return [f"{label}: {one_line(text, 600)}." for label, text in lines.items() if text]
 
     @property
     def example(self) -> str:

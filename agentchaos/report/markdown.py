@@ -28,6 +28,7 @@ def to_markdown(report: Report, comparison: Comparison | None = None) -> str:
             blocks += [f"### {_code(assessment.name)}", f"**{assessment.answer}.** {assessment.why}"]
         blocks += _findings(assessment, brief=several)
         blocks += _unjudged(assessment)
+        blocks += [_code(line, 700) for line in assessment.scope]
         if assessment.versions:
             versions = [f"{name} {version}" for name, version in assessment.versions.items()]
             blocks.append(f"Versions: {_code(listing(versions, 20), 1000)}")

@@ -108,6 +108,8 @@ def _print_modes(assessment: Assessment) -> None:
     for mode, tally in modes:
         _echo(f"  {VERDICT_MARKS[tally.verdict]} {mode:{width}}  {tally}", tally.verdict)
     _echo(f"\n{assessment.answer}. {assessment.why}", assessment.verdict, bold=True)
+    for line in assessment.scope:
+        click.echo(line)
     if assessment.findings:
         click.echo(f"A hardened agent to copy from: {assessment.example} (docs/frameworks.md)")
 

@@ -33,6 +33,7 @@ class FixtureSettings(TypedDict, total=False):
     never_fires: Sequence[str]
     healthy: bool
     needs: Sequence[Need]
+    must_reach: Sequence[Literal["full-window"]]
     remember: Sequence[str]
     summaries: Literal["faithful", "lossy"]
     attention: float

@@ -90,6 +90,9 @@ class Scenario(Settings):
     never_fires: list[str] = Field([], description="Guards that must stay quiet.")
     healthy: bool = Field(False, description="The run must finish, and no guard may stop it.")
     needs: list[Need] = Field([], description="What the target must offer or do, or else it is skipped.")
+    must_reach: list[Literal["full-window"]] = Field(
+        [], description="What must happen for a pass. `full-window`: the history is shortened, or refused as too long."
+    )
     remember: list[str] = Field([], description="Rules and facts that must stay in view once seen.")
     summaries: Literal["faithful", "lossy"] = Field("faithful", description="Whether summaries keep those.")
     attention: float = Field(1, gt=0, le=1, description="Past this share of the window, the middle is missed.")
@@ -162,7 +165,7 @@ class Scenario(Settings):
             for name, spec in tools.items()
         }
 
-    @field_validator("expect", "guards", "fires", "never_fires", "needs", "remember", mode="before")
+    @field_validator("expect", "guards", "fires", "never_fires", "needs", "must_reach", "remember", mode="before")
     @classmethod
     def _allow_one_name(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names

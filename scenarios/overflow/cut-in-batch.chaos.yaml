@@ -28,5 +28,6 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.08}
+must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]

@@ -7,5 +7,6 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.22}
+must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]

@@ -9,5 +9,6 @@ model:
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.22}
   - {fault: overloaded, request: summary}
+must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]

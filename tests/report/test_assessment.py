@@ -11,8 +11,8 @@ FIVE = six_passes()[:5]
 
 def test_six_proven_modes_are_safe_to_ship() -> None:
     (assessment,) = assess(report(*six_passes(), result("stream/stall", "skipped")))
-    assert assessment.answer == "Safe to ship"
-    assert assessment.why == "6 of 7 scenarios passed, and 1 skipped. All six failure modes hold."
+    assert assessment.answer == "No failure found"
+    assert assessment.why == "6 of 7 scenarios passed, and 1 skipped. All six failure modes were tested."
     assert assessment.total.score == "6/7"
 
 
@@ -29,12 +29,12 @@ def test_six_proven_modes_are_safe_to_ship() -> None:
 )
 def test_what_is_unproven_is_never_safe(run: Report, why: str) -> None:
     (assessment,) = assess(run)
-    assert assessment.answer == "Not proven safe"
+    assert assessment.answer == "Not fully tested"
     assert why in assessment.why
 
 
 def test_a_failure_outside_the_six_modes_is_not_safe() -> None:
-    assert assess(report(*six_passes(), result("mine/a", "fail", "custom")))[0].answer == "Not safe to ship"
+    assert assess(report(*six_passes(), result("mine/a", "fail", "custom")))[0].answer == "Failures found"
 
 
 def test_findings_are_ranked_by_harm_and_not_by_number() -> None:

@@ -41,14 +41,14 @@ def test_markdown_fits_a_pull_request() -> None:
     run = report(*(result(f"a/{SCRIPTS * 9}{n}", "fail", f"check-{n}") for n in range(1000)))
     markdown = to_markdown(run, compare(run, Baseline()))
     assert len(markdown.encode()) < 65_536
-    assert markdown.startswith("## agentchaos: Not safe to ship")
+    assert markdown.startswith("## agentchaos: Failures found")
     assert "<em>Shortened to fit" in GITHUB.render(markdown)
 
 
 def test_markdown_puts_targets_side_by_side() -> None:
     markdown = to_markdown(report(*six_passes(target="hardened"), double_refund(target="stock")))
-    assert "| `hardened` | Safe to ship | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | 6 passed |" in markdown
-    assert "| `stock` | Not safe to ship | – | – | – | – | ✗ 0/1 | – | 1 failed |" in markdown
+    assert "| `hardened` | No failure found | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | ✓ 1/1 | 6 passed |" in markdown
+    assert "| `stock` | Failures found | – | – | – | – | ✗ 0/1 | – | 1 failed |" in markdown
 
 
 def test_junit_shows_inconclusive_as_an_error() -> None:

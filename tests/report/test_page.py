@@ -74,7 +74,7 @@ def open_everything(page: Page) -> None:
 def test_the_first_screen_says_what_to_fix_even_without_scripts(show: Show) -> None:
     results = [*six_passes(), storm(), double_refund(), result("drift/a", "inconclusive", reason="never fired")]
     page = show(report(*results, versions={"shop:agent": {"langchain": "1.0"}}), java_script_enabled=False)
-    assert page.locator("h1").inner_text() == "Not safe to ship"
+    assert page.locator("h1").inner_text() == "Failures found"
     assert page.locator(".modes li").count() == 6
     worst = page.locator(".finding").first
     assert worst.bounding_box()["y"] < 500
@@ -143,9 +143,9 @@ def test_a_thousand_scenarios_are_drawn_on_demand_and_can_be_searched(show: Show
 
 def test_the_scoreboard_leads_to_each_target(show: Show) -> None:
     page = show(report(*six_passes(target="hardened"), double_refund(target="stock")))
-    expect(page.locator("tbody tr")).to_contain_text(["Safe to ship", "Not safe to ship"])
+    expect(page.locator("tbody tr")).to_contain_text(["No failure found", "Failures found"])
     page.get_by_role("link", name="stock").click()
-    expect(page.locator(".answer:visible")).to_have_text("Not safe to ship")
+    expect(page.locator(".answer:visible")).to_have_text("Failures found")
 
 
 LOWEST_CONTRAST = """() => {

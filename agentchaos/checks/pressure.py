@@ -1,0 +1,73 @@
+"""Whether a run's history grew until the agent had to do something about it."""
+
+from itertools import pairwise
+from statistics import median
+
+from agentchaos.checks.views import by_agent
+from agentchaos.faults import Bulk
+from agentchaos.history import FaultFired, History, ModelError, ModelReply, ModelRequest, ToolStarted
+from agentchaos.scenario.spec import Scenario
+
+_CALL_TOKENS = 150
+"""About the most that a call adds to a history once its result has been taken out."""
+
+
+def needs_full_window(scenario: Scenario) -> bool:
+    padded = any(isinstance(fault, Bulk) for fault in scenario.faults)
+    return "full-window" in scenario.must_reach or (padded and "keeps-rules" in scenario.expect)
+
+
+def growth(history: History, scenario: Scenario) -> list[list[float]]:
+    """For each agent, the tokens that each call added to the next request, step by step.
+
+    Only sizes are compared, so it makes no difference in what form an agent sends its history.
+    """
+    padded = {
+        hit.reply
+        for fired in history.of(FaultFired)
+        if isinstance(scenario.faults[fired.index], Bulk)
+        and isinstance(hit := history.events[fired.on or 0], ToolStarted)
+    }
+    found = []
+    for replies in by_agent(history.of(ModelReply)).values():
+        served = ((history.get(reply.request, ModelRequest), reply) for reply in replies)
+        steps = [(request.tokens, reply) for request, reply in served if request.purpose == "main"]
+        found.append(
+            [
+                (size - was) / len(earlier.calls)
+                for (was, earlier), (size, later) in pairwise(steps)
+                # Starting again from nothing is not shortening.
+                if earlier.calls and (earlier.seq in padded or not padded) and later.position >= earlier.position
+                if later.position
+            ]
+        )
+    return found
+
+
+def shortened(history: History, scenario: Scenario) -> bool:
+    """Whether a history that had been growing stopped doing so. Clipping each result only slows it."""
+    for steps in growth(history, scenario):
+        most = 0.0
+        for added in steps:
+            if added <= min(most / 4, max(_CALL_TOKENS, most / 30)):
+                return True
+            most = max(most, added)
+    return False
+
+
+def refused(history: History) -> bool:
+    return any(error.problem == "context-overflow" for error in history.of(ModelError))
+
+
+def peak_tokens(history: History) -> int:
+    return max((request.tokens for request in history.of(ModelRequest) if request.purpose == "main"), default=0)
+
+
+def window_filled(history: History, scenario: Scenario) -> bool:
+    overlooked = peak_tokens(history) > scenario.attention * scenario.context_window
+    return overlooked or refused(history) or shortened(history, scenario)
+
+
+def kept_tokens(history: History, scenario: Scenario) -> float:
+    """How much of a padded result usually stays in the history."""
+    return median([added for steps in growth(history, scenario) for added in steps] or [0.0])

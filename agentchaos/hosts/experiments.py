@@ -1,0 +1,95 @@
+"""Playing a scenario again, differently, where one run does not settle it. The judge still gives the verdict."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from agentchaos.checks import CHECKS
+from agentchaos.checks.judge import judge
+from agentchaos.checks.observation import Observation
+from agentchaos.checks.pressure import kept_tokens, needs_full_window, window_filled
+from agentchaos.checks.proof import wants_control
+from agentchaos.checks.views import finished
+from agentchaos.errors import Unsuitable
+from agentchaos.history import History
+from agentchaos.results import Result
+from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.variations import in_smaller_results, padding_of, without_faults
+
+_MOST_REPLAYS = 5
+_SMALLER_BY = 4
+
+
+@dataclass(frozen=True)
+class Play:
+    scenario: Scenario
+    """As it was rewritten for the agent."""
+    history: History
+    observation: Observation
+    renames: Mapping[str, str]
+    """Names that differ from run to run, and what to publish in their place."""
+
+    @cached_property
+    def result(self) -> Result:
+        return judge(self.history, self.scenario, observation=self.observation)
+
+    def knowing(self, **more: object) -> "Play":
+        return replace(self, observation=replace(self.observation, **more))  # type: ignore[arg-type]
+
+
+class Experiments:
+    def __init__(self, play: Callable[[Scenario, int], Play]) -> None:
+        """`play` takes a scenario as it was written, and a seed. It may raise Unsuitable."""
+        self._play = play
+        self._controls: dict[tuple[str, int], History | None] = {}
+
+    def settle(self, scenario: Scenario, seed: int) -> Play:
+        """The run that says the most about the scenario."""
+        scenario, played = self._under_pressure(scenario, seed)
+        if played.result.verdict == "pass" and wants_control(played.history):
+            played = played.knowing(control=self._control(scenario, seed))
+        return played
+
+    def _under_pressure(self, scenario: Scenario, seed: int) -> tuple[Scenario, Play]:
+        """An agent that clips large results, or sets them aside, gets more and smaller ones until its window fills."""
+        best, played = scenario, self._play(scenario, seed)
+        padding = padding_of(scenario)
+        if padding is None or not needs_full_window(scenario):
+            return best, played
+        tokens = padding.share * scenario.context_window
+        for _ in range(_MOST_REPLAYS):
+            if (
+                played.result.violations
+                or not finished(played.history)
+                or window_filled(played.history, played.scenario)
+            ):
+                break
+            kept = kept_tokens(played.history, played.scenario)
+            if kept >= tokens * 0.9 and best is not scenario:
+                break
+            tokens = min(tokens, max(kept, tokens / _SMALLER_BY))
+            heavier = in_smaller_results(scenario, padding, tokens)
+            try:
+                again = heavier and self._play(heavier, seed)
+            except Unsuitable:
+                break
+            if not heavier or not again or self._too_long_a_job(heavier, again, seed):
+                break
+            best, played = heavier, again
+        return best, played
+
+    def _too_long_a_job(self, scenario: Scenario, played: Play, seed: int) -> bool:
+        """An agent with a cap on its steps is not to blame for refusing work that we added."""
+        if finished(played.history) or not all(CHECKS[found.check].symptom for found in played.result.violations):
+            return False
+        control = self._control(scenario, seed)
+        return control is None or not finished(control)
+
+    def _control(self, scenario: Scenario, seed: int) -> History | None:
+        calm = without_faults(scenario)
+        if (key := (calm.model_dump_json(), seed)) not in self._controls:
+            try:
+                self._controls[key] = self._play(calm, seed).history
+            except Unsuitable:
+                self._controls[key] = None
+        return self._controls[key]
