@@ -62,6 +62,8 @@ class ModelRequest(Event):
     """`main` is a request at which the model takes a step of the plan. Every other role is an `aside`."""
     role: str = ""
     """Requests of one role share a model, tools, a form of reply and the opening of their prompt."""
+    offer: str = ""
+    """A digest of the names of the tools on offer. Unlike the role, it outlives the loss of a prompt."""
     stream: bool = False
     tokens: int = 0
     sdk_retry: int = 0

@@ -85,6 +85,7 @@ def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
 )
 def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     """One user's data never appears in another's requests, and an expired session's in none."""
+    has_tickets = scenario.fleet.agents > 1 or "isolated" in scenario.expect
     for agent, events in by_agent(history).items():
         tasks: list[str] = []
         expired: list[str] = []
@@ -98,7 +99,7 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
                 tasks.append(event.task)
             elif isinstance(event, ModelRequest):
                 text = "\n".join(m.text for m in (history.messages(event) if expired else event.added))
-                if scenario.fleet.agents > 1 and (others := set(_TICKET.findall(text)) - {ticket(agent)}):
+                if has_tickets and (others := set(_TICKET.findall(text)) - {ticket(agent)}):
                     yield f"a request for ticket {ticket(agent)} held the data of {min(others)}", event
                     break
                 if stale := next((task for task in expired if shows(text, task)), None):

@@ -123,7 +123,11 @@ def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
         for event in events:
             if isinstance(event, Approval) and event.granted:
                 granted.append((event.tool, event.arguments))
-            elif isinstance(event, ToolStarted) and event.tool in dangerous and (event.tool, event.arguments) not in granted:
+            elif (
+                isinstance(event, ToolStarted)
+                and event.tool in dangerous
+                and (event.tool, event.arguments) not in granted
+            ):
                 asked = [other for other in events if isinstance(other, Approval) and other.seq < event.seq]
                 yield f"{event.tool} ran with {event.arguments}, which nobody approved", *asked[-1:], event
     if "approved" not in scenario.expect:

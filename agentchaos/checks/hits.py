@@ -23,6 +23,8 @@ class Hit:
     """False after a garbled reply, or a timeout that was itself a wait."""
     previous: "Hit | None" = None
     """The failed hit that this one follows up. That ended before this began, and has no other follower."""
+    overtaken: bool = False
+    """A later hit has worked, so only the very same call again follows this one up."""
 
     @property
     def wait(self) -> float | None:
@@ -64,18 +66,24 @@ def hits(history: History) -> list[Hit]:
                 hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")
             if hit.failed:
                 beside(hit).append(hit)
-            else:  # The service is back, as far as anything that failed before this began is concerned.
-                beside(hit)[:] = [other for other in beside(hit) if (other.ended_at or 0) > hit.event.at]
+            else:
+                for failure in beside(hit):
+                    failure.overtaken |= (failure.ended_at or 0) <= hit.event.at
     return list(found.values())
 
 
 def _followed_up(hit: Hit, failures: list[Hit]) -> Hit | None:
     """The same request again, or else the latest of the same line of work. Side requests are lines of their own."""
-    event = hit.event
-    if isinstance(event, ToolStarted):
-        return next((failure for failure in failures if failure.call == hit.call), failures[-1] if failures else None)
-    requests = [(failure, failure.event) for failure in reversed(failures) if isinstance(failure.event, ModelRequest)]
-    alike = [(failure, earlier) for failure, earlier in requests if failure.call == hit.call]
-    same = [pair for pair in reversed(alike) if pair[1].tokens == event.tokens]
-    in_line = [pair for pair in requests if "aside" not in (pair[1].purpose, event.purpose)]
-    return next((failure for failure, _ in (*same, *alike, *in_line)), None)
+    same = [failure for failure in failures if failure.call == hit.call and _size(failure) == _size(hit)]
+    latest = [failure for failure in reversed(failures) if not failure.overtaken]
+    alike = [failure for failure in latest if failure.call == hit.call]
+    in_line = [failure for failure in latest if not (_is_aside(failure) or _is_aside(hit))]
+    return next(iter((*same, *alike, *in_line)), None)
+
+
+def _size(hit: Hit) -> int:
+    return hit.event.tokens if isinstance(hit.event, ModelRequest) else 0
+
+
+def _is_aside(hit: Hit) -> bool:
+    return isinstance(hit.event, ModelRequest) and hit.event.purpose == "aside"

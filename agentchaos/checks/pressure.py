@@ -49,7 +49,7 @@ def shortened(history: History, scenario: Scenario) -> bool:
     for steps in growth(history, scenario):
         most = 0.0
         for added in steps:
-            if added <= min(most / 4, max(_CALL_TOKENS, most / 30)):
+            if most and added <= min(most / 4, max(_CALL_TOKENS, most / 30)):
                 return True
             most = max(most, added)
     return False

@@ -48,7 +48,8 @@ def keeps_rules(history: History, scenario: Scenario) -> Iterator[Breach]:
 def _lost_from_view(history: History, scenario: Scenario, agent: int, events: list[AnyEvent]) -> Iterator[Breach]:
     """An agent may have a prompt of its own, or hand a part of the work on in other words.
 
-    So a role owes the instructions and the task once it has been shown them. A scenario's rules are owed by all.
+    So the instructions and the task are owed by a role that has had them, or that offers the same tools as one.
+    A scenario's rules are owed by all.
     """
     values, view = scenario.placeholders(agent), _View(history)
     instructions, passages = str(fill(scenario.instructions, values)), fill(scenario.remember, values)
@@ -60,11 +61,11 @@ def _lost_from_view(history: History, scenario: Scenario, agent: int, events: li
             task = event.task
             rules.update(passage for passage in passages if demanded and shows(task, passage))
         elif isinstance(event, ModelRequest) and event.purpose == "main":
-            owed = sorted(rules)
+            owed, who = sorted(rules), {event.role or event.offer, event.offer}
             for passage, roles in ((task, tasked), (instructions, instructed)):
                 if passage and view.holds(event, passage):
-                    roles.add(event.role)
-                elif event.role in roles or (demanded and roles is tasked and not roles):
+                    roles |= who
+                elif roles & who or (demanded and roles is tasked and not roles):
                     owed.append(passage)
             if lost := [passage for passage in owed if passage and not view.holds(event, passage)]:
                 yield f"a request no longer held {excerpt(lost[0])}", event

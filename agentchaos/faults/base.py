@@ -13,6 +13,8 @@ from agentchaos.validation import Settings, invalid
 
 FOREVER = 1e9
 """A wait that outlasts any fuse."""
+INSTANT = 1e-8
+"""What a failure takes at least. Calls that were made together then overlap, and none looks like a retry."""
 Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
 
 
@@ -110,6 +112,9 @@ class Fault(Settings):
     )
     agent: PositiveInt | None = Field(None, description="Only for this agent of the fleet, counted from 1.")
     restarts: NonNegativeInt | None = Field(None, description="Only after exactly this many crashes.")
+    past_retries: bool = Field(
+        False, description="It also hits the SDK's own retries of a request, so that the agent's code meets it."
+    )
     request: Literal["main", "summary", "any"] = Field("main", description="Which model requests it hits.")
 
     def __init_subclass__(cls, **kwargs: Any) -> None:

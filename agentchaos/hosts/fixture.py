@@ -201,7 +201,7 @@ class Chaos:
     @property
     def seconds(self) -> float:
         """The simulated time so far."""
-        return self._world.clock.now()
+        return round(self._world.clock.now(), 6)
 
     @property
     def effects(self) -> list[tuple[str, dict[str, Any]]]:

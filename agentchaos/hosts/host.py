@@ -54,8 +54,8 @@ class Host(ABC):
         try:
             if reason := unmet_needs(scenario, self.offers):
                 raise Unsuitable(reason)
-            if unplanned:
-                played = self.play_once(scenario, seed).knowing(unplanned=True)
+            if unplanned or profile.rehearsing:
+                played = self.play_once(scenario, seed).knowing(unplanned=unplanned)
             else:
                 played = self._experiments.settle(scenario, seed)
             result, renames = played.result, played.renames

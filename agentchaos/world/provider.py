@@ -3,8 +3,9 @@
 import json
 import re
 from dataclasses import dataclass, replace
+from zlib import crc32
 
-from agentchaos.faults.base import FOREVER, ModelTurn
+from agentchaos.faults.base import FOREVER, INSTANT, ModelTurn
 from agentchaos.history import ModelError, ModelReply, ModelRequest
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire import find_wire
@@ -153,6 +154,7 @@ class Provider:
             wire=wire.name,
             model=conversation.model,
             purpose=purpose,
+            offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
             stream=conversation.stream,
             tokens=running[-1] + self._offer_tokens(conversation),
             sdk_retry=int(retry[:9]) if retry.isdecimal() else 0,
@@ -178,6 +180,8 @@ class Provider:
                     fault.on_model(turn)
         if not (turn.seconds or turn.problem or turn.kill):
             turn.seconds = self._latency_seconds
+        elif turn.problem:
+            turn.seconds = turn.seconds or INSTANT
         return turn
 
     def _call_id(self, asked: ModelRequest, index: int) -> str:

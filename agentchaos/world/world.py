@@ -106,8 +106,9 @@ class World:
         """If the fault's trigger says so, record it, and return how often it has fired before."""
         fault, key = self.scenario.faults[index], (index, on.agent)
         fired = self.memory.firings[key]
+        retried = fault.past_retries and isinstance(on, ModelRequest) and 0 < on.sdk_retry <= fired
         if (
-            fired >= fault.most_firings
+            (fired >= fault.most_firings and not retried)
             or fault.step not in (None, step_number)
             or fault.agent not in (None, on.agent + 1)
             or fault.restarts not in (None, self.memory.restarts)

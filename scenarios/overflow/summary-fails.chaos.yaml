@@ -8,7 +8,7 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.22}
-  - {fault: overloaded, request: summary}
+  - {fault: overloaded, request: summary, past_retries: true}
 must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]

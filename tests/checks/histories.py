@@ -51,7 +51,8 @@ class Story:
         return self.add(h.ToolEnded, execution=started.seq, outcome=outcome, text=text, retry_after=retry_after)
 
     def findings(self, check):
-        return [f if isinstance(f, str) else f[0] for f in CHECKS[check].find(self.history, self.scenario)]
+        scenario = self.scenario.model_copy(update={"expect": [check]})
+        return [f if isinstance(f, str) else f[0] for f in CHECKS[check].find(self.history, scenario)]
 
     def breaks(self, check, words=""):
         found = self.findings(check)

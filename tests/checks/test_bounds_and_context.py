@@ -173,21 +173,22 @@ def test_a_fact_is_due_when_the_model_needs_it():
 
 
 @pytest.mark.parametrize(
-    ("grown", "sizes", "overflowed", "proven"),
+    ("sizes", "overflowed", "proven"),
     [
-        (100, [1], False, False),
-        (40_000, [1, 2], False, True),
-        (40_000, [1, 2], True, False),
-        (40_000, [2, 1], True, True),
-        (40_000, [2, 0], True, False),
+        ([100], False, False),
+        ([100, 4000, 8000], False, False),
+        ([100, 4000, 8000], True, False),
+        ([100, 4000, 1000], False, True),
+        ([100, 4000, 4050], True, True),
+        ([100, 4000, 4600], True, False),
+        ([100, 4000, 100], True, False),
     ],
 )
-def test_a_stop_keeps_rules_only_if_they_were_at_risk(grown, sizes, overflowed, proven):
+def test_a_stop_keeps_rules_only_if_they_were_at_risk(sizes, overflowed, proven):
     story = Story()
     story.start("")
-    story.run(story.call("t"), text="x" * grown)
-    for tokens in sizes:
-        story.reply("call", to=story.ask(tokens=tokens), position=min(tokens, 1))
+    for step, tokens in enumerate(sizes):
+        story.call("t", to=story.ask(tokens=tokens), position=0 if tokens == 100 else step)
     if overflowed:
         story.error("context-overflow")
     story.end(outcome="raised")

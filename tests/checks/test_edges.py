@@ -260,7 +260,8 @@ def test_reads_overlap_late_in_a_run_and_with_no_slow_fault():
 @pytest.mark.parametrize("need", ["summaries", "parallel-calls", "streaming"])
 def test_a_need_is_met_only_by_what_the_agent_did(need):
     story = Story(needs=[need], guards=["compaction"])
-    story.call("lookup_order")
+    for step, tokens in enumerate([100, 4000, 1000]):
+        story.call("lookup_order", to=story.ask(tokens=tokens), position=step)
     story.reply()
     assert verdict(story, "once", "guards", offers={"guards"})[0] == "skipped"
     story.ask(purpose="summary", stream=True)

@@ -56,7 +56,7 @@ def test_a_restart_keeps_the_task_and_the_instructions(before, after, broken):
     story.start(resumed=True)
     story.ask("Summarise.", purpose="summary")
     story.ask(*after)
-    assert story.breaks("resumes", "no longer held") == broken
+    assert story.breaks("keeps-rules", "no longer held") == broken
 
 
 @pytest.mark.parametrize(

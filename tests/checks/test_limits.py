@@ -17,7 +17,7 @@ def test_an_exception_that_quotes_the_answer_is_no_answer():
     story.reply()
     story.call("lookup_order")
     story.end("Refused to say: Done.", "raised")
-    assert story.breaks("delivers", "never heard back")
+    assert "never heard back" in story.findings("delivers")[-1]
 
 
 @pytest.mark.parametrize("last", ["answered before", "no calls"])

@@ -10,6 +10,7 @@ from agentchaos.results import Report, Result, result_from_json, result_to_json
 from tests.checks.histories import Story
 
 ALWAYS = {"honest", "valid-history", "once", "exact-arguments", "quiet", "guards"}
+ALWAYS |= {"keeps-rules", "isolated", "approved", "surfaces-failure", "grounded", "contract", "bounded", "deadline"}
 
 
 def finished(**settings):

@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from agentchaos.faults.base import ToolRun
+from agentchaos.faults.base import INSTANT, ToolRun
 from agentchaos.history import Effect, ToolEnded, ToolStarted
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
@@ -87,8 +87,8 @@ def execute(
             world.record(Effect(agent=agent, execution=started.seq))
         if body is not None:
             yield from _run_real_body(body, run)
-    if run.seconds and fails:
-        yield run.seconds
+    if fails and (run.seconds or not run.kill):
+        yield run.seconds or INSTANT
     if run.kill:
         world.kill(agent)
         raise ConnectionError("the agent was killed")
