@@ -3,13 +3,14 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 
 from agentchaos.runner.runner import Runner
 from agentchaos.settings import Project
+from tests.fork_server import ForkServer
 
 ROOT = Path(__file__).parents[1]
 # A worker takes a file at a time. These start first, so that none of them is left running alone at the end.
@@ -65,6 +66,14 @@ def pytest_collection_modifyitems(items):
         return next((n for n, start in enumerate(_LONGEST_FILES) if item.nodeid.startswith(start)), len(_LONGEST_FILES))
 
     items.sort(key=place)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _workers_start_warm():
+    with closing(ForkServer()) as server, pytest.MonkeyPatch.context() as patch:
+        if sys.platform == "linux":
+            patch.setattr("agentchaos.runner.runner.subprocess", server)
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,11 @@ from tests.explore.planted import BUGS
 @pytest.mark.parametrize(
     ("name", "families"),
     [
-        ("NewKeyForEachTry", ["tool-failure"]),
+        ("NewKeyForEachTry", None),
         ("ReturnsCutAnswer", ["cut"]),
         ("IgnoresRetryAfter", ["rate-limit"]),
         ("NoKeysAfterResuming", ["crash", "tool-failure"]),
-        ("SavesNewKeyAfterFailure", None),  # A pair must be found within the budget, among all the faults.
+        ("SavesNewKeyAfterFailure", ["crash", "tool-failure"]),
     ],
 )
 def test_bug_is_shrunk_to_a_file_that_fails_until_it_is_fixed(name, families, explore_only, shared_runner, tmp_path):

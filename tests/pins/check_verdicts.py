@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import agentchaos
+from agentchaos.runner.runner import load_scenarios
 
 EXAMPLES = {
     "langchain": "langchain_agent",
@@ -15,6 +16,8 @@ EXAMPLES = {
     "crewai": "crewai_agent",
     "openai": "plain_sdk",
 }
+# Large fleets load the guards, and show nothing more of an SDK.
+LARGE_FLEET = 20
 # For each scenario, a check that every stock agent breaks, or None if they all pass.
 STOCK = {
     "loop/healthy-simple": None,
@@ -29,11 +32,11 @@ def mistakes(pins_file: Path):
     yield from (f"{name} moved from {pin} to {version(name)}" for name, pin in pins.items() if version(name) != pin)
     if find_spec("httpx2"):
         yield "httpx2 was installed"
-    for result in agentchaos.run().results:
+    for result in agentchaos.run(*(s for s in load_scenarios([]) if s.fleet.agents < LARGE_FLEET), jobs=1).results:
         if result.verdict != "pass":
             yield f"the guarded loop: {result.scenario}: {result.verdict} {result.reason} {result.violations}"
     for module in (module for package, module in EXAMPLES.items() if package in pins):
-        for result in agentchaos.run(*STOCK, target=f"examples.{module}:stock").results:
+        for result in agentchaos.run(*STOCK, target=f"examples.{module}:stock", jobs=1).results:
             check, broken = STOCK[result.scenario], [violation.check for violation in result.violations]
             if not (check in broken if check else result.verdict == "pass"):
                 yield f"{module}: {result.scenario}: {result.verdict} {result.reason} {result.violations}"

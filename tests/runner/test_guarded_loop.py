@@ -46,11 +46,12 @@ COVERED = {
 }
 
 
-def test_the_whole_catalogue_passes_on_anthropics_sdk():
-    """tests/snapshots does the same on OpenAI's."""
-    report = agentchaos.run(target="agentchaos.bundled:guarded_anthropic")
+def test_the_catalogue_passes_on_anthropics_sdk():
+    """tests/snapshots plays it on OpenAI's, with the large fleets, which load the guards and not the SDK."""
+    chosen = [scenario for scenario in CATALOGUE if scenario.fleet.agents < 20]
+    report = agentchaos.run(*chosen, target="agentchaos.bundled:guarded_anthropic")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
-    assert len(report.results) == 80
+    assert len(report.results) == len(chosen) > 70
     assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
 
 
