@@ -12,6 +12,9 @@ from pathlib import Path
 
 from agentchaos.hosts.cleanup import adopt_orphans, keep_temporary_files_in, scratch_folder
 from agentchaos.hosts.python.fork_host import ForkHost
+from agentchaos.rehearsal.learning import rehearse
+from agentchaos.rehearsal.stage import Stage
+from agentchaos.results import result_from_json
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.settings import Project
 
@@ -27,9 +30,14 @@ def results(agent, names):
         del sys.modules[module]
     project = Project(target=f"tests.corpus.{agent.replace('/', '.')}")
     host = ForkHost(project, {})
+
+    def play(scenario, profile):
+        return result_from_json(host.run(scenario.as_data(), project.seed, False, profile))
+
+    profile = rehearse(Stage(project, play, lambda doing: None))
     chosen = {id: definition for name in names for id, definition in definitions(name).items()}
     for definition in chosen.values():
-        result = json.loads(host.run(definition, project.seed, unplanned=False))
+        result = json.loads(host.run(definition, project.seed, False, profile))
         yield {key: result[key] for key in ("scenario", "verdict", "reason", "violations")}
 
 
