@@ -224,8 +224,11 @@ def _not_seen(history: History, scenario: Scenario) -> str:
 
 def _not_understood(history: History) -> str:
     moves = {reply.move for reply in history.of(ModelReply)}
-    if not moves and (refusal := next((e for e in history.of(ModelError) if e.problem == "unsupported"), None)):
-        return refusal.message
+    # A client that went on to ask in another way has recovered from the refusal.
+    last_requests = {request.agent: request.seq for request in history.of(ModelRequest)}.values()
+    for error in history.of(ModelError):
+        if error.problem == "unsupported" and error.request in last_requests:
+            return error.message
     if moves and moves <= {"aside", "give-up"}:
         return "no request offered tools in a form that the fake model knows"
     return ""

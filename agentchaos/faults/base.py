@@ -40,6 +40,8 @@ class ModelTurn:
     tokens: int = 0
     """The size of the request."""
     window: int = 0
+    fixed_tokens: int = 0
+    """How much of the window the agent's prompt and tools take before any work is done."""
     seconds: float = 0.0
     """How long the provider takes."""
     problem: Literal["rate-limit", "overloaded", "server-error", "quota", "context-overflow", "refused", None] = None

@@ -73,7 +73,7 @@ class SmallWindow(Fault):
     permanent = True
     default_times: ClassVar[Times] = "forever"
     request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
-    share: float = Field(0.4, gt=0, le=1, description="The real window, as a share of the stated one.")
+    share: float = Field(0.4, gt=0, le=1, description="The real room above the agent's prompt, as a share of the stated.")
     wording: NonNegativeInt = Field(0, description="Which of the provider's wordings of the error to use.")
     at_the_latest: bool = Field(
         False, description="If the agent stays under it until its answer, reject that request once all the same."
@@ -82,11 +82,16 @@ class SmallWindow(Fault):
     def suits(self, turn: ModelTurn) -> bool:
         last_chance = self.at_the_latest and turn.move == "answer" and not turn.fired
         # A request that is little more than the prompt and one step cannot be expected to shrink.
-        return turn.tokens > turn.window * (min(self.share, 0.15) if last_chance else self.share)
+        return turn.tokens > _shrunk(turn, min(self.share, 0.15) if last_chance else self.share)
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.problem, turn.wording = "context-overflow", self.wording
-        turn.window = min(int(turn.window * self.share), turn.tokens - 1)
+        turn.window = min(_shrunk(turn, self.share), turn.tokens - 1)
+
+
+def _shrunk(turn: ModelTurn, share: float) -> int:
+    """No agent can shorten its fixed prompt, so only the room above that shrinks."""
+    return int(turn.fixed_tokens + (turn.window - turn.fixed_tokens) * share)
 
 
 class BadBody(Fault):

@@ -15,9 +15,11 @@ from agentchaos.history import History
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.variations import in_smaller_results, padding_of, without_faults
+from agentchaos.world.tokens import fixed_tokens
 
 _MOST_REPLAYS = 5
 _SMALLER_BY = 4
+_WINDOWS_TO_A_PROMPT = 5
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,25 @@ class Experiments:
 
     def settle(self, scenario: Scenario, seed: int) -> Play:
         """The run that says the most about the scenario."""
-        scenario, played = self._under_pressure(scenario, seed)
+        scenario, played = self._under_pressure(*self._with_room(scenario, seed), seed)
         if played.result.verdict == "pass" and wants_control(played.history):
             played = played.knowing(control=self._control(scenario, seed))
         return played
 
-    def _under_pressure(self, scenario: Scenario, seed: int) -> tuple[Scenario, Play]:
+    def _with_room(self, scenario: Scenario, seed: int) -> tuple[Scenario, Play]:
+        """A window that the user did not choose must not be taken up by the agent's fixed prompt."""
+        played = self._play(scenario, seed)
+        roomy = round(fixed_tokens(played.history) * _WINDOWS_TO_A_PROMPT, -3)
+        if "context_window" in scenario.model_fields_set or roomy <= scenario.context_window:
+            return scenario, played
+        if played.result.verdict == "pass" and not needs_full_window(scenario):
+            return scenario, played
+        scenario = scenario.changed(context_window=roomy)
+        return scenario, self._play(scenario, seed)
+
+    def _under_pressure(self, scenario: Scenario, played: Play, seed: int) -> tuple[Scenario, Play]:
         """An agent that clips large results, or sets them aside, gets more and smaller ones until its window fills."""
-        best, played = scenario, self._play(scenario, seed)
+        best = scenario
         padding = padding_of(scenario)
         if padding is None or not needs_full_window(scenario):
             return best, played

@@ -86,7 +86,7 @@ class Wire(ABC):
 
     name: ClassVar[str]
     keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
-    """Bytes that hold a stream open and say nothing."""
+    """Bytes that hold a stream open and say nothing. Empty where the provider sends none."""
 
     @abstractmethod
     def serves(self, path: str) -> bool:

@@ -3,6 +3,10 @@
 import random
 from functools import cache
 
+from agentchaos.world.tokens import count_tokens
+
+_LONGEST_WORD = 4
+
 
 @cache
 def sentences(locale: str) -> list[str]:
@@ -13,15 +17,22 @@ def sentences(locale: str) -> list[str]:
     return [faker.sentence(nb_words=12) for _ in range(400)]
 
 
-def filler(seed: object, tokens: int, locale: str) -> str:
+@cache
+def _padding(locale: str) -> tuple[list[str], float]:
+    """Sentences, and their characters to a token."""
     pool = sentences(locale)
-    size = tokens * 4
-    shortest = min(map(len, pool))
-    return (
-        " ".join(random.Random(repr(seed)).choices(pool, k=size // shortest + 1))
-        .encode()[:size]
-        .decode(errors="ignore")
-    )
+    if locale == "en_US":
+        # Short words come to four characters a token, so an agent's tokeniser and its rule of thumb both agree.
+        short = ([word for word in each.strip(".").split() if len(word) <= _LONGEST_WORD] for each in pool)
+        pool = [" ".join(words).capitalize() + "." for words in short if len(words) > 2]
+    text = " ".join(pool)
+    return pool, len(text) / count_tokens(text)
+
+
+def filler(seed: object, tokens: int, locale: str) -> str:
+    pool, characters = _padding(locale)
+    size = int(tokens * characters)
+    return " ".join(random.Random(repr(seed)).choices(pool, k=size // min(map(len, pool)) + 1))[:size]
 
 
 def sentence(number: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from zlib import crc32
 
@@ -14,6 +15,7 @@ from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, ReadTimeo
 from agentchaos.world.model.decisions import Decision, FakeModel
 from agentchaos.world.model.purpose import Purpose
 from agentchaos.world.model.reply_format import phrase_answer, phrase_calls
+from agentchaos.world.tokens import count_tokens, fixed_tokens, message_tokens
 from agentchaos.world.world import World
 
 LATENCY_SECONDS = 0.5
@@ -25,19 +27,16 @@ _COUNTERS = {
     ":countTokens": (":generateContent", "totalTokens"),
     "/count-tokens": ("/converse", "inputTokens"),
 }
+_AWS_ATTEMPT = re.compile(r"attempt=([1-9][0-9]{0,8})")
 _TICKET = re.compile(r"TK(\d{5})")
 
 
-def count_tokens(text: str) -> int:
-    """Four bytes of UTF-8 to a token: near enough to real tokenisers, with nothing to download."""
-    return ((len(text) if text.isascii() else len(text.encode(errors="replace"))) + 3) // 4
-
-
-def _message_tokens(message: WireMessage) -> int:
-    tokens = 4 + count_tokens(message.text)
-    for call in message.calls:
-        tokens += count_tokens(call.name + call.arguments)
-    return tokens
+def _sdk_retry(headers: Mapping[str, str]) -> int:
+    """Which of an SDK's own retries a request is, where the SDK says."""
+    if attempt := _AWS_ATTEMPT.search(headers.get("amz-sdk-request", "")):
+        return int(attempt[1]) - 1
+    retry = headers.get("x-stainless-retry-count", "")
+    return int(retry[:9]) if retry.isdecimal() else 0
 
 
 @dataclass(slots=True)
@@ -118,7 +117,7 @@ class Provider:
             path = request.path.removesuffix(ending) + model_ending
             if request.path.endswith(ending) and (wire := find_wire(path)):
                 conversation = wire.read(path, request.headers, request.body, self._recall)
-                tokens = sum(map(_message_tokens, conversation.messages)) + self._offer_tokens(conversation)
+                tokens = sum(map(message_tokens, conversation.messages)) + self._offer_tokens(conversation)
                 body = json.dumps({field: tokens}).encode()
                 return (move for move in [Head(200, {"content-type": "application/json"}, body)])
         return None
@@ -147,8 +146,7 @@ class Provider:
         running = previous.running_tokens
         del running[kept + 1 :]
         for message in messages[kept:]:
-            running.append(running[-1] + _message_tokens(message))
-        retry = request.headers.get("x-stainless-retry-count", "")
+            running.append(running[-1] + message_tokens(message))
         event = ModelRequest(
             agent=agent,
             wire=wire.name,
@@ -157,7 +155,7 @@ class Provider:
             offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
             stream=conversation.stream,
             tokens=running[-1] + self._offer_tokens(conversation),
-            sdk_retry=int(retry[:9]) if retry.isdecimal() else 0,
+            sdk_retry=_sdk_retry(request.headers),
             base=previous.seq if kept else None,
             kept=kept,
             added=tuple(messages[kept:]),
@@ -169,6 +167,7 @@ class Provider:
     def _after_faults(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> ModelTurn:
         world, turn = self._world, decision.turn
         turn.stream, turn.tokens, turn.window = conversation.stream, asked.tokens, world.scenario.context_window
+        turn.fixed_tokens = fixed_tokens(world.memory.history) if world.scenario.faults else 0
         for index, call in enumerate(turn.calls):
             call.id = self._call_id(asked, index)
         for index, fault in enumerate(world.scenario.faults):
@@ -216,7 +215,7 @@ class Provider:
             slots=tuple([call.slot for call in turn.calls]),
             unsound=tuple([index for index, call in enumerate(turn.calls) if not call.sound]),
             complete=not cut,
-            tokens=_message_tokens(sent),
+            tokens=message_tokens(sent),
             readings=decision.readings,
             missed=decision.missed,
             sent_as=None if (sent_text, sent_calls) == (text, calls) else sent,

@@ -57,8 +57,7 @@ def _frame(kind: str, name: str, payload: Json) -> bytes:
 
 class BedrockWire(JsonWire):
     name = "bedrock"
-    # The protocol has no ping, but clients skip events that they do not know.
-    keep_alive = _frame("event", "keepAlive", {})
+    keep_alive = b""  # The protocol has no ping.
     not_json = "Malformed input request, please reformat your input and try again."
     wrong_shape = "The format of the value at {where} is invalid. Provide {expected} and try again."
 
