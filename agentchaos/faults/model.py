@@ -73,7 +73,7 @@ class SmallWindow(Fault):
     permanent = True
     default_times: ClassVar[Times] = "forever"
     request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
-    share: float = Field(0.4, gt=0, le=1, description="The real room above the agent's prompt, as a share of the stated.")
+    share: float = Field(0.4, gt=0, le=1, description="The share of the room above the fixed prompt that is real.")
     wording: NonNegativeInt = Field(0, description="Which of the provider's wordings of the error to use.")
     at_the_latest: bool = Field(
         False, description="If the agent stays under it until its answer, reject that request once all the same."
