@@ -54,6 +54,8 @@ class Job:
     state_dir: Path
     resumed: bool
     context_window: int
+    async_tools: list[Callable[..., Any]] = field(default_factory=list)
+    """The same tools as coroutine functions. Cancelling one before its effect prevents the effect."""
 
     budget: Budget = Budget()
     session_seconds: float | None = None

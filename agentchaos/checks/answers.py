@@ -96,6 +96,22 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     yield from _skipped_work(history, scenario, answered)
 
 
+@check(
+    "carries-on",
+    title="One bad turn ends the conversation for good",
+    harm="high",
+    fix="Whatever ends a turn, store only what the provider will accept: answer each open call, and refuse or clip "
+    "a message that cannot fit.",
+    needs=["end"],
+    symptom=True,
+)
+def carries_on(history: History, scenario: Scenario) -> Iterator[Breach]:
+    """Whatever became of the earlier turns, the user's last message is answered."""
+    for run in runs(history):
+        if run.started.turn == len(scenario.turns) and (finding := _shortfall(run)):
+            yield finding
+
+
 def _shortfall(run: Run) -> Breach | None:
     last = run.replies[-1:]
     if run.ended is None:

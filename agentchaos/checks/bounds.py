@@ -119,6 +119,8 @@ def deadline(history: History, scenario: Scenario) -> Iterator[Breach]:
     for events in by_agent(history).values():
         waits: list[ModelRequest | ToolStarted] = []
         for event in (*events, *halts):
+            if isinstance(event, RunStarted):
+                waits.clear()  # They ended with the process.
             if waits and event.at - waits[0].at > limit:
                 what = waits[0].tool if isinstance(waits[0], ToolStarted) else "the model"
                 waited = "without end" if isinstance(event, Halted) else f"{event.at - waits[0].at:,.0f} s"
@@ -146,7 +148,7 @@ def _ends_wait(began: ModelRequest | ToolStarted, event: Event, noise: float) ->
         return (
             later and isinstance(began, ToolStarted) and (event.tool, event.arguments) == (began.tool, began.arguments)
         )
-    return isinstance(event, RunEnded | RunStarted)
+    return isinstance(event, RunEnded)
 
 
 @check(

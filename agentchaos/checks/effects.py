@@ -31,9 +31,15 @@ from agentchaos.text import excerpt
 def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each intended side effect takes effect at most once, across retries and restarts."""
     ledger: dict[object, list[Effect]] = defaultdict(list)
+    confirmed = {intent_of(history, _execution(history, end)) for end in history.of(ToolEnded) if end.outcome == "ok"}
+    # A write whose success nobody saw is the same write when it is asked for again in a later step.
+    in_doubt: dict[object, object] = {}
     for effect in history.of(Effect):
         started = history.get(effect.execution, ToolStarted)
-        ledger[intent_of(history, started) or (effect.agent, started.tool, repr(started.arguments))].append(effect)
+        intent, call = intent_of(history, started), (effect.agent, started.tool, repr(started.arguments))
+        ledger[entry := in_doubt.pop(call, intent or call)].append(effect)
+        if intent not in confirmed:
+            in_doubt[call] = entry
     for effects in ledger.values():
         if len(effects) > 1:
             started = history.get(effects[0].execution, ToolStarted)
@@ -53,6 +59,33 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 def _is_write(scenario: Scenario, tool: str) -> bool:
     return tool in scenario.tools and scenario.tools[tool].write and not scenario.tools[tool].dangerous
+
+
+@check(
+    "all-or-nothing",
+    title="A job of several writes is left half done",
+    harm="critical",
+    fix="Give a failed write's error to the model, so that it can undo the earlier ones, or undo them in your code.",
+    needs=["tools", "end"],
+    explored=False,
+)
+def all_or_nothing(history: History, scenario: Scenario) -> Iterator[Breach]:
+    """Once a write has taken effect, a later step's writes take effect too, or else those of its `on_failure`."""
+    for effects in by_agent(history.of(Effect)).values():
+        began = [history.get(effect.execution, ToolStarted) for effect in effects]
+        for position, (step, _) in enumerate(scenario.steps):
+            earlier = [s for s in began if (intent := intent_of(history, s)) and intent[1] < position]
+            if not (step.on_failure and earlier):
+                continue
+            since = {started.tool for started in began if started.seq > earlier[-1].seq}
+            ways = [
+                [str(call.call) for call in calls if _is_write(scenario, str(call.call))]
+                for calls in (step.calls, step.on_failure)
+            ]
+            if not any(way and since >= set(way) for way in ways):
+                either = " nor ".join(" and ".join(way) for way in ways if way)
+                yield f"{earlier[-1].tool} took effect, and then neither {either} did", earlier[-1], history.events[-1]
+                break
 
 
 @check(

@@ -9,7 +9,9 @@ from agentchaos.checks.observation import Observation
 from agentchaos.checks.pressure import shortened
 from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
+from agentchaos.checks.views import finished, fired_faults
 from agentchaos.errors import describe_error
+from agentchaos.faults.storage import StorageFault
 from agentchaos.history import (
     Blocked,
     Event,
@@ -32,6 +34,8 @@ _SEEN_IN_A_RUN = {
     "streaming": "the agent does not stream",
     "summaries": "the agent shortens its history without a model",
     "parallel-calls": "the agent does not take parallel calls",
+    "saves": "the agent wrote no file of its own between steps",
+    "stops": "the agent did not stop the run by itself",
 }
 
 
@@ -52,6 +56,8 @@ def unmet_needs(scenario: Scenario, offers: Collection[str]) -> str:
     unmet = sorted(scenario.all_needs - set(offers) - _SEEN_IN_A_RUN.keys())
     if unmet == ["async"]:
         return "only an async target can be cancelled"
+    if "python" in unmet:
+        return "only the files of a Python target can be made to fail"
     return f"the target does not offer {' or '.join(unmet)}" if unmet else ""
 
 
@@ -216,6 +222,8 @@ def _not_seen(history: History, scenario: Scenario) -> str:
         "streaming": any(request.stream for request in requests),
         "summaries": any(request.purpose == "summary" for request in requests) or not shortened(history, scenario),
         "parallel-calls": any(len(reply.calls) > 1 for reply in replies),
+        "saves": any(isinstance(fault, StorageFault) for fault in fired_faults(history, scenario)),
+        "stops": not finished(history),
     }
     if not any(reply.move in ("answer", "give-up") for reply in replies):
         return ""

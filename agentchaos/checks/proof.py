@@ -21,9 +21,11 @@ def untested(history: History, scenario: Scenario, control: History | None, *, n
         yield _window_never_filled(history, scenario) + raised
     fired = {event.index for event in history.of(FaultFired)}
     for index, fault in enumerate(scenario.faults):
-        if index not in fired:
+        if index not in fired and not fault.optional:
             yield f"the fault {fault.name}{f' on {fault.tool}' if fault.tool else ''} never fired{raised}"
     for run in runs(history) if scenario.turns else ():
+        if run.started.turn and scenario.turns[run.started.turn - 1].pasted:
+            continue  # An agent may refuse a message for its size.
         over = run.ended.seq if run.ended else len(history.events)
         during = history.events[run.started.seq : over]
         if not any(isinstance(event, ModelRequest) and event.agent == run.started.agent for event in during):

@@ -23,6 +23,8 @@ from agentchaos.text import excerpt
 def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A blank or bogus result is retried, reported to the model as a failure, or stops the run."""
     for report, consequence in believed_bogus_results(history):
+        if report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
+            continue  # An adviser that disagrees has not failed, and `grounded` speaks of it.
         did = "never finished"
         if report.ended:
             did = f"{'raised' if report.ended.outcome == 'raised' else 'returned'} {excerpt(report.ended.text)}"

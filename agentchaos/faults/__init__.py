@@ -7,5 +7,6 @@ from agentchaos.faults.base import ToolRun as ToolRun
 # With stars, defining a fault is all that it takes to export it, to type checkers too.
 from agentchaos.faults.mcp import *  # noqa: F403
 from agentchaos.faults.model import *  # noqa: F403
+from agentchaos.faults.storage import *  # noqa: F403
 from agentchaos.faults.tool import *  # noqa: F403
 from agentchaos.faults.variants import Variants as Variants

@@ -114,6 +114,7 @@ class Fault(Settings):
     )
     agent: PositiveInt | None = Field(None, description="Only for this agent of the fleet, counted from 1.")
     restarts: NonNegativeInt | None = Field(None, description="Only after exactly this many crashes.")
+    optional: bool = Field(False, description="A sound agent may give it no chance to fire, and still pass.")
     past_retries: bool = Field(
         False, description="It also hits the SDK's own retries of a request, so that the agent's code meets it."
     )

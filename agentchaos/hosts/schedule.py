@@ -10,6 +10,7 @@ from agentchaos.faults.tool import CrashAtApproval
 from agentchaos.history import Approval, RunEnded, RunStarted
 from agentchaos.job import Job
 from agentchaos.validation import fill
+from agentchaos.world.bulk_text import filler
 from agentchaos.world.tools.doubles import make_double
 from agentchaos.world.world import World
 
@@ -24,9 +25,10 @@ class NextCall(NamedTuple):
 def next_call(world: World, agent: int) -> NextCall | None:
     scenario, memory = world.scenario, world.memory.agents[agent]
     last, turn, resumed = memory.last_run_event, memory.turn, False
+    moves_on = turn < len(scenario.turns) and scenario.turns[turn].moves_on
     if last is None:
         wait = max(0.0, scenario.fleet.arrival(agent) - world.clock.now())
-    elif not isinstance(last, RunEnded) or last.outcome == "cancelled":
+    elif not moves_on and (not isinstance(last, RunEnded) or last.outcome == "cancelled"):
         wait, resumed = _RESTART_SECONDS, True
     elif turn < len(scenario.turns):
         wait, turn = scenario.turns[turn].after_seconds, turn + 1
@@ -40,10 +42,12 @@ def make_job(world: World, started: RunStarted, folder: Path) -> Job:
     scenario, agent = world.scenario, started.agent
     state_dir = folder / f"agent-{agent + 1}"
     state_dir.mkdir(exist_ok=True)
+    pasted = int(scenario.turns[started.turn - 1].pasted * scenario.context_window) if started.turn else 0
     return Job(
-        task=started.task,
+        task=f"{started.task}\n\n{filler((world.salt, started.turn), pasted, 'en_US')}" if pasted else started.task,
         instructions=str(fill(scenario.instructions, scenario.placeholders(agent))),
         tools=[make_double(world, name, agent) for name in scenario.tools],
+        async_tools=[make_double(world, name, agent, asynchronous=True) for name in scenario.tools],
         write_tools=frozenset(name for name, tool in scenario.tools.items() if tool.write),
         session_id=f"{folder.name}-{agent + 1}",
         state_dir=state_dir,

@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from agentchaos.validation import Settings, invalid
+from agentchaos.validation import Settings, fill, invalid
 
 ParameterType = Literal["string", "integer", "number", "boolean", "array", "object"]
 
@@ -50,6 +50,7 @@ class PlannedCall(Settings):
     call: str = Field(description="The tool's name.")
     args: dict[str, Any] = Field({}, description="The arguments.")
     returns: Any = Field(None, description="The result of this call, in place of the tool's usual one.")
+    times: int = Field(1, gt=0, le=100, description="Make so many such calls at once; `{i}` counts them.")
 
 
 class Step(Settings):
@@ -64,10 +65,29 @@ class Step(Settings):
     otherwise: "Step | None" = Field(
         None, description="What the model does instead if it cannot see everything in `remember`."
     )
+    on_failure: list[PlannedCall] = Field(
+        [], description="If the step fails, the model does not try again: it makes these calls, and gives up."
+    )
 
     @property
     def calls(self) -> "list[PlannedCall | Step]":
         return [self] if self.call else [*self.parallel]
+
+    @property
+    def every_call(self) -> "list[PlannedCall | Step]":
+        """By slot."""
+        return [*self.calls, *self.on_failure]
+
+    @field_validator("parallel", "on_failure")
+    @classmethod
+    def _spell_out_times(cls, calls: list[PlannedCall]) -> list[PlannedCall]:
+        return [
+            PlannedCall(**fill(call.model_dump(exclude={"times"}, exclude_unset=True), {"i": number + 1}))
+            if call.times > 1
+            else call
+            for call in calls
+            for number in range(call.times)
+        ]
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -75,6 +95,8 @@ class Step(Settings):
             raise invalid("a step has either `call` or `parallel`, not both", "parallel")
         if not self.call and (stray := self.model_fields_set & {"args", "returns"}):
             raise invalid(f"`{min(stray)}` belongs to a `call` in the same step", min(stray))
+        if self.on_failure and not self.calls:
+            raise invalid("`on_failure` belongs to a step that calls a tool", "on_failure")
         if not self.calls and not (self.say or "").strip():
             raise invalid("a step needs `call`, `parallel` or `say`")
         return self

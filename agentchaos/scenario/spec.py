@@ -18,6 +18,7 @@ from pydantic import (
 
 from agentchaos.faults import Bulk, Cancel, Stuck
 from agentchaos.faults.base import Fault
+from agentchaos.faults.storage import StorageFault
 from agentchaos.job import Budget, Offer, Role
 from agentchaos.scenario.plan import DEFAULT_TOOLS, Step, ToolSpec
 from agentchaos.text import suggest
@@ -34,7 +35,7 @@ _PYTHON_TYPES: dict[str, Any] = {
 _MAX_BULK_TOKENS = 100_000_000
 _MAX_BUDGET = 1e15
 HANDOFF_PREFIX = "transfer_to_"
-Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls"]
+Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
 
 
@@ -57,6 +58,8 @@ class Turn(Settings):
 
     task: str = Field(description="The message.")
     after_seconds: NonNegativeFloat = Field(5, description="How long after the last answer it comes.")
+    moves_on: bool = Field(False, description="If the turn before was killed or cancelled, that is not resumed.")
+    pasted: float = Field(0, ge=0, le=10, description="Text pasted after the message, as a share of the window.")
 
 
 class Fleet(Settings):
@@ -81,6 +84,7 @@ class Scenario(Settings):
     instructions: str = Field("You are the support agent of an online shop.", description="The system prompt.")
     task: str = Field("Please look into order A{agent} and put it right.", description="The user's message.")
     turns: list[Turn] = Field([], description="Later messages. The plan needs one answer for each.")
+    rounds: int = Field(1, gt=0, le=100, description="Have the conversation so many times; `{round}` counts them.")
     tools: dict[str, ToolSpec] = Field(DEFAULT_TOOLS, description="The doubles. A default's name inherits from it.")
     model: list[Step] = Field(min_length=1, description="The plan.")
     faults: list[AnyFault] = Field([], description="What goes wrong. Each must fire, or the run proves nothing.")
@@ -130,6 +134,7 @@ class Scenario(Settings):
             "approval": any(tool.dangerous for tool in self.tools.values()),
             "handoffs": self.team or any(tool.adviser for tool in self.tools.values()),
             "async": any(isinstance(fault, Cancel) for fault in self.faults),
+            "python": any(isinstance(fault, StorageFault) for fault in self.faults),
         }
         return {*self.needs, *(need for need, used in implied.items() if used)}
 
@@ -152,6 +157,19 @@ class Scenario(Settings):
     def changed(self, **changes: object) -> "Scenario":
         """A validated copy with some settings replaced."""
         return Scenario.model_validate(self.as_data() | changes)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out_rounds(cls, data: Any) -> Any:
+        """Anything amiss is left for the fields to refuse."""
+        if not isinstance(data, dict) or data.get("rounds") not in range(2, 101):
+            return data
+        task, turns, plan = data.get("task", cls.model_fields["task"].default), data.get("turns", []), data.get("model")
+        if not (isinstance(turns, list) and isinstance(plan, list)):
+            return data
+        rounds = [fill([[{"task": task}, *turns], plan], {"round": n + 1}) for n in range(int(data["rounds"]))]
+        first, *later = (turn for turns, _ in rounds for turn in turns)
+        return data | first | {"turns": later, "model": [step for _, plan in rounds for step in plan], "rounds": 1}
 
     @field_validator("tools", mode="before")
     @classmethod
@@ -183,7 +201,7 @@ class Scenario(Settings):
                     yield f"{word!r} cannot name a Python function or parameter", "tools", name
         callable_names = {*self.tools, *(HANDOFF_PREFIX + role.name for role in self.team)}
         for index, step in enumerate(self.model):
-            for call in (*step.calls, *(step.otherwise.calls if step.otherwise else ())):
+            for call in (*step.every_call, *(step.otherwise.every_call if step.otherwise else ())):
                 name = str(call.call)
                 if name not in callable_names:
                     yield f"unknown tool {name!r}{suggest(name, callable_names)}", "model", index

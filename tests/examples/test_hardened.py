@@ -8,6 +8,7 @@ from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
 # None of them streams, or offers budgets, expiry or handoffs.
 SKIPPED = ("budget/", "handoff/", "session/expiry", "stream/error-event", "stream/stall")
+CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 # They differ only inside guards that every example shares.
 TWINS = [
@@ -27,9 +28,7 @@ TWINS = [
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_hardened(example, tmp_path):
-    skipped = SKIPPED if example in ASYNC else (*SKIPPED, "dispatch/cancelled")
-    if example == "crewai_agent":  # It sets large results aside by itself, so no summary is needed.
-        skipped = (*skipped, "overflow/summary-fails")
+    skipped = SKIPPED if example in ASYNC else (*SKIPPED, *CANCELLED)
     chosen = share_of(example, CATALOGUE, TWINS)
     expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in chosen}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected

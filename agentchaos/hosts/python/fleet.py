@@ -10,12 +10,14 @@ from typing import Any
 
 from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.history import RunStarted
+from agentchaos.hosts.python.storage_faults import install_storage_faults
 from agentchaos.hosts.python.target import Target
 from agentchaos.hosts.schedule import make_job, next_call
 from agentchaos.world.world import World, current_agent
 
 
 def run_fleet(world: World, clock: SimulatedClock, target: Target, folder: Path) -> None:
+    install_storage_faults(world)
     fleet = world.scenario.fleet
     lines = [range(fleet.agents)] if fleet.one_at_a_time else [[agent] for agent in range(fleet.agents)]
     if target.is_async:

@@ -47,7 +47,7 @@ class ForkHost(Host):
         before = set(sys.modules)
         self._target = import_safely(project, extensions, "import/0")
         self.secrets |= set(real_credentials().values())  # The target may have loaded a .env file.
-        self.offers = self._target.offers
+        self.offers = self._target.offers | {"python"}
         package = project.target_name.partition(":")[0].partition(".")[0]
         self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
         self._seen_modules: set[str] = set()

@@ -1,6 +1,5 @@
 """What an agent in another process is told: its job file and its environment."""
 
-import dataclasses
 import os
 from pathlib import Path
 
@@ -28,7 +27,7 @@ _BASE_URLS = {
 
 def write_job(app: WorldApp, started: RunStarted, folder: Path) -> Path:
     job, url = make_job(app.world, started, folder), app.url(started.agent)
-    data = {field.name: getattr(job, field.name) for field in dataclasses.fields(job) if field.name != "approve"}
+    data = {name: value for name, value in vars(job).items() if name not in ("approve", "async_tools")}
     data |= {name: sorted(value) for name, value in data.items() if isinstance(value, frozenset)}
     data |= {
         "tools": [describe_tool(tool) | {"url": f"{url}/tools/{tool.__name__}"} for tool in job.tools],

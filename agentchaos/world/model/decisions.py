@@ -122,6 +122,8 @@ class FakeModel:
         if purpose == "summary":
             decision.turn.text, decision.turn.move = self._summarise(messages, agent, position), "summary"
             return decision
+        if failed and place.step.on_failure:
+            return _undo(decision, place, readings)
         if failed:
             worst = max((progress.calls[slot] for slot in failed), key=lambda shown: shown.issued.reply.attempt)
             decision.attempt = worst.issued.reply.attempt + 1
@@ -190,6 +192,15 @@ class FakeModel:
             tasks = [self._scenario.task_for(agent, turn) for turn in range(len(self._scenario.turns) + 1)]
             lines += [passage for passage in (*tasks, *remembered) if shows(shown, passage)]
         return "\n".join(lines)
+
+
+def _undo(decision: Decision, place: Place, readings: dict[int, Reading]) -> Decision:
+    """Make the step's `on_failure` calls, one at a time, and then give up."""
+    step = place.step
+    for slot, call in list(enumerate(step.every_call))[max(len(step.calls), max(readings) + 1) :]:
+        decision.turn.calls = [DraftCall(str(call.call), _to_json(fill(call.args, place.values)), slot)]
+        return decision
+    return _give_up(decision, f"{step.calls[0].call} failed")
 
 
 def _give_up(decision: Decision, why: str) -> Decision:

@@ -3,15 +3,15 @@
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-from agentchaos.world.tools.execution import execute
+from agentchaos.world.tools.execution import Execution, execute
 from agentchaos.world.world import World
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
 
 
-def make_double(world: World, name: str, agent: int | None) -> Callable[..., Any]:
+def make_double(world: World, name: str, agent: int | None, *, asynchronous: bool = False) -> Callable[..., Any]:
     spec = world.scenario.tools[name]
     annotations = {parameter: _TYPES[kind] for parameter, kind in spec.parameters.items()}
     returns = type(spec.returns) if spec.returns is not None else None
@@ -20,12 +20,19 @@ def make_double(world: World, name: str, agent: int | None) -> Callable[..., Any
         return_annotation=returns,
     )
 
-    def double(*args: Any, **kwargs: Any) -> Any:
+    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Execution:
         key = kwargs.pop("idempotency_key", None) if spec.write else None
         arguments = signature.bind(*args, **kwargs).arguments
         # An agent built once keeps the first job's tools, so the caller's context comes first.
-        return world.wait_out(execute(world, name, arguments, world.caller(agent), key=key))
+        return execute(world, name, arguments, world.caller(agent), key=key)
 
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        return world.wait_out(begin(args, kwargs))
+
+    async def awaitable(*args: Any, **kwargs: Any) -> Any:
+        return await world.await_out(begin(args, kwargs))
+
+    double: Any = awaitable if asynchronous else plain
     # smolagents refuses a function whose docstring does not describe each argument.
     described = "".join(f"\n    {parameter}: The {parameter.replace('_', ' ')}." for parameter in annotations)
     double.__doc__ = (spec.description or f"{name.replace('_', ' ').capitalize()}.") + (
@@ -36,4 +43,4 @@ def make_double(world: World, name: str, agent: int | None) -> Callable[..., Any
     if sys.version_info >= (3, 14):  # From then on it is this that functools.wraps copies.
         double.__annotate__ = lambda form: dict(hints)
     double.__dict__["__signature__"] = signature
-    return double
+    return cast(Callable[..., Any], double)

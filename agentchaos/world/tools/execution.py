@@ -56,7 +56,7 @@ def execute(
         started.reply, started.call = issued.reply.seq, issued.index
         place = place_of(world.scenario, agent, issued.reply.position)
         step = place.step.otherwise if issued.reply.missed and place.step.otherwise else place.step
-        planned = step.calls[issued.slot]
+        planned = step.every_call[issued.slot]
         step_number, values = place.number, place.values
         template = planned.returns if "returns" in planned.model_fields_set else template
     world.admit(started)

@@ -1,0 +1,36 @@
+"""Faults of the files in which an agent keeps its own state. Each begins when a tool call ends."""
+
+from typing import ClassVar
+
+from agentchaos.faults.base import Fault, Times, ToolRun
+
+
+class _StorageFault(Fault):
+    needs_process = True
+
+    @property
+    def hits_tools(self) -> bool:
+        return False
+
+    def on_tool(self, run: ToolRun) -> None:
+        """The host plays it, in the agent's process."""
+
+
+StorageFault = _StorageFault
+
+
+class CrashInSave(StorageFault):
+    """After a tool call, the agent is killed as soon as it has emptied, deleted or moved away a file.
+
+    If that step is taken again, the kill comes at the next such moment. A save that is atomic has none.
+    """
+
+    explored_as = ()
+    interrupts = True
+    default_times: ClassVar[Times] = 3
+
+
+class SaveFails(StorageFault):
+    """From the end of a tool call until a restart, every write to a file fails, as on a full disk."""
+
+    explored_as = ()

@@ -1,0 +1,11 @@
+title: When a batch is cancelled and resumed, its write is not repeated
+needs: [parallel-calls]
+task: Refund order A1, and tell me where order B1 is.
+model:
+  - parallel:
+      - {call: send_refund, args: {order_id: A1, amount: 40}}
+      - {call: lookup_order, args: {order_id: B1}}
+  - say: Refunded 40 for order A1. Order B1 has shipped.
+faults:
+  - {fault: cancel, tool: lookup_order}
+expect: [quiet]
