@@ -10,6 +10,7 @@ from pydantic_core import PydanticSerializationError
 
 from agentchaos.history import History
 
+__version__ = "0.2.0"
 Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
 Harm = Literal["critical", "high", "medium", "low"]
 """Worst first: harm that cannot be undone, then wrong answers, then outages and bills, then delay."""
@@ -56,6 +57,8 @@ class Result:
     seed: int = 0
     replay: str = ""
     """A shell command that runs this scenario again."""
+    release: str = "0.1.0"
+    """The version of agentchaos that played it. The first did not say."""
     definition: dict[str, Any] = field(default_factory=dict)
     """The scenario as it ran, so that a saved result replays on its own."""
     history: History = field(default_factory=History, repr=False)

@@ -23,7 +23,8 @@ def write_examples(page, folder):
 @pytest.mark.parametrize(("page", "tests"), [("docs/pytest.md", 2), ("docs/scenarios.md", 7)])
 def test_the_examples_pass(pytester, page, tests):
     write_examples(ROOT / page, pytester.path)
-    pytester.runpytest_subprocess("--chaos-target", "agentchaos.bundled:guarded").assert_outcomes(passed=tests)
+    pytester.makepyprojecttoml('[tool.agentchaos]\ntarget = "agentchaos.bundled:guarded"')
+    pytester.runpytest_subprocess().assert_outcomes(passed=tests)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/first-run.md"])

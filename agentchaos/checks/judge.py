@@ -23,7 +23,7 @@ from agentchaos.history import (
     ModelRequest,
     RunEnded,
 )
-from agentchaos.results import Result, Verdict, Violation
+from agentchaos.results import Result, Verdict, Violation, __version__
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
 
@@ -46,6 +46,7 @@ def unplayed(scenario: Scenario, reason: str = "", verdict: Verdict = "skipped")
         verdict=verdict,
         reason=reason,
         title=scenario.title,
+        release=__version__,
         remedies=list(scenario.guards),
         context_window=scenario.context_window,
     )

@@ -97,6 +97,10 @@ def _scenario_of(saved: Result, path: Path, index: int) -> Scenario:
 
 def _lines(done: Replay) -> Iterator[str]:
     before, after, name = done.before, done.after, one_line(done.after.scenario)
+    if before.release != after.release:
+        yield f"{done.outcome}  {name}: {before.verdict} then, {after.verdict} now"
+        yield f"  agentchaos {before.release} saved it and played a little differently, so only verdicts are compared"
+        return
     if done.seq is None:
         yield f"same  {name}: {count(len(after.history.events), 'event')}, {after.verdict}"
         if after.verdict != "pass":

@@ -30,6 +30,8 @@ def replay(runner: Runner, scenario: Scenario, saved: Result | None = None) -> R
     """A changed agent differs from its past. One that is not deterministic differs from itself."""
     fresh = runner.run(scenario, saved.seed if saved else None)
     saved = saved or fresh
+    if saved.release != fresh.release:
+        return Replay("same" if saved.verdict == fresh.verdict else "changed", saved, fresh, None)
     seq = first_difference(saved.history, fresh.history)
     for _ in range(1 if seq is None and saved is not fresh else _RERUNS - 1):
         again = runner.run(scenario, fresh.seed)

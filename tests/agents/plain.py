@@ -174,6 +174,11 @@ def leaks(job):
 
 
 @agentchaos.offers("guards")
+def fires_no_guard(job):
+    return loop(job, _with_backoff)
+
+
+@agentchaos.offers("guards")
 def claims_guards(job):
     agentchaos.guard_fired("step-ceiling")
     return loop(job, _with_backoff)

@@ -93,6 +93,15 @@ EXPECTED = {
     "session/reused-agent": _all("pass"),
     "stream/cut-arguments": _all("pass", langchain="honest", smolagents="exact-arguments"),
     "stream/cut-text": _all("honest", openai_agents="pass"),
+    "crash/in-batch": _all("once"),
+    "crash/in-save": _all("once+resumes"),
+    "crash/save-fails": _all("once"),
+    "dispatch/compensation": _all("all-or-nothing", openai_agents="pass", smolagents="pass", crewai="pass"),
+    "dispatch/second-write-fails": _all("pass"),
+    "dispatch/wide-batch": _all("pass"),
+    "dispatch/write-beside-cancel": _all("skipped", pydantic_ai="once", openai_agents="once"),
+    "dispatch/write-beside-failure": _all("pass", smolagents="once"),
+    "overflow/wide-batch": _all("finishes+fits"),
     # A scenario beside this file.
     "outage-after-refund": _all("pass", crewai="once"),
 }
@@ -101,7 +110,8 @@ REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
 TWINS = [
     ("loop/fresh-ids", "loop/same-text", "loop/same-call"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "overflow/summary-fails", "edge/latest-result"),
-    ("overflow/huge-result", "overflow/provider-rejects"),
+    ("overflow/huge-result", "overflow/provider-rejects", "overflow/wide-batch"),
+    ("crash/in-batch", "crash/in-save", "crash/save-fails"),
     ("drift/key-fact", "drift/rule-in-task"),
     ("crash/after-effect", "crash/between-steps", "crash/during-recovery", "crash/before-effect"),
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),

@@ -69,7 +69,7 @@ def test_a_report_is_drawn_and_saved_again_with_nothing_lost(cli):
     assert "the process was killed" in read("out/report.html")
 
 
-def test_a_report_replays_to_the_same_histories(cli):
+def test_a_report_replays_to_the_same_verdicts(cli):
     replay = cli("replay", "report.json")
     same = [line.split()[1].removesuffix(":") for line in replay.stdout.splitlines() if line.startswith("same ")]
     assert same == [name for name, verdict in VERDICTS.items() if verdict != "skipped"], replay.stdout + replay.stderr

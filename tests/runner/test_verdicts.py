@@ -127,7 +127,7 @@ def test_credentials_reach_neither_the_agent_nor_a_report(tmp_path, monkeypatch)
 
 def test_guards_are_required_only_of_a_target_that_offers_them(outcomes):
     assert outcomes(plain.retrying, "storm/healthy-blip") == [("pass",)]
-    assert outcomes(plain.claims_guards, "storm/healthy-blip") == [("fail", "guards")]
+    assert outcomes(plain.fires_no_guard, "storm/healthy-blip") == [("fail", "guards")]
     assert outcomes(plain.naive, SIMPLE.changed(fires=["retry"])) == [("fail", "guards")]
     assert outcomes(plain.claims_guards, SIMPLE.changed(never_fires=["step-ceiling"])) == [("fail", "guards")]
 

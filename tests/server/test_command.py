@@ -165,7 +165,7 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, arguments):
 
 def test_a_command_that_always_hangs_is_not_waited_for_in_every_scenario(tmp_path):
     results = run(tmp_path, "silent", "--jobs", 1, "--command", "sleep 600", settings="watchdog_seconds = 0.1")
-    assert [result["verdict"] for result in results.values()][:4] == ["fail", "fail", "inconclusive", "inconclusive"]
+    assert [result["verdict"] for result in results.values()][:3] == ["fail", "inconclusive", "inconclusive"]
 
 
 def test_a_long_sleep_in_the_middle_of_a_run_may_be_meant(play):

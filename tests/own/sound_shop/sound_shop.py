@@ -55,6 +55,6 @@ async def refund(number: Number, amount: float, idempotency_key: str = "") -> st
 async def answer(message: str, session_id: str, state_dir: Path, resumed: bool, instructions: str) -> str:
     tools = [*map(g.Tool.of, (get_order, search_help, past_refunds)), g.Tool.of(refund, writes=True, takes_key=True)]
     with closing(Store(state_dir / "agent.db")) as store:
-        guards = Guards.on(store, breaker=breaker)
+        guards = Guards.on(store, breaker=breaker, grounding=g.Grounding())
         agent = Agent(model, instructions=instructions, tools=tools, guards=guards, context_window=128_000)
         return await (agent.resume(session_id) if resumed else agent.run(message, session=session_id))
