@@ -16,6 +16,7 @@ class StepSettings(TypedDict, total=False):
     say: str | None
     times: int
     otherwise: Step | Mapping[str, Any] | None
+    on_failure: Sequence[PlannedCall | Mapping[str, Any]]
 
 
 class FixtureSettings(TypedDict, total=False):

@@ -7,7 +7,7 @@ from tests.checks.histories import Story, took
 
 @pytest.mark.parametrize(
     ("agent", "position", "effect", "broken"),
-    [(0, 0, True, True), (0, 0, False, False), (0, 1, True, False), (1, 0, True, False)],
+    [(0, 0, True, True), (0, 0, False, False), (0, 1, True, True), (1, 0, True, False)],
 )
 def test_an_effect_happens_once_for_each_intent(agent, position, effect, broken):
     story = Story()
@@ -15,6 +15,13 @@ def test_an_effect_happens_once_for_each_intent(agent, position, effect, broken)
     story.agent = agent
     story.run(story.call("send_refund", position=position), effect=effect)
     assert story.breaks("once", "2 times") == broken
+
+
+def test_an_equal_write_is_a_new_one_once_the_first_was_seen_to_work():
+    story = Story()
+    story.run(story.call("send_refund"), effect=True)
+    story.run(story.call("send_refund", position=1), effect=True)
+    assert not story.breaks("once", "2 times")
 
 
 def test_parallel_writes_are_separate_intents():
