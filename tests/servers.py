@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import time
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
@@ -116,3 +116,24 @@ def redis_url(redis_server):
     with redis.Redis.from_url(redis_server) as client:
         client.flushall()
     return redis_server
+
+
+@pytest.fixture
+def redis_cluster_url():
+    """One of two nodes that each hold half of the keys."""
+    with ExitStack() as stack:
+        nodes = []
+        for slots in ((0, 8191), (8192, 16383)):
+            port, bus, folder = free_port(), free_port(), stack.enter_context(tempfile.TemporaryDirectory())
+            options = f"--bind 127.0.0.1 --port {port} --cluster-enabled yes --cluster-port {bus}".split()
+            client = stack.enter_context(redis.Redis("127.0.0.1", port))
+            serve = [_program("redis-server", "redis-server"), *options]
+            stack.enter_context(_serving(serve, folder, client.ping, signal.SIGKILL))
+            client.execute_command("CLUSTER", "ADDSLOTSRANGE", *slots)
+            nodes.append(client)
+        nodes[0].execute_command("CLUSTER", "MEET", "127.0.0.1", port, bus)
+        deadline = time.monotonic() + 60
+        while any(node.cluster("INFO")["cluster_state"] != "ok" for node in nodes):
+            assert time.monotonic() < deadline, "the nodes did not form a cluster"
+            time.sleep(0.05)
+        yield f"redis://127.0.0.1:{port}"

@@ -24,6 +24,10 @@ def session_scope(session: str, turn: str = "") -> Iterator[None]:
         _scope.reset(token)
 
 
+def current_session() -> str | None:
+    return scope.session if (scope := _scope.get()) else None
+
+
 def current_scope(session: str | None) -> Scope:
     if session is not None:
         return Scope(session)

@@ -5,7 +5,7 @@ import pytest
 from freezegun import freeze_time
 
 from agentchaos.guards import Store, listening
-from tests.servers import postgres_server, postgres_url, redis_server, redis_url  # noqa: F401
+from tests.servers import postgres_server, postgres_url, redis_cluster_url, redis_server, redis_url  # noqa: F401
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import threading
 from contextlib import suppress
 
 import pytest
+import redis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -160,3 +161,83 @@ def test_a_cancelled_waiter_does_not_keep_its_place(granted):
         return await asyncio.wait_for(enter(), 30)
 
     assert asyncio.run(scenario())
+
+
+def test_one_sessions_failures_do_not_open_the_circuit_for_others(url, clock):
+    service = Service(g.Breaker(threshold=2, min_failing_seconds=0, url=url))
+
+    def reached(session):
+        with g.session_scope(session):
+            return service.reached()
+
+    assert [reached(session) for session in ("ann", "ann", "ann")] == [True, True, False]
+    assert [reached(session) for session in ("bob", "bob", "cy", "dee")] == [True, False, True, False]
+
+
+def test_a_dead_host_does_not_open_the_circuit_for_other_hosts(clock):
+    @g.Breaker(threshold=1, min_failing_seconds=0).wrap
+    def fetch(url):
+        if "dead" in url:
+            raise ConnectionError
+        return "page"
+
+    with pytest.raises(ConnectionError):
+        fetch("https://dead.example/1")
+    with pytest.raises(g.CallFailed, match="is down"):
+        fetch("https://dead.example/2")
+    assert fetch("https://good.example/1") == "page"
+
+
+def test_cancelled_callers_give_their_bookings_back_and_those_behind_move_up(clock, monkeypatch):
+    waits = []
+
+    async def parked_sleep(call, seconds):
+        waits.append(seconds)
+        await _Parked()
+
+    async def work():
+        await _Parked()
+
+    monkeypatch.setattr(g.Call, "sleep", parked_sleep)
+    limit = g.RateLimit(2)
+    *ahead, last = [limit.wrap(work)() for _ in range(40)]
+    for call in (*ahead, last):
+        call.send(None)
+    for call in ahead:
+        with suppress(asyncio.CancelledError):
+            call.throw(asyncio.CancelledError())
+    clock.tick(waits[-1])
+    last.send(None)
+    last.close()
+    assert waits[-1] == pytest.approx(0, abs=1e-3)
+    assert limit.reserve() == pytest.approx(0, abs=1e-3)
+
+
+def test_a_large_allowance_is_kept_exactly_in_little_state(redis_url, clock):
+    limit, starts = g.RateLimit(400, url=redis_url), []
+    for now in range(410):
+        starts.append(now / 100 + limit.reserve())
+        clock.tick(0.01)
+    assert starts[399] < 5
+    assert all(60 <= later - earlier < 61 for earlier, later in zip(starts, starts[400:], strict=False))
+    with redis.Redis.from_url(redis_url) as client:
+        assert client.strlen(*client.keys()) < 1000
+
+
+def test_more_callers_than_redis_has_connections_all_get_through(redis_url):
+    async def work():
+        return "done"
+
+    async def crowd():
+        return await asyncio.gather(*(guarded() for _ in range(150)))
+
+    guarded = g.protect(work, g.RateLimit(5000, url=redis_url), g.Breaker(url=redis_url))
+    with redis.Redis.from_url(redis_url) as client:
+        client.client_pause(200)
+    assert asyncio.run(crowd()) == ["done"] * 150
+
+
+def test_state_is_shared_on_a_redis_cluster(redis_cluster_url):
+    limits = [g.RateLimit(1, url=redis_cluster_url, name=str(number)) for number in range(8)]
+    assert [limit.reserve() for limit in limits] == [0] * 8
+    assert all(limit.reserve() > 0 for limit in limits)

@@ -98,3 +98,27 @@ def test_a_write_cut_short_by_a_kill_is_in_doubt(location, store):
     assert run_all(1, die_inside_refund, location) == [-9]
     with pytest.raises(g.CallFailed, match="outcome is unknown"):
         g.EffectJournal(store, session="s").wrap(refund)("A1")
+
+
+def read_own_session(sessions, user):
+    for position in range(1, 20):
+        assert sessions.open(user) == [user] * position
+        sessions.save(user, position, [user])
+
+
+def use_then_fork(location):
+    sessions, users = g.Sessions(g.Store(location)), ("ann", "bob", "cy")
+    for user in users:
+        sessions.save(user, 0, [user])
+    fork = multiprocessing.get_context("fork")
+    workers = [fork.Process(target=read_own_session, args=(sessions, user), daemon=True) for user in users]
+    for worker in workers:
+        worker.start()
+    sessions.store.close()
+    for worker in workers:
+        worker.join(30)
+    assert [sessions.open(user) for user in users] == [[user] * 20 for user in users]
+
+
+def test_workers_forked_from_a_used_store_keep_their_sessions_apart(location):
+    assert run_all(1, use_then_fork, location) == [0]

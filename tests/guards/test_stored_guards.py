@@ -187,3 +187,18 @@ def test_an_overwritten_file_is_a_clear_error(tmp_path, content, complaint):
     path.write_text(content * 100)
     with closing(g.Store(path)) as store, pytest.raises(g.StoreError, match=complaint):
         g.Checkpoint(store).restore("s")
+
+
+def test_a_store_in_memory_sheds_the_sessions_of_users_who_never_came_back(clock):
+    sessions = g.Sessions(g.Store(), lifetime_seconds=100)
+    sessions.save("gone", 0, ["hello"])
+    clock.tick(101)
+    sessions.open("here")
+    assert sessions.store.read("gone").entries == []
+
+
+def test_an_intent_is_flushed_on_a_server_that_commits_lazily(postgres_url):
+    with closing(g.Store(f"{postgres_url}?options=-c synchronous_commit%3Doff")) as store:
+        for flush, setting in ((True, "on"), (False, "off")):
+            with store._database.transaction(flush=flush) as connection:
+                assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == setting

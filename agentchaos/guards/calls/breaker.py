@@ -1,16 +1,23 @@
 """A circuit breaker that a whole fleet shares."""
 
+import hashlib
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import Stopped, fire
-from agentchaos.guards.failures import NotSent, Probing, is_transient, status_of
+from agentchaos.guards.failures import NotSent, Probing, is_throttled, is_transient
+from agentchaos.guards.frameworks import is_control_flow
+from agentchaos.guards.scope import current_session
 from agentchaos.guards.storage.shared_state import shared_state
 
 _T = TypeVar("_T")
 _Health = Literal["alive", "dead", "unknown"]
+_HOST = re.compile(r"[a-z][a-z\d+.-]{0,30}://(?:[^/?#\s]*@)?([^/?#\s]{1,260})", re.IGNORECASE)
+# What fails for only one or two sessions may be failing for what they ask of it.
+_WITNESSES = 3
 
 
 class _Circuit(NamedTuple):
@@ -19,13 +26,25 @@ class _Circuit(NamedTuple):
     open_until: float | None = None
     probe_until: float | None = None
     """When the probe in flight is presumed lost. It also tells one probe from the next."""
+    witnesses: Sequence[str] = ()
+    """The sessions that have seen it fail, up to the number that speaks for all."""
+
+    def binds(self, caller: str) -> bool:
+        return self.open_until is not None and (caller in self.witnesses or len(self.witnesses) >= _WITNESSES)
+
+
+def _service(call: Call) -> str:
+    """A tool that is given a URL has a service behind each host."""
+    urls = (_HOST.match(value) for value in call.arguments.values() if isinstance(value, str))
+    return " ".join([call.name, *sorted({url[1].lower() for url in urls if url})])
 
 
 class Breaker(CallGuard):
     """Stops calling what is dead, then lets one probe through after each cooldown.
 
-    It keeps one circuit for each function name. Share one object across the process, or give every process
-    the same Redis `url`.
+    It keeps one circuit for each function name and each host in its arguments. An open circuit refuses only the
+    sessions that saw it fail, until there are three of them. Share one object across the process, or give every
+    process the same Redis `url`.
     """
 
     def __init__(
@@ -47,7 +66,8 @@ class Breaker(CallGuard):
         self._state = shared_state(url)
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        admission = await self._update(call, self._admit)
+        caller = hashlib.sha256(ascii(current_session()).encode()).hexdigest()[:12]
+        admission = await self._update(call, lambda circuit, now: self._admit(circuit, now, caller))
         if isinstance(admission, NotSent):
             fire("breaker", f"refused a call to {call.name}")
             raise admission
@@ -57,26 +77,26 @@ class Breaker(CallGuard):
             health = "alive"
             return result
         except Exception as error:
-            if not isinstance(error, Stopped) and status_of(error) != 429:
+            if not isinstance(error, Stopped) and not is_control_flow(error) and not is_throttled(error):
                 health = "dead" if is_transient(error) else "alive"
             raise
         finally:
-            if await self._update(call, lambda circuit, now: self._record(circuit, now, admission, health)):
+            if await self._update(call, lambda circuit, now: self._record(circuit, now, caller, admission, health)):
                 fire("breaker", f"opened for {call.name} for {self.cooldown_seconds:g} s")
 
     async def _update(self, call: Call, step: Callable[[_Circuit, float], tuple[_Circuit, _T]]) -> _T:
         def change(value: Any) -> tuple[Any, _T]:
             circuit, result = step(_Circuit(*value or ()), time.time())
-            return list(circuit), result
+            return None if circuit == _Circuit() else list(circuit), result
 
         keep_seconds = 10 * (self.cooldown_seconds + self.probe_seconds)
         return await call.run(
-            lambda: self._state.update(f"breaker:{call.name}", change, keep_seconds), slow=self._state.remote
+            lambda: self._state.update(f"breaker:{_service(call)}", change, keep_seconds), slow=self._state.remote
         )
 
-    def _admit(self, circuit: _Circuit, now: float) -> tuple[_Circuit, NotSent | float | None]:
+    def _admit(self, circuit: _Circuit, now: float, caller: str) -> tuple[_Circuit, NotSent | float | None]:
         """A refusal, the mark of a probe, or None for an ordinary call."""
-        if circuit.open_until is None:
+        if circuit.open_until is None or not circuit.binds(caller):
             return circuit, None
         if now < circuit.open_until:
             return circuit, NotSent("breaker", "The service is down, so nothing was sent. Do not retry.")
@@ -85,16 +105,19 @@ class Breaker(CallGuard):
         probe = now + self.probe_seconds
         return circuit._replace(probe_until=probe), probe
 
-    def _record(self, circuit: _Circuit, now: float, probe: float | None, health: _Health) -> tuple[_Circuit, bool]:
+    def _record(
+        self, circuit: _Circuit, now: float, caller: str, probe: float | None, health: _Health
+    ) -> tuple[_Circuit, bool]:
         """The new circuit, and whether it has just opened."""
-        if circuit.open_until is not None and (probe is None or probe != circuit.probe_until):
+        if circuit.binds(caller) and (probe is None or probe != circuit.probe_until):
             return circuit, False  # A straggler from before the circuit opened is old news.
         if health == "unknown":
-            return circuit._replace(probe_until=None), False
+            return circuit._replace(probe_until=None) if probe else circuit, False
         if health == "alive":
             return _Circuit(), False
         failures = circuit.failures + 1
         since = circuit.failing_since if circuit.failures else now
         lasting = failures >= self.threshold and now - since >= self.min_failing_seconds
         opens = lasting or circuit.open_until is not None
-        return _Circuit(failures, since, now + self.cooldown_seconds if opens else None), opens
+        witnesses = list(dict.fromkeys([*circuit.witnesses, caller]))[:_WITNESSES]
+        return _Circuit(failures, since, now + self.cooldown_seconds if opens else None, None, witnesses), opens

@@ -5,14 +5,17 @@ from typing import Any
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
-from agentchaos.guards.failures import CallFailed, describe, is_overflow, is_transient, status_of
+from agentchaos.guards.failures import CallFailed, describe, is_billing, is_overflow, is_transient, status_of
 
 
 def _is_down(error: Exception) -> bool:
     if isinstance(error, CallFailed):
         # Asking around until some model agrees would defeat a refusal.
         return error.guard != "reply-check"
-    return not is_overflow(error) and (is_transient(error) or status_of(error) in (402, 404, 429))
+    status = status_of(error) or 0
+    return not is_overflow(error) and (
+        is_transient(error) or is_billing(error) or status in (404, 429) or status >= 500
+    )
 
 
 class ModelFallback(CallGuard):

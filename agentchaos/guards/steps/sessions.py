@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from agentchaos.guards.events import fire, stop
@@ -18,10 +18,12 @@ class Sessions:
     store: Store
     lifetime_seconds: float | None = 24 * 3600
     """How long an idle session lives; None is for ever."""
+    _swept_at: list[float] = field(default_factory=lambda: [time.time()], init=False, repr=False, compare=False)
 
     def open(self, session: str) -> list[Any]:
         """What earlier turns saved. An expired session is deleted and starts empty."""
         entries, written_at = self.store.read(session)
+        self._sweep_memory()
         idle = time.time() - written_at
         if entries and self.lifetime_seconds is not None and idle >= self.lifetime_seconds:
             self.store.forget(session)
@@ -34,6 +36,16 @@ class Sessions:
         """Add entries after the first `position`."""
         if not self.store.append(session, position, entries):
             raise stop("sessions", "another turn has this session", "I am still on your previous message.")
+
+    def _sweep_memory(self) -> None:
+        """No scheduled job can reach a store in memory. One on disk may be shared with other lifetimes."""
+        if (
+            self.store.in_memory
+            and self.lifetime_seconds
+            and time.time() - self._swept_at[0] > self.lifetime_seconds / 24
+        ):
+            self._swept_at[0] = time.time()
+            self.sweep()
 
     def sweep(self) -> int:
         """Delete the expired sessions of users who never came back, and count them."""

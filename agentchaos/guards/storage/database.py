@@ -1,8 +1,10 @@
 """The store's tables, and its connections to SQLite and PostgreSQL."""
 
+import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,7 +12,7 @@ from pathlib import Path
 
 import sqlalchemy as sql
 
-from agentchaos.guards.storage.shared_state import StoreError
+from agentchaos.guards.storage.shared_state import StoreError, store_deadline
 
 FORMAT = 1
 _BUSY_SECONDS = 10
@@ -41,12 +43,22 @@ records = _table(
 _format = sql.Table("agentchaos_format", _metadata, sql.Column("version", sql.Integer, nullable=False))
 _READ_FORMAT, _WRITE_FORMAT = _format.select(), _format.insert()
 
+# These last for one transaction, which is all that a pooler such as PgBouncer lets a client keep.
+_LIMIT_WAITS = "SET LOCAL statement_timeout = {}"
+_FLUSH = sql.text(
+    "SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'"
+)
+
 _opening: ContextVar[str] = ContextVar("opening")
 
 
+def _patience_ms() -> int:
+    return max(1, int(1000 * min(_BUSY_SECONDS, store_deadline.get() - time.monotonic())))
+
+
 def _connect_sqlite() -> sqlite3.Connection:
-    connection = sqlite3.connect(_opening.get(), timeout=_BUSY_SECONDS, check_same_thread=False)
-    deadline = time.monotonic() + _BUSY_SECONDS
+    connection = sqlite3.connect(_opening.get(), timeout=_patience_ms() / 1000, check_same_thread=False)
+    deadline = time.monotonic() + _patience_ms() / 1000
     while True:
         try:
             connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA journal_mode=WAL")
@@ -74,26 +86,53 @@ class Database:
             else:
                 self._server = _postgres(url)
         self.remote = self._server is not None
+        self.in_memory = self._path == ":memory:"
         self._file: sql.Connection | None = None
+        self._busy_ms: int | None = None
         self._ready = False
         self._lock = threading.Lock()
+        self._pid = os.getpid()
+        with _registering:
+            _databases.add(self)
 
     def __str__(self) -> str:
         where = self._server.url.set(query={}).render_as_string() if self._server else self._path
         return f"the store at {where}"
 
     def close(self) -> None:
+        self._disown_inherited()
         with self._lock:
             if self._server:
                 self._server.dispose()
-            if self._file:
-                self._file.close()
-            self._file, self._ready = None, False
+            self._close_file()
+            self._ready = False
+
+    def hold_for_fork(self) -> None:
+        """A child that inherits an open SQLite file believes that it holds the file's locks, and does not take them."""
+        self._lock.acquire()
+        if not self.in_memory:
+            self._close_file()
+
+    def release_after_fork(self) -> None:
+        self._lock.release()
+
+    def _close_file(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = self._busy_ms = None
+
+    def _disown_inherited(self) -> None:
+        """Processes that share a socket read each other's replies. The pid also shows a fork made outside Python."""
+        if self._pid != os.getpid():
+            if self._server:
+                self._server.dispose(close=False)
+            self._pid = os.getpid()
 
     @contextmanager
     def transaction(self, *, flush: bool = False) -> Iterator[sql.Connection]:
+        self._disown_inherited()
         try:
-            with self._on_server(self._server) if self._server else self._on_file(flush) as connection:
+            with self._on_server(self._server, flush) if self._server else self._on_file(flush) as connection:
                 yield connection
         except sql.exc.IntegrityError:
             raise
@@ -102,13 +141,17 @@ class Database:
             raise StoreError(f"cannot use {self}: {getattr(error, 'orig', error)}") from None
 
     @contextmanager
-    def _on_server(self, server: sql.Engine) -> Iterator[sql.Connection]:
+    def _on_server(self, server: sql.Engine, flush: bool) -> Iterator[sql.Connection]:
         if not self._ready:
             with server.begin() as connection:
+                connection.exec_driver_sql(_LIMIT_WAITS.format(_patience_ms()))
                 connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_SETUP_LOCK)))
                 self._set_up(connection)
             self._ready = True
         with server.begin() as connection:
+            connection.exec_driver_sql(_LIMIT_WAITS.format(_patience_ms()))
+            if flush:
+                connection.execute(_FLUSH)
             yield connection
 
     @contextmanager
@@ -119,6 +162,10 @@ class Database:
                 _opening.set(self._path)
                 self._file = _sqlite.connect()
             file = self._file
+            if (patience := _patience_ms()) != self._busy_ms:
+                with file.begin():
+                    file.exec_driver_sql(f"PRAGMA busy_timeout={patience}")
+                self._busy_ms = patience
             if not self._ready:
                 with file.begin():
                     file.exec_driver_sql("BEGIN IMMEDIATE")
@@ -145,6 +192,28 @@ class Database:
             raise StoreError(f"{self} has format {version}, but this version of agentchaos reads {FORMAT}")
         if missing := _metadata.tables.keys() - present:
             raise StoreError(f"{self} is corrupt: it has lost {', '.join(sorted(missing))}")
+
+
+_databases: weakref.WeakSet[Database] = weakref.WeakSet()
+_registering = threading.Lock()
+_held: list[Database] = []
+
+
+def _before_fork() -> None:
+    _registering.acquire()
+    for database in _databases:
+        _held.append(database)
+        database.hold_for_fork()
+
+
+def _after_fork() -> None:
+    while _held:
+        _held.pop().release_after_fork()
+    _registering.release()
+
+
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)
 
 
 def _postgres(url: sql.URL) -> sql.Engine:

@@ -1,8 +1,12 @@
 """Small values that callers update atomically: in memory for one process, or on Redis for many."""
 
 import json
+import math
 import threading
+import time
+from collections import OrderedDict
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, Protocol, TypeVar
 
 from agentchaos.guards.events import Stopped
@@ -10,6 +14,17 @@ from agentchaos.guards.events import Stopped
 _T = TypeVar("_T")
 Change = Callable[[Any], tuple[Any, _T]]
 """From the old JSON value (None at first) to the new one and a result. It may be run more than once."""
+
+store_deadline: ContextVar[float] = ContextVar("store_deadline", default=math.inf)
+"""When the run's time is up, on the monotonic clock. A store waits for a lock no longer."""
+
+_REDIS_CONNECTIONS = 8
+_REDIS_QUEUE_SECONDS = 30
+_SWAP = """
+if (redis.call('GET', KEYS[1]) or 'null') ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[2], 'EX', ARGV[3])
+return 1
+"""
 
 
 class StoreError(Stopped):
@@ -30,12 +45,17 @@ class _InMemory:
     remote = False
 
     def __init__(self) -> None:
-        self._values: dict[str, Any] = {}
+        self._values: OrderedDict[str, tuple[Any, float]] = OrderedDict()
         self._lock = threading.Lock()
 
     def update(self, key: str, change: Change[_T], keep_seconds: float) -> _T:
         with self._lock:
-            self._values[key], result = change(self._values.get(key))
+            now = time.time()
+            value, result = change(self._values.get(key, (None,))[0])
+            self._values[key] = value, now + keep_seconds
+            self._values.move_to_end(key)
+            while next(iter(self._values.values()))[1] < now:
+                self._values.popitem(last=False)
             return result
 
 
@@ -47,25 +67,40 @@ class _OnRedis:
             import redis
         except ImportError as error:
             raise ImportError("state on Redis needs: pip install 'agentchaos[redis]'") from error
-        self._client: Any = redis.Redis.from_url(url, socket_timeout=5, socket_connect_timeout=5)
-        self._errors = (redis.RedisError, ValueError, TypeError)
+        self._redis: Any = redis
+        self._url = url
+        self._client = self._connect(redis.Redis)
+        # The client's own pool fails a caller when it is full. Here callers queue.
+        self._connections = threading.Semaphore(_REDIS_CONNECTIONS)
+
+    def _connect(self, kind: Any) -> Any:
+        return kind.from_url(self._url, socket_timeout=5, socket_connect_timeout=5)
 
     def update(self, key: str, change: Change[_T], keep_seconds: float) -> _T:
-        key = f"agentchaos:1:{key}"
-
-        def transact(pipe: Any) -> _T:
-            old = json.loads(pipe.get(key) or "null")
-            new, result = change(old)
-            if new != old:
-                pipe.multi()
-                pipe.set(key, json.dumps(new), ex=int(keep_seconds) + 1)
-            return result
-
+        key, errors = f"agentchaos:2:{key}", self._redis.exceptions
+        if not self._connections.acquire(timeout=_REDIS_QUEUE_SECONDS):
+            raise StoreError(f"cannot update {key} on Redis: no connection came free in {_REDIS_QUEUE_SECONDS} s")
         try:
-            result: _T = self._client.transaction(transact, key, value_from_callable=True)
-        except self._errors as error:
+            while True:
+                old = self._get(key) or "null"
+                value = json.loads(old)
+                new, result = change(value)
+                if new == value or self._client.eval(_SWAP, 1, key, old, json.dumps(new), int(keep_seconds) + 1):
+                    return result
+        except (errors.RedisError, errors.RedisClusterException, ValueError, TypeError) as error:
             raise StoreError(f"cannot update {key} on Redis: {error}") from error
-        return result
+        finally:
+            self._connections.release()
+
+    def _get(self, key: str) -> Any:
+        try:
+            return self._client.get(key)
+        except self._redis.ResponseError as error:
+            # Only a node of a cluster says that a key lives elsewhere.
+            if not isinstance(error, self._redis.exceptions.MovedError) and not str(error).startswith("MOVED"):
+                raise
+        self._client = self._connect(self._redis.RedisCluster)
+        return self._client.get(key)
 
 
 def shared_state(url: str | None) -> SharedState:

@@ -37,12 +37,14 @@ class Log(NamedTuple):
 class Store:
     """`location` is the path of a SQLite file, a `postgresql://` URL, or None for memory.
 
-    Every failure is a `StoreError`. One store may be shared by any number of threads and sessions.
+    Every failure is a `StoreError`. One store may be shared by any number of threads and sessions,
+    and by the children of a fork.
     """
 
     def __init__(self, location: str | Path | None = None) -> None:
         self._database = Database(location)
         self.remote = self._database.remote
+        self.in_memory = self._database.in_memory
 
     def close(self) -> None:
         self._database.close()
@@ -52,7 +54,7 @@ class Store:
             rows = connection.execute(_READ, {"of_session": session}).all()
         if rows and rows[-1].position != len(rows) - 1:
             raise StoreError(f"{self._database} is corrupt: steps of session {session!r} are missing")
-        return Log([self._decode(row) for row in rows], rows[-1].written_at if rows else 0.0)
+        return Log([self._decode(row, session) for row in rows], rows[-1].written_at if rows else 0.0)
 
     def append(self, session: str, position: int, entries: Sequence[Any]) -> bool:
         """Add entries after the first `position`. False if another writer got there first."""
@@ -67,7 +69,7 @@ class Store:
     def get(self, session: str, key: str) -> Record | None:
         with self._database.transaction() as connection:
             row = connection.execute(_GET, {"of_session": session, "of_key": key}).first()
-        return None if row is None else Record(self._decode(row), row.revision)
+        return None if row is None else Record(self._decode(row, session), row.revision)
 
     def put(
         self, session: str, key: str, value: Any, *, replacing: Record | None = None, flush: bool = False
@@ -108,7 +110,9 @@ class Store:
                     connection.execute(table.delete().where(table.c.session == session, table.c.written_at < since))
         return len(sessions)
 
-    def _decode(self, row: sql.Row[Any]) -> Any:
+    def _decode(self, row: sql.Row[Any], session: str) -> Any:
+        if row.session != session:
+            raise StoreError(f"{self._database} answered session {session!r} with the data of another")
         if not isinstance(row.body, str) or zlib.crc32(row.body.encode()) != row.checksum:
             raise StoreError(f"{self._database} is corrupt: data of session {row.session!r} fails its checksum")
         return json.loads(row.body)
