@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import TypeAdapter
 from pydantic_core import PydanticSerializationError
 
+from agentchaos.containment import Containment
 from agentchaos.history import History
 
 __version__ = "0.2.0"
@@ -55,6 +56,8 @@ class Result:
     context_window: int = 0
     target: str = ""
     seed: int = 0
+    containment: Containment | None = None
+    """The level that was in force. Older reports have none."""
     replay: str = ""
     """A shell command that runs this scenario again."""
     release: str = "0.1.0"

@@ -60,6 +60,8 @@ class Overrides(TypedDict, total=False):
     context_window: int | None
     limits: Mapping[str, float] | None
     allow_hosts: Sequence[str] | None
+    allow_writes: Sequence[str] | None
+    env: Mapping[str, str] | None
     answer_tool: str | None
     plugins: Sequence[str] | None
     baseline: str | None
@@ -80,7 +82,9 @@ class Project(Settings):
     offers: list[Offer] = Field([], description="What the target supports, as `@agentchaos.offers` would say.")
     context_window: PositiveInt | None = Field(None, description="For scenarios that do not set their own.")
     limits: Limits = Field(Limits.model_construct(), description="For scenarios that do not set their own.")
-    allow_hosts: list[str] = Field([], description="`HOST` or `HOST:PORT` that a run may really connect to.")
+    allow_hosts: list[str] = Field([], description="`HOST`, `HOST:PORT` or `/UNIX/SOCKET` that a run may really reach.")
+    allow_writes: list[str] = Field([], description="Files and folders in HOME or the project that a run may change.")
+    env: dict[str, str] = Field({}, description="Environment variables for the agent, such as a test database's URL.")
     answer_tool: str | None = Field(None, description="The tool by which the agent expects its final answer.")
     plugins: list[str] = Field([], description="Modules that define custom faults and checks.")
     baseline: str | None = Field(None, description="A file of known failures, which do not fail the build.")
@@ -104,6 +108,16 @@ class Project(Settings):
             raise invalid("own tools need an `entry` or a `target` that uses them", "reads" if self.reads else "writes")
         if self.arguments and not self.entry:
             raise invalid("`arguments` needs an `entry` that takes them", "arguments")
+        return self
+
+    @model_validator(mode="after")
+    def _check_containment(self) -> Self:
+        for name, value in self.env.items():
+            if not name or "=" in name or "\0" in name + value:
+                raise invalid(f"{name!r} cannot be set as an environment variable", "env", name)
+        for index, path in enumerate(self.allow_writes):
+            if not path or "\0" in path:
+                raise invalid(f"{path!r} is not a path", "allow_writes", index)
         return self
 
     @property

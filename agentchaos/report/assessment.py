@@ -118,7 +118,13 @@ class Assessment:
         tools = dict.fromkeys(started.tool for result in judged for started in result.history.of(ToolStarted))
         left_out = [result.scenario for result in self.total.results if result.verdict == "skipped"]
         lines = {"Tools that ran": listing(list(tools), 12), "Left out": listing(left_out, 8)}
+        lines["Containment"] = self.containment
         return [f"{label}: {one_line(text, 600)}." for label, text in lines.items() if text]
+
+    @property
+    def containment(self) -> str:
+        levels = dict.fromkeys(str(result.containment) for result in self.total.results if result.containment)
+        return ". In other runs: ".join(levels)
 
     @property
     def example(self) -> str:

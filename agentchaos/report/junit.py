@@ -18,6 +18,8 @@ def to_junit(report: Report, comparison: Comparison | None = None) -> str:
     unproven = {id(change.result) for change in changes if change.kind == "unproven"}
     for assessment in assess(report):
         suite = SubElement(root, "testsuite", name=one_line(assessment.name))
+        if level := one_line(assessment.containment, 600):
+            SubElement(SubElement(suite, "properties"), "property", name="containment", value=level)
         results = assessment.total.results
         several_seeds = len({result.scenario for result in results}) < len(results)
         for result in results:
