@@ -14,6 +14,8 @@ class OfferedTool(NamedTuple):
     parameters: Mapping[str, Any]
 
 
+Framing = Literal["in-order", "interleaved", "same-index"]
+"""How a Chat stream lays out parallel calls. Other dialects have only the one way."""
 ProblemKind = Literal[
     "malformed", "unsupported", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"
 ]
@@ -66,6 +68,7 @@ class WireReply:
     input_tokens: int = 0
     output_tokens: int = 0
     created: int = 0
+    framing: Framing = "in-order"
 
 
 class Response(NamedTuple):

@@ -35,7 +35,7 @@ EXTRAS = {
             {"id": "msg_0r1"},
             {"type": "additional_tools", "tools": [{"type": "namespace", "name": "n", "tools": [FUNCTION]}]},
             {"type": "reasoning", "id": "rs_1"},
-            {"role": "assistant", "content": [{"text": "Hi"}]},
+            {"id": "msg_1", "role": "assistant", "content": [{"text": "Hi"}]},
         ],
     },
     "anthropic": {

@@ -53,11 +53,12 @@ class AnthropicWire(JsonWire):
         return path.endswith("/v1/messages") or _VERTEX_PATH.search(path) is not None
 
     def read_envelope(self, conversation: Conversation, path: str, headers: Mapping[str, str]) -> None:
-        versions = (value for name, value in headers.items() if name.lower() == "anthropic-version")
+        ours = {name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")}
+        conversation.private["betas"] = ours.get("anthropic-beta", "")
         # Vertex names its own version in the body, which has the older rules.
         vertex = _VERTEX_PATH.search(path)
         conversation.model = vertex[1] if vertex else ""
-        conversation.private["api_version"] = "" if vertex else next(versions, "")
+        conversation.private["api_version"] = "" if vertex else ours.get("anthropic-version", "")
 
     def read_request(self, conversation: Conversation, request: Json, recall: Recall) -> None:
         read_request(conversation, request)

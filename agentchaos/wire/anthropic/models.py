@@ -22,6 +22,10 @@ def check_model_rules(conversation: Conversation, preamble: str = "") -> None:
         reject(conversation, f'{preamble}tool_choice: type "tool" and "any" are not supported for this model.')
 
 
+def takes_thinking_budget(model: str) -> bool:
+    return model_version(_VERSION, model) < (4, 7)
+
+
 def binds_thinking(model: str) -> bool:
     """Whether the model refuses a thinking block whose past has changed."""
     return _has_reached(model, _THINKING_BOUND)

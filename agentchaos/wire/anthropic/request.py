@@ -39,6 +39,7 @@ def read_request(conversation: Conversation, request: Json) -> None:
         for setting in ("temperature", "top_p", "top_k"):
             if setting in request:
                 reject(conversation, f"{setting}: Extra inputs are not permitted")
+    conversation.private["betas"] += str(request.get("anthropic_beta", ""))
     history.check_pairing()
     check_model_rules(conversation)
     read_thinking(conversation, request, history.thinking)

@@ -5,7 +5,7 @@ from hashlib import blake2s
 from pydantic_core import to_json
 
 from agentchaos.message import WireMessage
-from agentchaos.wire.anthropic.models import binds_thinking
+from agentchaos.wire.anthropic.models import binds_thinking, takes_thinking_budget
 from agentchaos.wire.neutral import Conversation
 from agentchaos.wire.reading import Json, objects, optional, reject
 
@@ -20,6 +20,8 @@ Retained = tuple[int, str, Json]
 def read_thinking(conversation: Conversation, request: Json, retained: list[Retained]) -> None:
     """Check the request's blocks and prepare the reply's."""
     settings = optional(request.get("thinking"), dict, "thinking")
+    if settings.get("type") == "enabled":
+        _check_budget(conversation, optional(settings.get("budget_tokens"), int, "thinking.budget_tokens"))
     thinks = settings.get("type") in ("enabled", "adaptive") and conversation.tool_choice != "required"
     if not (thinks or retained):
         return
@@ -47,6 +49,15 @@ def read_thinking(conversation: Conversation, request: Json, retained: list[Reta
             "thinking": _THOUGHT,
             "signature": signatures[-1],
         }
+
+
+def _check_budget(conversation: Conversation, budget: int) -> None:
+    if not takes_thinking_budget(conversation.model):
+        message = '"thinking.type.enabled" is not supported for this model. Use "thinking.type.adaptive".'
+        reject(conversation, message)
+    # With interleaved thinking the budget spans a whole turn.
+    elif budget >= conversation.private["max_tokens"] and "interleaved-thinking" not in conversation.private["betas"]:
+        reject(conversation, "`max_tokens` must be greater than `thinking.budget_tokens`.")
 
 
 def _signatures(messages: list[WireMessage], tools: list[Json]) -> list[str]:

@@ -82,7 +82,7 @@ class BedrockWire(JsonWire):
             return Response(200, {"content-type": "application/vnd.amazon.eventstream", **headers}, _events(reply))
         content: list[Json] = [{"text": reply.text}] if reply.text else []
         stop_reason = _stop_reason(reply)
-        if reply.finish == "stop" and any(parse_object(call.arguments) is None for call in reply.calls):
+        if reply.finish == "stop" and any(parse_object(call.arguments or "{}") is None for call in reply.calls):
             stop_reason = "malformed_tool_use"
         else:
             for call in reply.calls:

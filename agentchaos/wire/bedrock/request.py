@@ -107,6 +107,8 @@ def _read_blocks(
     """Add one turn's messages, and return the ids of its calls and of its results."""
     texts, calls, answered = [], [], []
     for number, block in enumerate(blocks):
+        if role == "assistant" and _is_hosted(block):
+            continue
         if "toolUse" in block:
             use = required(block["toolUse"], dict, "toolUse")
             call_id, name, arguments = use.get("toolUseId"), use.get("name"), use.get("input")
@@ -133,6 +135,12 @@ def _read_blocks(
     if texts or not answered:
         conversation.messages.append(WireMessage(role, "\n".join(texts), tuple(calls)))
     return [call.id for call in calls], answered
+
+
+def _is_hosted(block: Json) -> bool:
+    """A tool that the provider runs has its call and its result in the model's own turn."""
+    result_type = _descend(block, "toolResult").get("type")
+    return bool(result_type) or _descend(block, "toolUse").get("type") == "server_tool_use"
 
 
 def _check_results(conversation: Conversation, asked: list[str], answered: list[str], index: int) -> None:

@@ -80,7 +80,7 @@ def _calls_and_finish(reply: WireReply) -> tuple[list[Json], str]:
     parts: list[Json] = [
         {"functionCall": {"id": call.id, "name": call.name, "args": arguments}}
         for call in reply.calls
-        if (arguments := parse_object(call.arguments)) is not None
+        if (arguments := parse_object(call.arguments or ("{}" if reply.finish == "stop" else ""))) is not None
     ]
     if reply.finish == "stop" and len(parts) < len(reply.calls):
         return [], "MALFORMED_FUNCTION_CALL"

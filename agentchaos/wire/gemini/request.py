@@ -43,10 +43,9 @@ def read_request(conversation: Conversation, request: Json) -> None:
     _read_tools(conversation, request)
     _read_output_schema(conversation, _object(request, "generationConfig", "generation_config"))
 
-    version = model_version(_MODEL_VERSION, conversation.model)
-    if version >= (3, 0):
-        history.check_signatures()
-    if version >= (3, 6) and history.model_spoke_last:
+    for name, signature in history.signed if signs_calls(conversation.model) else ():
+        check_signature(conversation, name, signature)
+    if model_version(_MODEL_VERSION, conversation.model) >= (3, 6) and history.model_spoke_last:
         reject(conversation, "Requests ending with a model turn are not supported.")
 
 
@@ -187,13 +186,17 @@ class _ContentReader:
                 return self.waiting.pop(index).id
         return call_id
 
-    def check_signatures(self) -> None:
-        for name, signature in self.signed:
-            if not signature:
-                message = "Function call is missing a thought_signature in functionCall parts."
-                reject(self.conversation, f"{message} Additional data, function call `default_api:{name}`.")
-            elif type(signature) is not str or signature.rstrip("=") not in _VALID_SIGNATURES:
-                reject(self.conversation, "Corrupted thought signature.")
+
+def signs_calls(model: str) -> bool:
+    return model_version(_MODEL_VERSION, model) >= (3, 0)
+
+
+def check_signature(conversation: Conversation, name: object, signature: object) -> None:
+    if not signature:
+        message = "Function call is missing a thought_signature in functionCall parts."
+        reject(conversation, f"{message} Additional data, function call `default_api:{name}`.")
+    elif type(signature) is not str or signature.rstrip("=") not in _VALID_SIGNATURES:
+        reject(conversation, "Corrupted thought signature.")
 
 
 def _identify(function: object, where: str) -> tuple[str, str]:

@@ -1,16 +1,15 @@
 """OpenAI Chat Completions, as OpenAI, Azure and compatible servers speak it."""
 
-import re
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire.neutral import Conversation, Recall, Response, WireReply
 from agentchaos.wire.openai import shared
+from agentchaos.wire.openai.chat_models import check_model_rules, is_openai
 from agentchaos.wire.pairing import find_mismatch
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
 from agentchaos.wire.writing import data_event, event_stream, json_response, pieces
-
-_OPENAI_MODEL = re.compile(r"gpt-[0-9]|o[0-9]")
 
 
 class ChatWire(shared.OpenAIWire):
@@ -29,11 +28,15 @@ class ChatWire(shared.OpenAIWire):
         conversation.stream = optional(request.get("stream"), bool, "stream")
         _read_messages(conversation, required(request.get("messages"), list, "messages"))
         for index, tool in enumerate(objects(request.get("tools"), "tools")):
-            if tool.get("type") != "custom":
+            # A gateway's own tools are named like `openrouter:web_search`.
+            if tool.get("type") != "custom" and ":" not in str(tool.get("type")):
                 where = f"tools[{index}].function"
                 shared.read_function(conversation, required(tool.get("function"), dict, where), where)
+        if request.get("tool_choice") == "any" and not is_openai(conversation.model):  # Mistral's word.
+            request["tool_choice"] = "required"
         shared.read_tool_choice(conversation, request)
-        _check_tool_settings(conversation, request)
+        check_model_rules(conversation, request)
+        _check_forced_tool(conversation)
         shared.read_output_format(conversation, request.get("response_format"), "response_format")
         stream_options = optional(request.get("stream_options"), dict, "stream_options")
         conversation.private["include_usage"] = stream_options.get("include_usage")
@@ -53,6 +56,8 @@ class ChatWire(shared.OpenAIWire):
         if reply.calls:
             message["content"] = message["content"] or None
             message["tool_calls"] = [_tool_call(call, call.arguments) for call in reply.calls]
+            message["tool_calls"][0].update(conversation.private.get("on_first_call", ()))
+        message.update(conversation.private.get("on_message", ()))
         body, finish = _completion("chat.completion", conversation, reply), _finish(conversation, reply)
         body["choices"] = [{"index": 0, "message": message, "logprobs": None, "finish_reason": finish}]
         body["usage"] = _usage(reply)
@@ -72,11 +77,9 @@ class ChatWire(shared.OpenAIWire):
         opening: Json = {"role": "assistant", "content": None, "refusal": None}
         if reply.text or not reply.calls:
             opening[field] = ""
+        opening.update(conversation.private.get("on_message", ()))
         events = [chunk(opening), *(chunk({field: piece}) for piece in pieces(reply.text))]
-        for index, call in enumerate(reply.calls):
-            events.append(chunk({"tool_calls": [{"index": index, **_tool_call(call, "")}]}))
-            for piece in pieces(call.arguments):
-                events.append(chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}))
+        events += (chunk({"tool_calls": [delta]}) for delta in _call_deltas(conversation, reply))
         if reply.finish == "cut":
             if reply.error:
                 events.append(data_event({"error": self.describe(conversation, reply.error)[1]}))
@@ -125,7 +128,7 @@ def _may_lack_content(item: Json) -> bool:
 def _read_calls(conversation: Conversation, items: object, index: int) -> tuple[WireCall, ...]:
     if type(items) is not list:
         raise Unreadable(f"messages[{index}].tool_calls", "an array")
-    if not items:
+    if not items and is_openai(conversation.model):
         _reject_empty_array(conversation, f"messages[{index}].tool_calls")
     calls = []
     for item in items:
@@ -147,13 +150,7 @@ def _reject_empty_array(conversation: Conversation, where: str) -> None:
     reject(conversation, message, where, "empty_array")
 
 
-def _check_tool_settings(conversation: Conversation, request: Json) -> None:
-    # Compatible servers differ on this, so it holds only for OpenAI's own models.
-    if request.get("tools") is None and _OPENAI_MODEL.match(conversation.model):
-        for name in ("tool_choice", "parallel_tool_calls"):
-            if request.get(name) is not None:
-                message = f"Invalid value for '{name}': '{name}' is only allowed when 'tools' are specified."
-                reject(conversation, message, name)
+def _check_forced_tool(conversation: Conversation) -> None:
     if shared.forces_unlisted_tool(conversation):
         # The provider still words this with the fields' older names.
         problem = f"no function named '{conversation.forced_tool}' was specified in the 'functions' parameter."
@@ -194,6 +191,21 @@ def _completion(kind: str, conversation: Conversation, reply: WireReply) -> Json
 
 def _tool_call(call: WireCall, arguments: str) -> Json:
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _call_deltas(conversation: Conversation, reply: WireReply) -> list[Json]:
+    each: list[list[Json]] = []
+    for index, call in enumerate(reply.calls):
+        if reply.framing == "same-index":
+            each.append([{"index": 0, **_tool_call(call, call.arguments)}])
+        else:
+            rest = ({"index": index, "function": {"arguments": piece}} for piece in pieces(call.arguments))
+            each.append([{"index": index, **_tool_call(call, "")}, *rest])
+    if each:
+        each[0][0].update(conversation.private.get("on_first_call", ()))
+    if reply.framing == "interleaved":
+        return [delta for deltas in zip_longest(*each) for delta in deltas if delta]
+    return [delta for deltas in each for delta in deltas]
 
 
 def _finish(conversation: Conversation, reply: WireReply) -> str:

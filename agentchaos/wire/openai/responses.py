@@ -7,7 +7,7 @@ from agentchaos.wire.openai import shared
 from agentchaos.wire.openai.responses_request import ITEM_NOT_FOUND, NOT_STORED, STORED, read_history
 from agentchaos.wire.openai.responses_tools import read_choice, read_tools
 from agentchaos.wire.reading import Json, optional, reject
-from agentchaos.wire.writing import event_stream, json_response, named_event, pieces
+from agentchaos.wire.writing import event_stream, json_response, named_event, parse_object, pieces
 
 _Event = tuple[str, Json]
 
@@ -74,6 +74,8 @@ _ECHOED: Json = {
     "metadata": {},
     "parallel_tool_calls": True,
     "previous_response_id": None,
+    "reasoning": {"effort": None, "summary": None},
+    "service_tier": "default",
     "temperature": 1.0,
     "text": {"format": {"type": "text"}},
     "tool_choice": "auto",
@@ -133,8 +135,18 @@ def _output(conversation: Conversation, reply: WireReply) -> list[Json]:
         item = {"id": f"fc_{stem}_{number}", "type": "function_call"}
         if namespace := conversation.private.get("namespaces", {}).get(call.name):
             item["namespace"] = namespace
-        items.append({**item, "call_id": call.id, "name": call.name, "arguments": call.arguments})
+        if call.name in conversation.private.get("freeform", ()):
+            item.update(type="custom_tool_call", input=_freeform_input(call.arguments))
+        else:
+            item["arguments"] = call.arguments
+        items.append({**item, "call_id": call.id, "name": call.name})
     return [{**item, "status": "completed"} for item in items]
+
+
+def _freeform_input(arguments: str) -> str:
+    """Arguments that a fault has broken go as they are."""
+    given = (parse_object(arguments) or {}).get("input")
+    return given if type(given) is str else arguments
 
 
 def _usage(reply: WireReply) -> Json:
@@ -172,7 +184,8 @@ def _message_events(item: Json, index: int) -> tuple[list[_Event], list[_Event]]
 
 def _call_events(item: Json, index: int) -> tuple[list[_Event], list[_Event]]:
     place = {"item_id": item["id"], "output_index": index}
-    name, arguments = "response.function_call_arguments", item["arguments"]
-    deltas = [(f"{name}.delta", {**place, "delta": piece}) for piece in pieces(arguments)]
-    done = f"{name}.done", {**place, "name": item["name"], "arguments": arguments}
-    return [_item_added(item, index, arguments=""), *deltas], [done]
+    field = "input" if "input" in item else "arguments"
+    name = f"response.{item['type']}_{field}"
+    deltas = [(f"{name}.delta", {**place, "delta": piece}) for piece in pieces(item[field])]
+    done = f"{name}.done", {**place, "name": item["name"], field: item[field]}
+    return [_item_added(item, index, **{field: ""}), *deltas], [done]

@@ -8,13 +8,14 @@ from agentchaos.wire.neutral import Conversation, Recall
 from agentchaos.wire.openai.responses_tools import read_tools
 from agentchaos.wire.openai.shared import content_text
 from agentchaos.wire.pairing import first_repeat
-from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
+from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
 
 # A wire keeps no state, so each id that it issues starts with a digit that says how the response was stored.
 STORED, STORED_WITH_INSTRUCTIONS, NOT_STORED = "012"
 ITEM_NOT_FOUND = "Item with id "
 
 _ISSUED_ID = re.compile(r"(resp|msg|fc)_([012])([^_]+)(?:_([0-9]{1,6}))?")
+_FREEFORM_CALL = ("call_id", "name", "input")
 _NOT_PERSISTED = (
     " Items are not persisted when `store` is set to false. Try again with `store` set to true, "
     "or remove this item from your input."
@@ -72,7 +73,7 @@ def _inherit(conversation: Conversation, previous_id: str, recall: Recall) -> No
 
 
 def _read_items(conversation: Conversation, items: list[Json], recall: Recall, stored: bool) -> None:
-    messages = conversation.messages
+    messages, searches = conversation.messages, []
     for index, item in enumerate(items):
         kind = item.get("type") or ("message" if "role" in item else "item_reference")
         if kind == "function_call":
@@ -80,11 +81,17 @@ def _read_items(conversation: Conversation, items: list[Json], recall: Recall, s
             if type(call_id) is not str or type(name) is not str or type(arguments) is not str:
                 raise Unreadable(f"input[{index}]", "a string for each of call_id, name and arguments")
             _add_call(messages, WireCall(call_id, name, arguments))
-        elif kind == "function_call_output":
+        elif kind == "custom_tool_call":
+            call_id, name, given = (required(item.get(key), str, f"input[{index}].{key}") for key in _FREEFORM_CALL)
+            _add_call(messages, WireCall(call_id, name, json_text({"input": given})))
+        elif kind in ("function_call_output", "custom_tool_call_output"):
             if type(text := item.get("output")) is not str:
                 text = content_text(text, "input.output")
             call_id = optional(item.get("call_id"), str, "input.call_id")
-            messages.append(WireMessage("tool", text, (), call_id) if call_id else WireMessage("user", text))
+            is_result = call_id and call_id not in searches
+            messages.append(WireMessage("tool", text, (), call_id) if is_result else WireMessage("user", text))
+        elif kind == "tool_search_call":
+            searches.append(item.get("call_id"))
         elif kind == "message":
             role = item.get("role")
             if role not in ("user", "assistant", "system", "developer"):
@@ -123,9 +130,14 @@ def _resolve(conversation: Conversation, item_id: str, recall: Recall) -> None:
 def _check_reasoning(conversation: Conversation, item: Json, following: list[Json], stored: bool) -> None:
     if not stored and not item.get("encrypted_content"):
         reject(conversation, f"{ITEM_NOT_FOUND}'{item['id']}' not found.{_NOT_PERSISTED}", "input")
-    elif not following or following[0].get("role") == "user":
+    elif not following or following[0].get("role") == "user" or _lost_its_id(item, following[0]):
         message = f"Item '{item['id']}' of type 'reasoning' was provided without its required following item."
         reject(conversation, message, "input")
+
+
+def _lost_its_id(reasoning: Json, following: Json) -> bool:
+    """Stored reasoning is tied to the id of the message that came of it."""
+    return following.get("role") == "assistant" and not (following.get("id") or reasoning.get("encrypted_content"))
 
 
 def _check_item_ids(conversation: Conversation, items: list[Json], previous_id: str) -> None:

@@ -4,6 +4,9 @@ from agentchaos.wire.neutral import Conversation
 from agentchaos.wire.openai.shared import forces_unlisted_tool, read_function, read_tool_choice
 from agentchaos.wire.reading import Json, objects, reject, required
 
+# A custom tool takes one piece of text, which the neutral form holds as an argument.
+_FREEFORM = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+
 
 def read_tools(conversation: Conversation, tools: object, where: str, namespace: str = "") -> None:
     # A call names its function bare, with the namespace beside it.
@@ -13,6 +16,10 @@ def read_tools(conversation: Conversation, tools: object, where: str, namespace:
         if kind == "function":
             read_function(conversation, tool, f"{where}[{index}]")
             namespaces.setdefault(tool["name"], namespace)
+        elif kind == "custom":
+            read_function(conversation, {**tool, "parameters": _FREEFORM}, f"{where}[{index}]")
+            namespaces.setdefault(tool["name"], namespace)
+            conversation.private.setdefault("freeform", set()).add(tool["name"])
         elif kind == "namespace":
             name = required(tool.get("name"), str, f"{where}[{index}].name")
             read_tools(conversation, tool.get("tools"), f"{where}[{index}].tools", name)

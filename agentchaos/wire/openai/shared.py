@@ -128,7 +128,7 @@ def read_tool_choice(conversation: Conversation, request: Json) -> None:
     if type(choice) is dict:
         kind = required(choice.get("type"), str, "tool_choice.type")
         settings = required(choice.get(kind, choice), dict, "tool_choice")
-        if kind == "function":
+        if kind == "function" or (kind == "custom" and conversation.private.get("freeform")):
             conversation.forced_tool = required(settings.get("name"), str, "tool_choice")
             choice = "required"
         elif kind == "allowed_tools":
