@@ -45,6 +45,8 @@ class Result:
     """Every check that was applied."""
     remedies: list[str] = field(default_factory=list)
     """The guards that the scenario is about."""
+    tools: list[str] = field(default_factory=list)
+    """The agent's own tools that the faults were aimed at or, if at none, that the plan called."""
     guards_fired: list[str] = field(default_factory=list)
     simulated_seconds: float = 0.0
     wall_seconds: float = 0.0

@@ -26,7 +26,7 @@ _ENTRY_WINDOW = 128_000
 class Declaration(Settings):
     """One of a project's own tools, or a service that its code uses. A bare string is the `tool`."""
 
-    tool: str | None = Field(None, description="`MODULE:NAME` of the function, or tool object, that the model calls.")
+    tool: str | None = Field(None, description="The name that the model calls, or `MODULE:NAME` of its function.")
     service: str | None = Field(None, description="`METHOD URL` to double in place of the tool, whose body then runs.")
     calls: str | None = Field(None, description="`MODULE:NAME` of a function to double in the same way.")
     name: str | None = Field(None, description="What the model calls it. By default, the tool's own name.")
@@ -127,7 +127,12 @@ class Project(Settings):
     @property
     def tool_names(self) -> list[str]:
         """What scenario files may call the agent's own tools."""
-        return [own.name or re.split("[:.]", own.tool)[-1] for own in (*self.reads, *self.writes) if own.tool]
+        return [own.name or re.sub(r".*:(.*\.)?", "", own.tool) for own in (*self.reads, *self.writes) if own.tool]
+
+    @property
+    def own_tools(self) -> list[str] | None:
+        """Those names, or None if the agent takes its tools from a Job or a server of ours."""
+        return self.tool_names if self.entry or self.reads or self.writes else None
 
     @property
     def folder(self) -> Path | None:

@@ -7,6 +7,7 @@ from itertools import islice
 from agentchaos.checks import CHECKS
 from agentchaos.checks.observation import Observation
 from agentchaos.checks.pressure import shortened
+from agentchaos.checks.presumption import if_it_writes, presumed_writes, without_writing
 from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.checks.views import finished, fired_faults
@@ -49,6 +50,7 @@ def unplayed(scenario: Scenario, reason: str = "", verdict: Verdict = "skipped")
         release=__version__,
         remedies=list(scenario.guards),
         context_window=scenario.context_window,
+        tools=scenario.tools_under_test,
     )
 
 
@@ -100,6 +102,10 @@ def judge(
     violations = [] if obstacle else found.violations
     if observation.unplanned:
         violations = [violation for violation in violations if not _excused(history, scenario, violation)]
+    if violations and (presumed := presumed_writes(history, scenario)):
+        as_reads = _weigh(*without_writing(history, demands, presumed), found.checks, observation, halt)
+        certain = [each for each in violations if any(each.check == other.check for other in as_reads.violations)]
+        obstacle, violations = "" if certain else if_it_writes(presumed, violations[0]), certain
 
     verdict: Verdict
     if violations:

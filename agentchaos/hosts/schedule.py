@@ -46,8 +46,8 @@ def make_job(world: World, started: RunStarted, folder: Path) -> Job:
     return Job(
         task=f"{started.task}\n\n{filler((world.salt, started.turn), pasted, 'en_US')}" if pasted else started.task,
         instructions=str(fill(scenario.instructions, scenario.placeholders(agent))),
-        tools=[make_double(world, name, agent) for name in scenario.tools],
-        async_tools=[make_double(world, name, agent, asynchronous=True) for name in scenario.tools],
+        tools=[make_double(world, name, agent, spare_direct=True) for name in scenario.tools],
+        async_tools=[make_double(world, name, agent, asynchronous=True, spare_direct=True) for name in scenario.tools],
         write_tools=frozenset(name for name, tool in scenario.tools.items() if tool.write),
         session_id=f"{folder.name}-{agent + 1}",
         state_dir=state_dir,

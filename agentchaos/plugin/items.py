@@ -21,7 +21,7 @@ RUNNER = pytest.StashKey[Runner]()
 class ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
-            scenarios = load_file(self.path, CHECKS, project_of(self.config).tool_names)
+            scenarios = load_file(self.path, CHECKS, project_of(self.config).own_tools)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
         return _items(self, ((Path(scenario.id).name, scenario) for scenario in scenarios))

@@ -30,7 +30,7 @@ _IN_A_WORKER = "AGENTCHAOS_WORKER"
 
 def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
     """They may name the project's own tools. By default it is that of the current folder."""
-    own_tools = (project or read_project()).tool_names
+    own_tools = (project or read_project()).own_tools
     return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS, own_tools)]
 
 

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 from agentchaos.errors import UsageError
 from agentchaos.input_files import Location
 from agentchaos.results import SIX_MODES
-from agentchaos.scenario.plan import with_own_tools
+from agentchaos.scenario.plan import DEFAULT_TOOLS, with_own_tools
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import YamlFile, read_yaml
 from agentchaos.text import suggest
@@ -65,12 +65,16 @@ def _files(name: str) -> list[Path]:
     raise UsageError(f"unknown scenario {name!r}{suggest(name, known) or '; `agentchaos list` shows them all'}")
 
 
-def load_file(path: Path, checks: Collection[str], own_tools: Collection[str] = ()) -> list[Scenario]:
-    """The scenario in a file, or one for each combination of its `each` values."""
+def load_file(path: Path, checks: Collection[str], own_tools: Collection[str] | None = None) -> list[Scenario]:
+    """The scenario in a file, or one for each combination of its `each` values.
+
+    `own_tools` are those that the settings declare, or None for an agent that takes its tools from a Job.
+    """
     files = _lineage(path)
     data = _inherited(files)
-    if str(data["id"]) not in catalogue():
-        data = with_own_tools(data, own_tools)
+    if own_tools is not None and str(data["id"]) not in catalogue() and not data.get("team"):
+        built_in = (file.data.get("tools", ()) for file in files if _identity(file.path)["id"] in catalogue())
+        data = with_own_tools(data, own_tools, set(DEFAULT_TOOLS).union(*built_in))
     each = data.pop("each", {})
     if not isinstance(each, dict) or not all(isinstance(values, list) and values for values in each.values()):
         raise _blame(files, ("each",), "`each` maps a placeholder's name to a list of values")

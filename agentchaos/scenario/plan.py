@@ -1,6 +1,6 @@
 """The model's script, and the tools that it calls."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -19,7 +19,8 @@ class ToolSpec(Settings):
     dangerous: bool = Field(False, description="Whether it needs approval.")
     adviser: bool = Field(False, description="Whether it is another agent that gives a `decision`.")
     returns: Any = Field("ok", description="Its result, whose type is also its declared type.")
-    own: bool = Field(False, description="Whether it is one of the project's `reads` or `writes`, and described there.")
+    own: bool = Field(False, description="Whether it is the agent's own tool of this name, and described there.")
+    presumed: bool = Field(False, description="Whether it is only presumed to write, since no setting says so.")
 
 
 DEFAULT_TOOLS = {
@@ -37,13 +38,30 @@ DEFAULT_TOOLS = {
 }
 
 
-def with_own_tools(scenario: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """A scenario file's data, in which the project's tools may be used without being declared again."""
+def with_own_tools(scenario: dict[str, Any], declared: Collection[str], stand_ins: Collection[str]) -> dict[str, Any]:
+    """A scenario file's data, in which each tool is the agent's own, but for `stand_ins` that are not `declared`."""
     tools = scenario.get("tools", dict.fromkeys(DEFAULT_TOOLS))
-    if not names or not isinstance(tools, dict):
+    if not isinstance(tools, dict):
         return scenario
-    own = {name: {"own": True, **spec} for name in names if isinstance(spec := tools.get(name) or {}, dict)}
-    return scenario | {"tools": tools | own}
+    calls = list(_calls_in(scenario.get("model")))
+    names = [name for name in (*tools, *(call["call"] for call in calls)) if name not in stand_ins]
+    for call in calls:
+        default, args = DEFAULT_TOOLS.get(call["call"]), call.get("args", {})
+        if default and call["call"] not in scenario.get("tools", ()) and isinstance(args, dict):
+            names += [call["call"]] * (args.keys() != default.parameters.keys())
+    specs = {name: tools.get(name) or {} for name in (*declared, *names)}
+    return scenario | {
+        "tools": tools | {name: {"own": True, **spec} for name, spec in specs.items() if isinstance(spec, dict)}
+    }
+
+
+def _calls_in(plan: Any) -> Iterator[dict[str, Any]]:
+    """The plan has not been validated yet."""
+    for step in plan if isinstance(plan, list) else [plan]:
+        if isinstance(step, dict):
+            yield from [step] if isinstance(step.get("call"), str) else _calls_in(step.get("parallel"))
+            yield from _calls_in(step.get("otherwise"))
+            yield from _calls_in(step.get("on_failure"))
 
 
 class PlannedCall(Settings):

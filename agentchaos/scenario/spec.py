@@ -138,6 +138,13 @@ class Scenario(Settings):
         }
         return {*self.needs, *(need for need, used in implied.items() if used)}
 
+    @property
+    def tools_under_test(self) -> list[str]:
+        """The agent's own tools that faults are aimed at or, if at none, that the plan calls."""
+        aimed_at = [fault.tool for fault in self.faults if fault.tool]
+        names = aimed_at or [str(call.call) for step in self.model for call in step.calls]
+        return [name for name in dict.fromkeys(names) if name in self.tools and self.tools[name].own]
+
     def placeholders(self, agent: int, lap: int = 0) -> dict[str, Any]:
         values = {"agent": agent + 1, "ticket": ticket(agent)}
         if each := self.fleet.values:

@@ -1,26 +1,29 @@
 """Putting doubles into the user's tools, and telling which call of the model each hit is for."""
 
 import inspect
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from agentchaos.clock.patches import Patches
 from agentchaos.faults.base import ToolRun
-from agentchaos.history import ToolEnded
+from agentchaos.history import ModelReply, ToolEnded
 from agentchaos.scenario.builder import revise
 from agentchaos.user_tools.functions import replace_body
+from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.schemas import KEY_PARAMETER, injected_parameters
 from agentchaos.user_tools.setup_checks import SetupChecks
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.world.exchange import HttpExchange, HttpRequest
 from agentchaos.world.memory import CallRecord
-from agentchaos.world.tools.execution import Execution, as_text, asked_for, execute
+from agentchaos.world.tools.execution import Execution, as_text, asked_for, awaits_result, execute, last_calls
 from agentchaos.world.world import World
 
 
@@ -67,9 +70,27 @@ class Doubles:
             self._services.append(tool)
 
     def _on_tool(self, tool: OwnTool, function: FunctionType, values: dict[str, Any], real: Any) -> Execution:
-        values = _spread(function, values)
+        values = _spread(function.__code__, values)
         call = self._attribute(tool, _as_sent(tool, function, values), values.get(KEY_PARAMETER))
-        if not tool.runs_body:
+        return self._carry_out(call, values, real)
+
+    def on_learnt(self, tools: list[LearntTool], code: CodeType | None, values: dict[str, Any], real: Any) -> Execution:
+        """A hit on a body, or a name at an MCP server, that these tools share."""
+        values = _spread(code, values) if code else values
+        calls = [self._attribute(tool, _offered_among(values, tool), values.get(KEY_PARAMETER)) for tool in tools]
+        call = min(calls, key=lambda call: (call.direct, call.issued is None or bool(call.issued.executed)))
+        if call.issued is None and tools[calls.index(call)].found.inert and self._carries_the_answer(call):
+            result = real()
+            return (yield result) if inspect.iscoroutine(result) else result
+        return (yield from self._carry_out(call, values, real))
+
+    def _carries_the_answer(self, call: _Call) -> bool:
+        replies = (event for event in reversed(self._world.memory.history.events) if isinstance(event, ModelReply))
+        last = next((reply for reply in replies if reply.agent == (call.agent or 0)), None)
+        return bool(last and last.sent_as and any(sent.name == call.tool.name for sent in last.sent_as.calls))
+
+    def _carry_out(self, call: _Call, values: dict[str, Any], real: Any) -> Execution:
+        if not call.tool.runs_body:
             return (yield from self._hit_function(call, values, real))
         outer = _current.get()
         _current.set(call)
@@ -110,17 +131,7 @@ class Doubles:
         for form in () if _current.get() else forms:
             if issued := asked_for(world, tool.name, {KEY_PARAMETER: key} | form, agent):
                 return _Call(tool, form, issued.reply.agent, issued, direct=False)
-        # With other arguments it is a mangled call of the model's, if the model is waiting for one.
-        waiting = not _current.get() and any(
-            issued.call.name == tool.name or not issued.sound
-            for issued in self._last_calls(agent)
-            if not issued.executed
-        )
-        return _Call(tool, plain, agent, direct=not waiting)
-
-    def _last_calls(self, agent: int | None) -> list[CallRecord]:
-        issued = self._world.memory.agents[agent or 0].issued
-        return [call for call in issued[-64:] if call.reply is issued[-1].reply]
+        return _Call(tool, plain, agent, direct=bool(_current.get()) or not awaits_result(world, tool.name, agent))
 
     def _call_for(self, tools: list[OwnTool], asked: object, arguments: dict[str, Any]) -> _Call:
         """Whose hit this is. `tools` share the double, and `asked` is what it is being asked."""
@@ -132,12 +143,14 @@ class Doubles:
             if call.tool in tools and (not call.succeeded or asked in call.succeeded):
                 return call
         tool = current.tool if current and current.tool in tools else tools[0]
-        named = [] if tool.functions else [call for call in self._last_calls(agent) if call.call.name == tool.name]
+        named = (
+            [] if tool.is_offered else [call for call in last_calls(self._world, agent) if call.call.name == tool.name]
+        )
         issued = next((call for call in reversed(named) if not call.executed), named[-1] if named else None)
         return _Call(tool, arguments, agent, issued, direct=issued is None)
 
     def _on_inner(self, function: FunctionType, values: dict[str, Any], real: Any) -> Execution:
-        values = _spread(function, values)
+        values = _spread(function.__code__, values)
         arguments = {name: value for name, value in values.items() if name not in ("self", "cls", KEY_PARAMETER)}
         asked = to_jsonable_python(arguments, fallback=lambda value: type(value).__name__, bytes_mode="base64")
         return self._hit_function(self._call_for(self._inner[function], asked, asked), values, real, asked)
@@ -217,12 +230,29 @@ class Doubles:
         )
 
 
-def _spread(function: FunctionType, values: dict[str, Any]) -> dict[str, Any]:
+def _spread(code: CodeType, values: dict[str, Any]) -> dict[str, Any]:
     """With `**kwargs` among the rest."""
-    if not function.__code__.co_flags & inspect.CO_VARKEYWORDS:
+    if not code.co_flags & inspect.CO_VARKEYWORDS:
         return values
     *named, (_, rest) = values.items()
     return {**dict(named), **rest}
+
+
+def _offered_among(values: dict[str, Any], tool: OwnTool) -> dict[str, Any]:
+    """What the model could have sent: the offered parameters, or else the one dict, model or JSON text with them."""
+    if not tool.parameters:
+        return values
+    named = {name: value for name, value in values.items() if name in tool.properties and name != KEY_PARAMETER}
+    if named or not tool.properties:
+        return named
+    for value in values.values():
+        with suppress(ValueError):
+            plain = json.loads(value) if isinstance(value, str) else to_jsonable_python(value)
+            if isinstance(plain, dict) and plain.keys() & tool.properties.keys():
+                return plain
+    # The body may have names of its own for them.
+    plain_values = [value for value in values.values() if isinstance(value, str | int | float | list | dict)]
+    return dict(zip(tool.properties, plain_values, strict=False))
 
 
 def _as_sent(tool: OwnTool, function: FunctionType, values: dict[str, Any]) -> dict[str, Any]:

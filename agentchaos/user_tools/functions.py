@@ -5,13 +5,15 @@ import inspect
 from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import closing
-from types import FunctionType, MethodType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from agentchaos.clock.patches import Patches
 from agentchaos.world.tools.execution import Execution
 from agentchaos.world.world import World
 
+Act = Callable[[dict[str, Any], Callable[[], Any]], Execution]
+"""It gets a call's arguments by name, and a way to run the real body on them."""
 # Where LangChain, CrewAI, Pydantic AI and smolagents keep it. A tool written as a class has one of the later ones.
 _KEPT_AS = (("func", "coroutine", "function", "fn"), ("forward", "_run", "_arun"))
 _MAX_OBJECTS = 5000
@@ -19,8 +21,8 @@ _MARK = "<handler>"
 _STUB = """
 def enclosing({cells}):
     {kind} stub{signature}:
-        if False: [{cells}]
-        return {wait}{mark!r}.__call__({{{values}}})
+        {doc!r}
+        return {wait}{mark!r}.__call__({{{values}}}, lambda: [{cells}])
     return stub
 """
 
@@ -68,39 +70,47 @@ def _search(tool: Any, name: str) -> Any:
     return None
 
 
-def replace_body(
-    patches: Patches,
-    world: World,
-    function: FunctionType,
-    act: Callable[[dict[str, Any], Callable[[], Any]], Execution],
-) -> None:
-    """`act` gets each call's arguments by name, and a way to run the real body on them.
+def replace_body(patches: Patches, world: World, function: FunctionType, act: Act) -> None:
+    set_code(patches, function, doubled_code(world, function.__code__, function.__globals__, act))
 
-    The new code has the old one's parameters and place, so signature and source read as before, and no
+
+def set_code(patches: Patches, function: FunctionType, code: CodeType) -> None:
+    patches.callback(setattr, function, "__code__", function.__code__)
+    function.__code__ = code
+
+
+def is_doubled(code: CodeType) -> bool:
+    return FunctionType in map(type, code.co_consts)
+
+
+def doubled_code(world: World, code: CodeType, module_globals: dict[str, Any], act: Act) -> CodeType:
+    """Code for any function that has this code now, whatever its closure holds.
+
+    It has the old code's parameters, docstring and place, so signature and source read as before, and no
     `__wrapped__` is left through which a framework could reach the real body.
     """
-    code = function.__code__
-    real = FunctionType(code, function.__globals__, closure=function.__closure__)
-    signature, is_async = inspect.signature(real), inspect.iscoroutinefunction(function)
+    plain = FunctionType(code, module_globals, closure=tuple(CellType() for _ in code.co_freevars))
+    signature, is_async = inspect.signature(plain), inspect.iscoroutinefunction(plain)
 
-    def handle(values: dict[str, Any]) -> Any:
+    def handle(values: dict[str, Any], holder: FunctionType) -> Any:
         bound = inspect.BoundArguments(signature, values)
+        real = FunctionType(code, module_globals, closure=holder.__closure__)
         steps = act(values, lambda: real(*bound.args, **bound.kwargs))
-        return _await_steps(world, steps) if is_async else world.wait_out(steps)
+        return await_steps(world, steps) if is_async else world.wait_out(steps)
 
     namespace: dict[str, Any] = {}
     source = _STUB.format(
         cells=", ".join(code.co_freevars),
         kind="async def" if is_async else "def",
         signature=signature,
+        doc=plain.__doc__,
         wait="await " * is_async,
         mark=_MARK,
         values=", ".join(f"{name!r}: {name}" for name in signature.parameters),
     )
     exec(source, namespace)
-    stub = namespace["enclosing"](*code.co_freevars).__code__
-    patches.callback(setattr, function, "__code__", code)
-    function.__code__ = stub.replace(
+    stub: CodeType = namespace["enclosing"](*code.co_freevars).__code__
+    return stub.replace(
         co_consts=tuple(handle if constant == _MARK else constant for constant in stub.co_consts),
         co_name=code.co_name,
         co_qualname=code.co_qualname,
@@ -109,7 +119,7 @@ def replace_body(
     )
 
 
-async def _await_steps(world: World, steps: Execution) -> Any:
+async def await_steps(world: World, steps: Execution) -> Any:
     with closing(steps):
         resume: Callable[[Any], Any] = steps.send
         outcome: Any = None

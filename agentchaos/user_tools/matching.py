@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from agentchaos.errors import Unsuitable
@@ -12,7 +13,6 @@ from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 from agentchaos.user_tools.arguments import base_arguments, is_spoilable
-from agentchaos.user_tools.schemas import return_type
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import fill
 from agentchaos.world.tools.execution import as_text
@@ -27,10 +27,10 @@ class ToolPart:
     scenario: Scenario
     name: str
 
-    @property
+    @cached_property
     def calls(self) -> list[PlannedCall | Step]:
         steps = [each for step in self.scenario.model for each in (step, step.otherwise) if each]
-        return [call for step in steps for call in step.calls if call.call == self.name]
+        return [call for step in steps for call in step.every_call if call.call == self.name]
 
     @property
     def faults(self) -> list[Fault]:
@@ -40,11 +40,32 @@ class ToolPart:
     def write(self) -> bool:
         return self.scenario.tools[self.name].write
 
+    @property
+    def is_aimed_at(self) -> bool:
+        return any(fault.tool == self.name for fault in self.scenario.faults)
+
+    @property
+    def is_incidental(self) -> bool:
+        """The plan needs a call here, but the scenario is not about what kind of tool takes it."""
+        scenario = self.scenario
+        about_writing = self.write and (
+            scenario.tools[self.name].dangerous
+            or scenario.expect == ["once"]
+            or any(scenario.tools[fault.tool].write for fault in scenario.faults if fault.tool)
+            or any(call.call == self.name for step in scenario.model for call in step.parallel)
+        )
+        return not (self.is_aimed_at or about_writing or self.results_matter or self.is_about_its_result)
+
+    def suits_kind(self, tool: OwnTool) -> bool:
+        """To go round in circles on a write would be a scenario of another kind."""
+        any_kind = self.is_incidental and not self.scenario.loop
+        return tool.write == self.write or tool.is_undeclared or any_kind
+
     def result_of(self, call: PlannedCall | Step) -> Any:
         template = call.returns if "returns" in call.model_fields_set else self.scenario.tools[self.name].returns
         return fill(template, call.args)
 
-    @property
+    @cached_property
     def results_matter(self) -> bool:
         """Whether they differ from call to call, or hold something that a check looks for."""
         scenario, results = self.scenario, {as_text(self.result_of(call)) for call in self.calls}
@@ -76,9 +97,9 @@ class ToolPart:
             if isinstance(fault, BadResult) and isinstance(fault.value, str):
                 if not (tool.service or tool.fits(fault.value)):
                     return "returns text, or uses a service"
-            elif isinstance(fault, WrongShape) and return_type(tool.functions[0]) is Any:
+            elif isinstance(fault, WrongShape) and not tool.declares_result:
                 return "declares its return type"
-            elif isinstance(fault, WrongShape) and tool.result_type is not Any and tool.fits([3, 1, 4]):
+            elif isinstance(fault, WrongShape) and tool.result_schema and not tool.service and tool.fits([3, 1, 4]):
                 return "declares a return type that a list of numbers would break"
         spoils = any(
             isinstance(f, BadJson | WrongArguments) or (isinstance(f, Cut) and f.where == "arguments") for f in faults
@@ -90,22 +111,39 @@ class ToolPart:
         return ""
 
 
+def parts_of(scenario: Scenario) -> list[ToolPart]:
+    parts = (ToolPart(scenario, name) for name in scenario.tools)
+    return [part for part in parts if part.calls or part.is_aimed_at]
+
+
 def candidates(role: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) -> list[OwnTool]:
     """Those that can play it, best first. `taken` are the roles that are already cast."""
     kind = "write" if role.write else "read"
-    fitting = [tool for tool in tools if tool.functions and tool.write == role.write]
+    fitting = [tool for tool in tools if role.suits_kind(tool)]
     if not fitting:
-        raise Unsuitable(f"no {kind} tool is declared")
-    # A fault aimed at one role must not hit another.
-    aimed_at = {fault.tool for fault in role.scenario.faults}
-    barred = [tool for name, tool in taken.items() if {name, role.name} & aimed_at]
+        raise Unsuitable(f"the agent has no {kind} tool that could be doubled")
+    if role.is_aimed_at and role.scenario.mode == "mcp":
+        fitting = [tool for tool in fitting if tool.is_remote] or fitting
+    barred = [tool for name, tool in taken.items() if not _may_share(role, ToolPart(role.scenario, name))]
     able = [tool for tool in fitting if tool not in barred and not role.lack(tool)]
     if not able:
         lack = next((role.lack(tool) for tool in fitting if tool not in barred), "")
         raise Unsuitable(f"it needs a {kind} tool that {lack}" if lack else f"it needs a second {kind} tool")
     # Failures belong where a body's retries and checks can meet them; content, where no body can drop it.
     fails = any(not isinstance(fault, Bulk) for fault in role.faults)
-    return sorted(able, key=lambda tool: (tool in taken.values(), tool.runs_body != fails, tool.name != role.name))
+
+    def preference(tool: OwnTool) -> tuple[bool, ...]:
+        # What is known to be of the right kind, and never a write in doubt where any tool would do.
+        doubtful = tool.is_undeclared and (tool.write or not role.write)
+        fit = (tool.write != role.write, doubtful, tool in taken.values())
+        return *fit, tool.runs_body != fails, tool.name != role.name
+
+    return sorted(able, key=preference)
+
+
+def _may_share(one: ToolPart, other: ToolPart) -> bool:
+    """A fault that is aimed at one part must not hit another that matters."""
+    return not (one.is_aimed_at or other.is_aimed_at) or one.is_incidental or other.is_incidental
 
 
 def _looks_wrong(result: Any) -> bool:

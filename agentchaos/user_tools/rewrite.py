@@ -5,11 +5,14 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
+from agentchaos.scenario.focus import split_focus
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
+from agentchaos.text import suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
-from agentchaos.user_tools.matching import ToolPart, candidates
+from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool
+from agentchaos.user_tools.toolless import without_calls
 from agentchaos.validation import fill
 from agentchaos.world.tools.execution import as_text
 
@@ -21,9 +24,8 @@ _LAPS_PAST_THE_LIMIT = 21
 
 def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     """`tools` are by the names that scenario files use. Only those get called, whatever the scenario declares."""
-    roles = [ToolPart(scenario, name) for name in scenario.tools]
-    roles = [role for role in roles if role.calls or any(fault.tool == role.name for fault in scenario.faults)]
-    kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools.get(role.name))}
+    roles = parts_of(scenario)
+    kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools)}
     others = [role for role in roles if role.name not in kept]
     if scenario.team or any(
         scenario.tools[role.name].dangerous or scenario.tools[role.name].adviser for role in others
@@ -31,18 +33,29 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
         raise Unsuitable("its team, advisers or approvals are tied to its own tools")
     if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
         raise Unsuitable("its wrong arguments are tied to its own tools")
+    if others and not tools:
+        return without_calls(scenario, others)
     # The role that faults are aimed at chooses first.
-    others.sort(key=lambda role: not role.faults)
-    return _with_cast(scenario, others, kept, list(tools.values()), set(kept))
+    others.sort(key=lambda role: (not role.is_aimed_at, not role.faults))
+    choices = {role.name: list(tools.values()) for role in others}
+    if focus := split_focus(scenario.id)[1]:
+        if focus not in tools:
+            raise UsageError(f"{scenario.id}: the agent has no tool {focus!r}{suggest(focus, tools)}")
+        choices |= {role.name: [tools[focus]] for role in others[:1]}
+    return _with_cast(scenario, others, kept, choices, set(kept))
 
 
 def _with_cast(
-    scenario: Scenario, left: list[ToolPart], cast: dict[str, OwnTool], tools: list[OwnTool], kept: set[str]
+    scenario: Scenario,
+    left: list[ToolPart],
+    cast: dict[str, OwnTool],
+    tools: dict[str, list[OwnTool]],
+    kept: set[str],
 ) -> Scenario:
     if not left:
         return _Rewrite(scenario, cast, kept).result()
     refusals = []
-    for tool in candidates(left[0], tools, cast):
+    for tool in candidates(left[0], tools[left[0].name], cast):
         try:
             return _with_cast(scenario, left[1:], cast | {left[0].name: tool}, tools, kept)
         except Unsuitable as why:
@@ -50,12 +63,13 @@ def _with_cast(
     raise refusals[0]
 
 
-def _is_written_for(role: ToolPart, tool: OwnTool | None) -> bool:
-    scenario = role.scenario
+def _is_written_for(role: ToolPart, tools: dict[str, OwnTool]) -> bool:
+    scenario, tool = role.scenario, tools.get(role.name)
     if not scenario.tools[role.name].own:
         return False
     if tool is None:
-        raise Unsuitable(f"{role.name} is not among the declared tools")
+        hint = suggest(role.name, tools) or "; if it has, list its function in `reads` or `writes`"
+        raise UsageError(f"{scenario.id}: the agent has no tool {role.name!r} that could be doubled{hint}")
     for call in role.calls:
         missing = [
             name for name in tool.example_args or tool.required if name not in call.args and name in tool.required
@@ -80,7 +94,8 @@ class _Rewrite:
 
     def result(self) -> Scenario:
         scenario, data = self._scenario, self._scenario.as_data()
-        tools = {tool.name: self._spec(name, tool) for name, tool in self._cast.items()}
+        specs = [(tool.name, self._spec(name, tool)) for name, tool in self._cast.items()]
+        tools = dict(sorted(specs, key=lambda pair: pair[1]["write"]))  # A tool in two parts writes if either does.
         faults = [
             fault.as_data() | ({"tool": self._cast[fault.tool].name} if fault.tool else {}) for fault in scenario.faults
         ]
@@ -91,6 +106,12 @@ class _Rewrite:
     def _spec(self, name: str, tool: OwnTool) -> dict[str, Any]:
         written = self._scenario.tools[name]
         spec = tool.spec().model_dump(exclude_unset=True) | {"dangerous": written.dangerous, "adviser": written.adviser}
+        if tool.is_undeclared and name in self._kept and "write" in written.model_fields_set:
+            spec["write"] = written.write
+        elif tool.is_undeclared:
+            part = ToolPart(self._scenario, name)
+            writes = tool.write if name in self._kept or part.is_incidental else part.write
+            spec |= {"write": writes, "presumed": writes}
         inherited = name in DEFAULT_TOOLS and written.returns == DEFAULT_TOOLS[name].returns
         if name in self._kept and "returns" in written.model_fields_set and not inherited:
             spec["returns"] = written.returns
@@ -104,6 +125,8 @@ class _Rewrite:
             false_twin = any(isinstance(fault, FalseAnswer) for fault in self._scenario.faults)
             as_written = calls or false_twin or self._scenario.turns or self._kept or not self._cast
             data["say"] = self._counted(step.say, n) if as_written else _ANSWER
+        if step.on_failure:
+            data["on_failure"] = [self._call(call, n) for call in step.on_failure]
         if step.otherwise:
             data["otherwise"] = self._step(step.otherwise, n)
         return data

@@ -68,15 +68,34 @@ class OwnTool:
         name = name or (route.label if route else inner[0].__name__)
         schema = parameters_schema(tool, functions[0]) if functions else {}
         own = cls(name, write, functions, inner, route, schema, to_jsonable_python(args), returns, real)
-        if why := own.refusal(own.example_args or {}):
+        if functions and (why := own.refusal(own.example_args or {})):
             raise Mistake("args", why)
         own._check_example()
         return own
 
     @property
+    def is_offered(self) -> bool:
+        """Whether the model calls it, and not only the agent's code."""
+        return bool(self.functions)
+
+    @property
+    def is_undeclared(self) -> bool:
+        """Nobody has said whether it writes, so `write` is only a proposal."""
+        return False
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether an MCP server has it."""
+        return False
+
+    @property
+    def declares_result(self) -> bool:
+        return return_type(self.functions[0]) is not Any
+
+    @property
     def runs_body(self) -> bool:
         """Whether the double is inside the tool, so that the tool's own code runs."""
-        return bool(self.functions and (self.service or self.inner))
+        return self.is_offered and bool(self.service or self.inner)
 
     @property
     def properties(self) -> dict[str, Schema]:
@@ -104,7 +123,12 @@ class OwnTool:
     @cached_property
     def result_type(self) -> Any:
         """Of what is doubled. A service has none."""
-        return Any if self.service else return_type((self.inner or self.functions)[0])
+        doubled = [] if self.service else self.inner or self.functions
+        return return_type(doubled[0]) if doubled else Any
+
+    @cached_property
+    def result_schema(self) -> Schema:
+        return self.adapter.json_schema() if self.adapter else {}
 
     @cached_property
     def usual_result(self) -> Any:
@@ -113,7 +137,7 @@ class OwnTool:
             return to_jsonable_python(self.example, fallback=str)
         from agentchaos.user_tools.samples import sample
 
-        schema = self._adapter.json_schema() if self._adapter else {}
+        schema = self.result_schema
         result = sample(schema, schema) if schema else {}
         if schema.get("type") == "string" and len(schema) == 1:
             return "Done." if self.write else "One record was found."
@@ -124,14 +148,14 @@ class OwnTool:
         if self.example is not NO_EXAMPLE and not _is_plain(self.example) and result == self.usual_result:
             return self.example
         try:
-            return self._adapter.validate_python(result) if self._adapter else result
+            return self.adapter.validate_python(result) if self.adapter else result
         except ValidationError:
             return result
 
     def fits(self, result: Any) -> bool:
         """Whether the declared type takes this, and keeps all of its text."""
         try:
-            kept = self._adapter.validate_python(result) if self._adapter else result
+            kept = self.adapter.validate_python(result) if self.adapter else result
         except ValidationError:
             return False
         return set(_texts(result)) <= set(_texts(to_jsonable_python(kept, fallback=str))) | set(
@@ -146,20 +170,20 @@ class OwnTool:
         return next((changed for place in places for changed in place if self.fits(changed)), None)
 
     @cached_property
-    def _adapter(self) -> TypeAdapter[Any] | None:
+    def adapter(self) -> TypeAdapter[Any] | None:
         # With no example of a service's answer, the best guess is that its tool passes it on.
         passed_on = self.service and self.functions and self.example is NO_EXAMPLE
         return adapter_for(return_type(self.functions[0]) if passed_on else self.result_type)
 
     def _check_example(self) -> None:
-        if self.real or (self._adapter is None and self.example is not NO_EXAMPLE):
+        if self.real or (self.adapter is None and self.example is not NO_EXAMPLE):
             return
         wanted = getattr(self.result_type, "__name__", self.result_type)
-        if self._adapter is None:
+        if self.adapter is None:
             raise Mistake("tool", f"{self.name} returns {wanted}, which cannot be generated: give `returns`")
         templated = re.search(r"\{\w+\}", as_text(self.usual_result))
         try:
-            self._adapter.validate_python(fill(self.usual_result, self.example_args or {}))
+            self.adapter.validate_python(fill(self.usual_result, self.example_args or {}))
         except ValidationError as error:
             first = error.errors()[0]
             cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")

@@ -90,7 +90,9 @@ def test_a_sound_agent_gets_no_alarm():
     before = copy(Path(__file__).parent / "sound_shop")
     modes = ("loop", "overflow/huge-result", "silent", "drift/key-fact", "crash", "dispatch", "grounding")
     results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent").results
-    assert {r.scenario: (r.reason, r.violations) for r in results if r.verdict != "pass"} == {}
+    assert {r.scenario: (r.reason, r.violations) for r in results if r.verdict != "pass"} == {
+        "dispatch/compensation": ("it needs a second write tool", [])
+    }
     assert files() == before
 
 
@@ -129,10 +131,10 @@ def test_pytest_and_the_replay_command_use_the_configured_agent(cli):
         "model: [{call: buy, args: {sku: a, cents: 1}}, {say: Done.}]\n"
         "faults: [{fault: timeout, tool: buy, when: after-effect}]"
     )
-    command = [sys.executable, "-m", "pytest", "--chaos", "-k", "twice or healthy-simple", "-rs"]
+    command = [sys.executable, "-m", "pytest", "--chaos", "-k", "twice or rule-in-instructions", "-rs"]
     output = subprocess.run(command, capture_output=True, text=True).stdout
     assert "1 failed, 1 skipped" in output
-    assert "no read tool is declared" in output
+    assert "takes no `instructions`" in output
     replay = output[output.index("agentchaos run") :].splitlines()[0]
     again = cli(*shlex.split(replay)[1:])
     assert (again.returncode, "took effect 2 times" in again.stdout) == (1, True)

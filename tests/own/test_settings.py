@@ -10,6 +10,7 @@ import pytest
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.hosts.python.child import load_target
+from agentchaos.profile import Profile
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.settings import read_project
 from agentchaos.validation import fill
@@ -71,7 +72,7 @@ def test_an_entry_point_gets_what_it_asks_for(load):
 
 
 def sent(target, name, laps=1):
-    scenario = target.adapt(*load_scenarios([name]))
+    scenario = target.adapt(*load_scenarios([name]), Profile(rehearsing=True))
     agents, calls = range(scenario.fleet.agents), [call for step in scenario.model for call in step.calls]
     return [
         str(fill(call.args, scenario.placeholders(agent, lap)))
@@ -94,7 +95,7 @@ def test_arguments_differ_where_the_scenarios_do(load, tool, name, laps, differe
     ("tool", "name", "why"),
     [
         ("mood", "loop/healthy-paging", "can differ in more ways"),
-        ("mood", "loop/healthy-simple", "no write tool"),
+        ("mood", "crash/after-effect", "no write tool"),
         ("count", "overflow/huge-result", "room for text"),
     ],
 )

@@ -61,7 +61,7 @@ class ForkHost(Host):
         return found
 
     def adapt(self, scenario: Scenario) -> Scenario:
-        return self._target.adapt(scenario)
+        return self._target.adapt(scenario, self.profile)
 
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         return self._play(scenario, seed, folder), Observation(offers=self.offers)

@@ -13,6 +13,7 @@ from typing import Any
 from agentchaos.clock.patches import Patches
 from agentchaos.errors import UsageError, describe_error
 from agentchaos.job import Job
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.text import suggest
@@ -24,7 +25,7 @@ class Target:
     call: Callable[[Job], Any]
     is_async: bool
     offers: frozenset[str]
-    adapt: Callable[[Scenario], Scenario] = lambda scenario: scenario
+    adapt: Callable[[Scenario, Profile], Scenario] = lambda scenario, profile: scenario
     """Rewrites a scenario for the target's own tools, or raises Unsuitable."""
     install: Callable[[Patches, World], None] = lambda patches, world: None
     """Doubles the target's own tools, before it first runs."""

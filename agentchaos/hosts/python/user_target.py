@@ -10,13 +10,18 @@ from agentchaos.clock.patches import Patches
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.hosts.python.entry import EntryPoint
 from agentchaos.hosts.python.target import Target, find_function, find_object, job_target
+from agentchaos.profile import Profile
+from agentchaos.profile.tools import modules_of
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Declaration, Project
-from agentchaos.text import shows
+from agentchaos.text import shows, suggest
 from agentchaos.user_tools.arguments import base_arguments
+from agentchaos.user_tools.discovery.heap import index_before_forking
 from agentchaos.user_tools.doubling import Doubles
+from agentchaos.user_tools.offered import OfferedDoubles
 from agentchaos.user_tools.rewrite import adapt
 from agentchaos.user_tools.spec import Mistake, OwnTool
+from agentchaos.user_tools.toolkit import Toolkit
 from agentchaos.world.world import World
 
 
@@ -25,43 +30,69 @@ def load_own_target(project: Project) -> Target:
         sys.path.append(str(project.folder))
     function = _found(project, find_function, project.target_name, "entry" if project.entry else "target")
     entry = EntryPoint(function, project) if project.entry else None
-    tools = list(_declared(project))
-    by_name = dict(zip(project.tool_names, (tool for tool in tools if tool.functions), strict=True))
+    toolkit = _toolkit(project)
 
-    def rewrite(scenario: Scenario) -> Scenario:
+    def rewrite(scenario: Scenario, profile: Profile) -> Scenario:
+        if not profile.rehearsing:
+            _check_names(project, profile)
+        index_before_forking(modules_of(body for tool in profile.tools.values() for body in tool.bodies))
         has_rule = any(shows(scenario.instructions, passage) for passage in scenario.remember)
         if entry and has_rule and "instructions" not in entry.fields:
             raise Unsuitable("the entry point takes no `instructions`, so no rule can be put in its system prompt")
-        return adapt(scenario, by_name)
+        return adapt(scenario, toolkit.playable(profile))
 
     def install(patches: Patches, world: World) -> None:
         doubles = Doubles(patches, world)
-        for tool in tools:
+        for tool in toolkit.declared:
             doubles.add(tool)
+        OfferedDoubles(patches, world, doubles, toolkit)
 
     return replace(job_target(entry.as_target() if entry else function, project), adapt=rewrite, install=install)
 
 
-def _declared(project: Project) -> Iterator[OwnTool]:
-    seen: list[OwnTool] = []
+def _declarations(project: Project) -> Iterator[tuple[str, int, Declaration]]:
     for kind, declarations in (("reads", project.reads), ("writes", project.writes)):
-        for index, declaration in enumerate(declarations):
-            try:
-                tool = _own_tool(project, declaration, kind, index)
-                _check_beside(tool, seen)
-            except Mistake as mistake:
-                raise project.mistake(str(mistake), kind, index, mistake.key) from None
-            seen.append(tool)
-            yield tool
+        yield from ((kind, index, declaration) for index, declaration in enumerate(declarations))
+
+
+def _toolkit(project: Project) -> Toolkit:
+    toolkit, names = Toolkit(), iter(project.tool_names)
+    for kind, index, declaration in _declarations(project):
+        try:
+            tool = _own_tool(project, declaration, kind, index)
+            _check_beside(tool, [*toolkit.declared, *toolkit.named.values()])
+        except Mistake as mistake:
+            raise project.mistake(str(mistake), kind, index, mistake.key) from None
+        name = next(names) if declaration.tool else ""
+        if _offered_name(declaration):
+            toolkit.named[name] = tool
+        else:
+            toolkit.declared.append(tool)
+            toolkit.in_files |= {name: tool} if name else {}
+    return toolkit
+
+
+def _offered_name(declaration: Declaration) -> str:
+    """The name by which a rehearsal is to find it, if the settings give no function."""
+    return declaration.tool if declaration.tool and ":" not in declaration.tool else ""
+
+
+def _check_names(project: Project, profile: Profile) -> None:
+    for kind, index, declaration in _declarations(project):
+        if (name := _offered_name(declaration)) and name not in profile.tools:
+            hint = suggest(name, profile.tools) or "; a function is written MODULE:NAME"
+            raise project.mistake(f"the agent offers no tool {name!r}{hint}", kind, index, "tool")
 
 
 def _own_tool(project: Project, declaration: Declaration, *place: str | int) -> OwnTool:
     settings = declaration.model_dump(exclude_unset=True)
+    if _offered_name(declaration):
+        settings["name"] = settings.pop("tool")
     for key in settings.keys() & {"tool", "calls"}:
         settings[key] = _found(project, find_object, settings[key], *place, key)
     attribute = re.split("[:.]", declaration.tool or "")[-1]
     tool = OwnTool.of(settings.pop("tool", None), write=place[0] == "writes", attribute=attribute, **settings)
-    if why := tool.refusal(base_arguments(tool)):
+    if tool.is_offered and (why := tool.refusal(base_arguments(tool))):
         raise Mistake("tool", f"no arguments could be generated ({why}): give `args`")
     return tool
 

@@ -5,13 +5,18 @@ import sys
 from collections.abc import Callable
 from typing import Any, cast
 
-from agentchaos.world.tools.execution import Execution, execute
+from pydantic_core import to_jsonable_python
+
+from agentchaos.world.tools.execution import Execution, asked_for, awaits_result, execute
 from agentchaos.world.world import World
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
 
 
-def make_double(world: World, name: str, agent: int | None, *, asynchronous: bool = False) -> Callable[..., Any]:
+def make_double(
+    world: World, name: str, agent: int | None, *, asynchronous: bool = False, spare_direct: bool = False
+) -> Callable[..., Any]:
+    """A scenario's faults are aimed at the calls of its plan, so it spares the agent's own. A test does not."""
     spec = world.scenario.tools[name]
     annotations = {parameter: _TYPES[kind] for parameter, kind in spec.parameters.items()}
     returns = type(spec.returns) if spec.returns is not None else None
@@ -24,7 +29,12 @@ def make_double(world: World, name: str, agent: int | None, *, asynchronous: boo
         key = kwargs.pop("idempotency_key", None) if spec.write else None
         arguments = signature.bind(*args, **kwargs).arguments
         # An agent built once keeps the first job's tools, so the caller's context comes first.
-        return execute(world, name, arguments, world.caller(agent), key=key)
+        caller = world.caller(agent)
+        given = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
+        issued = asked_for(world, name, given, caller)
+        direct = not (issued or awaits_result(world, name, caller))
+        spared = direct and spare_direct
+        return execute(world, name, given, caller, key=key, issued=issued, direct=direct, spared=spared)
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         return world.wait_out(begin(args, kwargs))

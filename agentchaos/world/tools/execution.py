@@ -154,6 +154,17 @@ def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | N
     return None
 
 
+def last_calls(world: World, agent: int | None) -> list[CallRecord]:
+    issued = world.memory.agents[agent or 0].issued
+    return [call for call in issued[-64:] if call.reply is issued[-1].reply]
+
+
+def awaits_result(world: World, name: str, agent: int | None) -> bool:
+    """Whether an execution with arguments that the model did not send could be a mangled call of the model's."""
+    waiting = (issued.call.name for issued in last_calls(world, agent) if not issued.executed)
+    return any(called == name or called not in world.scenario.tools for called in waiting)
+
+
 def _carries(got: Any, sent: Any) -> bool:
     """Whether a tool got what the model sent, give or take defaults and a framework's coercions."""
     if isinstance(sent, dict):

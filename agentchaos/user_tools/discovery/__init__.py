@@ -1,0 +1,1 @@
+"""Finding what is behind each tool that an agent offers, with no knowledge of its framework."""

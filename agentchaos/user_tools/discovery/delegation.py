@@ -1,0 +1,47 @@
+"""Telling a tool that leads to another agent from one that does work."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from types import CellType, FunctionType
+
+from agentchaos.user_tools.discovery.candidates import near
+from agentchaos.user_tools.discovery.heap import attributes, is_instance
+
+
+def runs_an_agent(function: FunctionType, tool: set[int]) -> bool:
+    """Whether its code names another agent. `tool` holds the ids of the objects that go by the tool's name."""
+    code = function.__code__
+    # LangGraph hands off by returning the name of a node.
+    if any(type(constant) is tuple and "goto" in constant for constant in code.co_consts):
+        return True
+    named = [function.__globals__.get(name) for name in code.co_names]
+    return any(_is_another_agent(item, tool) for item in (*named, *_contents(function.__closure__ or ())))
+
+
+def holds_an_agent(holders: list[object]) -> bool:
+    tool = set(map(id, holders))
+    for item, depth in near(holders, set()):
+        if type(item) is FunctionType and depth <= 3 and runs_an_agent(item, tool):
+            return True
+        if 0 < depth <= 3 and _is_another_agent(item, tool):
+            return True
+    return False
+
+
+def _contents(cells: Iterable[CellType]) -> list[object]:
+    found = []
+    for cell in cells:
+        with suppress(ValueError):
+            found.append(cell.cell_contents)
+    return found
+
+
+def _is_another_agent(item: object, tool: set[int]) -> bool:
+    """An object with a prompt or a graph of its own, which does not have this tool among its tools."""
+    if not is_instance(item) or id(item) in tool:
+        return False
+    fields = {name.lstrip("_"): value for name, value in attributes(item).items() if type(name) is str}
+    if fields.keys().isdisjoint(("instructions", "system_prompt", "nodes")):
+        return False
+    tools = [value for name, value in fields.items() if "tool" in name or name == "functions"]
+    return not any(id(part) in tool for part, depth in near(tools, set()) if depth <= 3)

@@ -1,0 +1,29 @@
+"""What is left of a scenario for an agent that has no tools."""
+
+from agentchaos.errors import Unsuitable
+from agentchaos.faults.base import ModelTurn
+from agentchaos.scenario.spec import Scenario
+from agentchaos.user_tools.matching import ToolPart
+
+_ABOUT_STEPS = {"resumes", "delivers", "overlaps", "exact-arguments", "surfaces-failure"}
+
+
+def without_calls(scenario: Scenario, parts: list[ToolPart]) -> Scenario:
+    """The faults then hit the request that the model answers."""
+    answer = ModelTurn("An answer.", [], "answer", stream=True)
+    if (
+        not all(part.is_incidental for part in parts)
+        or not all(fault.hits_model and fault.suits(answer) for fault in scenario.faults)
+        or _ABOUT_STEPS.intersection(scenario.expect)
+        or any(step.otherwise and step.otherwise.calls for step in scenario.model)
+    ):
+        raise Unsuitable("it is about tools, and the agent has none that could be doubled")
+    answers_before = [0]
+    for step, _ in scenario.steps:
+        answers_before.append(answers_before[-1] + (not step.calls))
+    faults = [
+        fault.as_data() | ({"step": answers_before[fault.step - 1] + 1} if fault.step else {})
+        for fault in scenario.faults
+    ]
+    plan = [step.model_dump(mode="json", exclude_unset=True) for step in scenario.model if not step.calls]
+    return scenario.changed(tools={}, model=plan, faults=faults)
