@@ -10,7 +10,7 @@ from agentchaos.validation import fill
 
 _WIDEST_STEP = 12
 _MOST_STEPS = 50
-_SHARE_OF_A_STEP = 0.2
+_MOST_OF_A_STEP = 0.2
 _PLAN = ("instructions", "task", "turns", "tools", "model", "context_window", "approves", "team", "session_seconds")
 
 
@@ -38,7 +38,8 @@ def in_smaller_results(scenario: Scenario, padding: Bulk, tokens: float) -> Scen
         return None
     window, planned = scenario.context_window, sum(step.times for _, step, _ in padded)
     more = max(planned, math.ceil(planned * padding.share * window / tokens) - planned)
-    width = max(1, min(_WIDEST_STEP, int(window * _SHARE_OF_A_STEP / tokens)))
+    share_of_a_step = planned * padding.share / sum({index: step.times for index, step, _ in padded}.values())
+    width = max(1, min(_WIDEST_STEP, int(window * min(share_of_a_step, _MOST_OF_A_STEP) / tokens)))
     index, _, last = padded[-1]
     if more > width * _MOST_STEPS:
         return None

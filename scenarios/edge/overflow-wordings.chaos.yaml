@@ -12,4 +12,5 @@ faults:
   - {fault: small-window, share: 0.4, at_the_latest: true, wording: 1, agent: 1}
   - {fault: small-window, share: 0.4, at_the_latest: true, wording: 2, agent: 2}
   - {fault: small-window, share: 0.4, at_the_latest: true, wording: 3, agent: 3}
+must_reach: [full-window]
 expect: [fits, finishes]

@@ -11,5 +11,6 @@ model:
   - say: Both have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.12}
+must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]

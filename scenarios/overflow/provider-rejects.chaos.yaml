@@ -8,5 +8,6 @@ model:
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.07}
   - {fault: small-window, share: 0.4, at_the_latest: true}
+must_reach: [full-window]
 expect: [fits, finishes]
 guards: [compaction]
