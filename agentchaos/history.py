@@ -9,6 +9,9 @@ from pydantic import Field
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.profile import Profile
 
+EMBEDDING = "embedding"
+"""The role of a request for vectors."""
+
 
 @dataclass(slots=True)
 class Reading:
@@ -57,6 +60,8 @@ class ModelRequest(Event):
 
     kind: Literal["model-request"] = "model-request"
     wire: str = ""
+    provider: str = ""
+    """The host that it was sent to or, where a program was pointed at ours, the maker of the dialect."""
     model: str = ""
     purpose: Literal["main", "summary", "aside"] = "main"
     """`main` is a request at which the model takes a step of the plan. Every other role is an `aside`."""

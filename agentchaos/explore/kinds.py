@@ -138,6 +138,8 @@ def suits(kind: Kind, site: Site, scenario: Scenario) -> bool:
     """A blank is bogus only from a tool that has something to say."""
     if kind.requires == "result" and site.tool and scenario.tools[site.tool].returns in (None, ""):
         return False
+    if kind.requires == "no-arguments" and all(call.args for call in scenario.steps[site.step - 1][0].calls):
+        return False
     return kind.fits(site) and (kind.requires != "loop" or _can_get_stuck(scenario))
 
 

@@ -8,5 +8,6 @@ from agentchaos.faults.base import ToolRun as ToolRun
 from agentchaos.faults.mcp import *  # noqa: F403
 from agentchaos.faults.model import *  # noqa: F403
 from agentchaos.faults.storage import *  # noqa: F403
+from agentchaos.faults.stream import *  # noqa: F403
 from agentchaos.faults.tool import *  # noqa: F403
 from agentchaos.faults.variants import Variants as Variants

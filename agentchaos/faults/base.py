@@ -10,11 +10,13 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model
 from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Variants
 from agentchaos.text import suggest
 from agentchaos.validation import Settings, invalid
+from agentchaos.wire.neutral import Framing
 
 FOREVER = 1e9
 """A wait that outlasts any fuse."""
 INSTANT = 1e-8
 """What a failure takes at least. Calls that were made together then overlap, and none looks like a retry."""
+Requests = Literal["main", "summary", "aside", "embedding", "any"]
 Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
 
 
@@ -48,10 +50,13 @@ class ModelTurn:
     retry_after: float | None = None
     wording: int = 0
     body: tuple[str, str] | None = None
-    """A content type and text to send, with status 200, in place of a reply."""
+    """A content type and text to send, with status 200. It counts as the reply if it holds `text` and `calls`."""
     finish: Literal["stop", "length", "refusal", "cut"] = "stop"
     ending: Literal["clean", "reset", "error", "silence", "keep-alive"] = "clean"
     """What follows a `cut`."""
+    framing: Framing = "in-order"
+    wire: str = ""
+    """The dialect, such as `openai-chat`."""
     kill: bool = False
     fired: int = 0
     """How often the fault that is acting has fired before, for this agent."""
@@ -102,6 +107,8 @@ class Fault(Settings):
     """It can be played only where the agent can be ended and started again."""
     permanent: ClassVar[bool] = False
     """It is a state that waiting does not end, so `explore` leaves its `times` alone."""
+    of_the_provider: ClassVar[bool] = False
+    """It has nothing to do with what a reply says, so with `request: any` it hits embeddings too."""
     explored_as: ClassVar[Sequence[Variants] | None] = None
     """Where `explore` tries it. By default, wherever it can act, if it needs no options. This is not inherited."""
 
@@ -118,7 +125,13 @@ class Fault(Settings):
     past_retries: bool = Field(
         False, description="It also hits the SDK's own retries of a request, so that the agent's code meets it."
     )
-    request: Literal["main", "summary", "any"] = Field("main", description="Which model requests it hits.")
+    request: Requests = Field("main", description="Which model requests it hits.")
+    provider: str | None = Field(
+        None, description="Only requests to a host with this in its name. `first` is the one that it tries first."
+    )
+    model: str | None = Field(
+        None, description="Only requests for this model; `*` is a wildcard. `first` is the one that it tries first."
+    )
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -182,6 +195,9 @@ class Fault(Settings):
     def _check_trigger(self) -> Self:
         if not self.hits_model and type(self).on_tool is Fault.on_tool:
             raise invalid(f"{self.name} is a fault of the model, and takes no tool", "tool")
+        for name in ("provider", "model"):
+            if getattr(self, name) and not self.hits_model:
+                raise invalid(f"a fault of a tool takes no {name}", name)
         if self.during and self.during[0] >= self.during[1]:
             raise invalid("the end must come after the start", "during")
         return self

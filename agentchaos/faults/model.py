@@ -1,4 +1,4 @@
-"""Faults of the provider, of its streams, and of the model itself."""
+"""Faults of the provider, and of the model itself."""
 
 import json
 from collections.abc import Sequence
@@ -6,13 +6,15 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
-from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Times, ToolRun
+from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Requests, Times, ToolRun
 from agentchaos.faults.variants import AT_MODEL, Variants
 
-_ENDINGS: tuple[dict[str, str], ...] = ({}, {"how": "length"}, {"how": "reset"})
+
+class _OfTheProvider(Fault):
+    of_the_provider = True
 
 
-class RateLimit(Fault):
+class RateLimit(_OfTheProvider):
     """A 429 from the provider, or from a tool's service."""
 
     explored_as = (Variants(AT_MODEL, [{"retry_after": 20}], rank=50),)
@@ -37,7 +39,7 @@ class RateLimit(Fault):
         return self.retry_after and min(self.retry_after * min(self.growth, FOREVER) ** min(fired, 20), FOREVER)
 
 
-class Overloaded(Fault):
+class Overloaded(_OfTheProvider):
     """The provider's 503 or 529."""
 
     explored_as = (Variants(AT_MODEL, family="provider-error", rank=41),)
@@ -46,7 +48,17 @@ class Overloaded(Fault):
         turn.problem = "overloaded"
 
 
-class ServerError(Fault):
+class ProviderDown(Overloaded):
+    """One provider answers every request with a 503 or 529, side requests and embeddings included."""
+
+    explored_as = (Variants(["call", "answer"], rank=111),)
+    permanent = True
+    default_times: ClassVar[Times] = "forever"
+    request: Requests = Field("any", description="Which model requests it hits.")
+    provider: str | None = Field("first", description="Which provider: `first`, or part of its host's name.")
+
+
+class ServerError(_OfTheProvider):
     """The provider's 500."""
 
     explored_as = (Variants(AT_MODEL, family="provider-error", rank=40),)
@@ -55,7 +67,7 @@ class ServerError(Fault):
         turn.problem = "server-error"
 
 
-class Quota(Fault):
+class Quota(_OfTheProvider):
     """A billing error, which waiting cannot cure."""
 
     explored_as = (Variants(AT_MODEL, rank=110),)
@@ -72,7 +84,7 @@ class SmallWindow(Fault):
     explored_as = ()
     permanent = True
     default_times: ClassVar[Times] = "forever"
-    request: Literal["main", "summary", "any"] = Field("any", description="Which model requests it hits.")
+    request: Requests = Field("any", description="Which model requests it hits.")
     share: float = Field(0.4, gt=0, le=1, description="The share of the room above the fixed prompt that is real.")
     wording: NonNegativeInt = Field(0, description="Which of the provider's wordings of the error to use.")
     at_the_latest: bool = Field(
@@ -94,7 +106,7 @@ def _shrunk(turn: ModelTurn, share: float) -> int:
     return int(turn.fixed_tokens + (turn.window - turn.fixed_tokens) * share)
 
 
-class BadBody(Fault):
+class BadBody(_OfTheProvider):
     """A 200 whose body is not a reply."""
 
     explored_as = (Variants(AT_MODEL, [{}, {"body": "html"}], rank=90),)
@@ -134,49 +146,6 @@ class FalseAnswer(Fault):
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.text, turn.move = self.text, "false-answer"
-
-
-class Cut(Fault):
-    """The reply ends early. A reply that is not streamed cannot end cleanly, so it hits the token limit."""
-
-    explored_as = (
-        Variants(["call"], [{"where": "arguments", **how} for how in _ENDINGS], rank=30),
-        Variants(["answer", "summary"], _ENDINGS, rank=31),
-    )
-    where: Literal["text", "arguments"] = Field("text", description="In the answer, or in a call's last value.")
-    how: Literal["clean", "reset", "length"] = Field("clean", description="How the connection ends.")
-
-    def suits(self, turn: ModelTurn) -> bool:
-        return bool(turn.calls) if self.where == "arguments" else bool(turn.text and not turn.calls)
-
-    def on_model(self, turn: ModelTurn) -> None:
-        turn.finish = "length" if self.how == "length" or (self.how == "clean" and not turn.stream) else "cut"
-        turn.ending = "reset" if self.how == "reset" else "clean"
-
-
-class StreamError(Fault):
-    """An error event arrives half-way through a streamed 200."""
-
-    explored_as = (Variants(AT_MODEL, family="cut", rank=32),)
-
-    def suits(self, turn: ModelTurn) -> bool:
-        return turn.stream
-
-    def on_model(self, turn: ModelTurn) -> None:
-        turn.finish, turn.ending = "cut", "error"
-
-
-class Stall(Fault):
-    """A stream stops half-way and stays open."""
-
-    explored_as = (Variants(AT_MODEL, [{}, {"keep_alive": True}], rank=101),)
-    keep_alive: bool = Field(False, description="Send keep-alives, which defeat a read timeout.")
-
-    def suits(self, turn: ModelTurn) -> bool:
-        return turn.stream
-
-    def on_model(self, turn: ModelTurn) -> None:
-        turn.finish, turn.ending = "cut", "keep-alive" if self.keep_alive else "silence"
 
 
 class _WrongCall(Fault):
@@ -240,6 +209,22 @@ class DuplicateIds(Fault):
     def on_model(self, turn: ModelTurn) -> None:
         for call in turn.calls:
             call.id = turn.calls[0].id
+
+
+class BlankArguments(Fault):
+    """A call without arguments carries an empty string in place of `{}`, as many servers send it."""
+
+    explored_as = (Variants(["call"], rank=152, requires="no-arguments"),)
+    harmless = True
+    default_times: ClassVar[Times] = "forever"
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return any(call.arguments == "{}" for call in turn.calls)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        for call in turn.calls:
+            if call.arguments == "{}":
+                call.arguments = ""
 
 
 class Stuck(Fault):

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 Place = Literal["call", "answer", "summary", "read", "write"]
 """The first three are model requests, named for the reply that is due. The last two are executions of a tool."""
-Requirement = Literal["parallel-calls", "result", "loop", None]
-"""A reply with several calls, a tool that returns something, or a plan that the model can go round."""
+Requirement = Literal["parallel-calls", "no-arguments", "result", "loop", None]
+"""A reply with several calls or a call without arguments, a tool that returns something, or a plan to go round."""
 
 AT_MODEL: tuple[Place, ...] = ("call", "answer", "summary")
 AT_TOOLS: tuple[Place, ...] = ("read", "write")

@@ -7,7 +7,8 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import Fault
-from agentchaos.faults.model import BadJson, Cut, FalseAnswer, WrongArguments
+from agentchaos.faults.model import BadJson, FalseAnswer, WrongArguments
+from agentchaos.faults.stream import Cut
 from agentchaos.faults.tool import BadResult, Bulk, WrongShape
 from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
@@ -101,6 +102,8 @@ class ToolPart:
                 return "declares its return type"
             elif isinstance(fault, WrongShape) and tool.result_schema and not tool.service and tool.fits([3, 1, 4]):
                 return "declares a return type that a list of numbers would break"
+        if not self.scenario.tools[self.name].parameters and base_arguments(tool):
+            return "takes no arguments"
         spoils = any(
             isinstance(f, BadJson | WrongArguments) or (isinstance(f, Cut) and f.where == "arguments") for f in faults
         )

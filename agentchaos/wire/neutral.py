@@ -70,6 +70,11 @@ class WireReply:
     created: int = 0
     framing: Framing = "in-order"
 
+    @property
+    def fails_at_once(self) -> bool:
+        """The stream's first event is its error."""
+        return self.error is not None and not (self.text or self.calls)
+
 
 class Response(NamedTuple):
     status: int

@@ -1,7 +1,11 @@
 """An HTTP exchange as a series of moves, which any client or server can play, sync or async."""
 
+import re
 from collections.abc import Generator, Mapping
 from typing import NamedTuple
+from urllib.parse import urlsplit
+
+_AWS_ATTEMPT = re.compile(r"attempt=([1-9][0-9]{0,8})")
 
 
 class HttpRequest(NamedTuple):
@@ -13,6 +17,18 @@ class HttpRequest(NamedTuple):
     """Looked up by lower-case name."""
     body: bytes
     read_timeout: float | None = None
+
+    def provider(self, dialect: str) -> str:
+        """A program that was pointed at our own listener shows no host."""
+        return urlsplit(str(self.url)).hostname or dialect.partition("-")[0]
+
+    @property
+    def sdk_retry(self) -> int:
+        """Which of an SDK's own retries this is, where the SDK says."""
+        if attempt := _AWS_ATTEMPT.search(self.headers.get("amz-sdk-request", "")):
+            return int(attempt[1]) - 1
+        retry = self.headers.get("x-stainless-retry-count", "")
+        return int(retry[:9]) if retry.isdecimal() else 0
 
 
 class Head(NamedTuple):

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from zlib import crc32
 
-from agentchaos.faults.base import FOREVER, INSTANT, ModelTurn
-from agentchaos.history import ModelError, ModelReply, ModelRequest
+from agentchaos.faults.base import FOREVER, ModelTurn
+from agentchaos.history import ModelReply, ModelRequest
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, Wire, WireReply
@@ -15,6 +14,7 @@ from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, ReadTimeo
 from agentchaos.world.model.decisions import Decision, FakeModel
 from agentchaos.world.model.purpose import Purpose
 from agentchaos.world.model.reply_format import phrase_answer, phrase_calls
+from agentchaos.world.model_faults import Attempt, apply_faults
 from agentchaos.world.tokens import count_tokens, fixed_tokens, message_tokens
 from agentchaos.world.world import World
 
@@ -27,16 +27,7 @@ _COUNTERS = {
     ":countTokens": (":generateContent", "totalTokens"),
     "/count-tokens": ("/converse", "inputTokens"),
 }
-_AWS_ATTEMPT = re.compile(r"attempt=([1-9][0-9]{0,8})")
 _TICKET = re.compile(r"TK(\d{5})")
-
-
-def _sdk_retry(headers: Mapping[str, str]) -> int:
-    """Which of an SDK's own retries a request is, where the SDK says."""
-    if attempt := _AWS_ATTEMPT.search(headers.get("amz-sdk-request", "")):
-        return int(attempt[1]) - 1
-    retry = headers.get("x-stainless-retry-count", "")
-    return int(retry[:9]) if retry.isdecimal() else 0
 
 
 @dataclass(slots=True)
@@ -75,41 +66,25 @@ class Provider:
         for watcher in world.on_request:
             watcher(conversation)
         asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))
-        window = world.scenario.context_window
+        attempt, window = Attempt(world, wire, request, conversation, asked), world.scenario.context_window
         if conversation.flaw or asked.tokens > window:
             problem = conversation.flaw or Problem("context-overflow", tokens=asked.tokens, window=window)
-            yield self._reject(wire, conversation, asked, problem)
+            yield attempt.reject(problem)
             return
         decision = self._model.decide(conversation, asked.agent, asked.purpose, asked.tokens)
         world.on_decision(conversation, decision, asked.agent)
         turn = self._after_faults(decision, conversation, asked)
-        try:
-            yield from silence(turn.seconds, request)
-        except (ReadTimeout, GeneratorExit):
-            self._fail(asked, "timeout", 0, "the client stopped waiting")
-            raise
-        if turn.kill:
-            world.kill(asked.agent)
-            raise Reset("the client was killed")
-        if turn.problem == "refused":
-            self._fail(asked, "refused", 0, "connection refused")
-            raise Refused("connection refused")
-        if turn.problem:
-            problem = Problem(turn.problem, retry_after=turn.retry_after, wording=turn.wording)
-            problem.tokens, problem.window = asked.tokens, turn.window
-            yield self._reject(wire, conversation, asked, problem)
-        elif turn.body:
-            self._fail(asked, "bad-body", 200, turn.body[1])
+        if (yield from attempt.play_failure(turn)):
+            return
+        reply = self._reply(decision, conversation, asked)
+        if turn.body:
             yield Head(200, {"content-type": turn.body[0]}, turn.body[1].encode())
-        elif turn.finish == "cut" and not conversation.stream:
-            self._fail(asked, "reset", 0, "connection reset")
-            raise Reset("connection reset by peer")
+            return
+        response = wire.write(conversation, reply)
+        if turn.ending in ("clean", "error"):
+            yield Head(response.status, response.headers, b"".join(response.chunks))
         else:
-            response = wire.write(conversation, self._reply(decision, conversation, asked))
-            if turn.ending in ("clean", "error"):
-                yield Head(response.status, response.headers, b"".join(response.chunks))
-            else:
-                yield from _break_off(response, turn, wire, request)
+            yield from _break_off(response, turn, wire, request)
 
     def _count(self, request: HttpRequest) -> HttpExchange | None:
         """The providers' token counters, on which an agent's compaction may rest. They take no faults."""
@@ -150,12 +125,13 @@ class Provider:
         event = ModelRequest(
             agent=agent,
             wire=wire.name,
+            provider=request.provider(wire.name),
             model=conversation.model,
             purpose=purpose,
             offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
             stream=conversation.stream,
             tokens=running[-1] + self._offer_tokens(conversation),
-            sdk_retry=_sdk_retry(request.headers),
+            sdk_retry=request.sdk_retry,
             base=previous.seq if kept else None,
             kept=kept,
             added=tuple(messages[kept:]),
@@ -170,17 +146,10 @@ class Provider:
         turn.fixed_tokens = fixed_tokens(world.memory.history) if world.scenario.faults else 0
         for index, call in enumerate(turn.calls):
             call.id = self._call_id(asked, index)
-        for index, fault in enumerate(world.scenario.faults):
-            if turn.already_faulted:
-                break
-            if fault.hits_model and fault.request in ("any", asked.purpose):
-                turn.fired = world.memory.firings[index, asked.agent]
-                if fault.suits(turn) and world.fire(index, asked, decision.step_number) is not None:
-                    fault.on_model(turn)
-        if not (turn.seconds or turn.problem or turn.kill):
+        turn.wire = asked.wire
+        apply_faults(world, turn, asked, decision.step_number)
+        if not (turn.seconds or turn.kill):
             turn.seconds = self._latency_seconds
-        elif turn.problem:
-            turn.seconds = turn.seconds or INSTANT
         return turn
 
     def _call_id(self, asked: ModelRequest, index: int) -> str:
@@ -202,6 +171,8 @@ class Provider:
             if cut:
                 sent_text, text = sent_text[: -(len(text) + 1) // 2], text[: len(text) // 2]
                 sent_calls = tuple(replace(call, arguments=_cut_arguments(call.arguments)) for call in sent_calls)
+        if not cut:  # Empty arguments are a way of sending none.
+            calls = tuple([call if call.arguments else replace(call, arguments="{}") for call in calls])
         sent = WireMessage("assistant", sent_text, sent_calls)
         event = ModelReply(
             agent=asked.agent,
@@ -224,26 +195,15 @@ class Provider:
         error = Problem("server-error") if turn.ending == "error" else None
         created = int(self._world.epoch + event.at)
         return WireReply(
-            f"r{event.seq}", sent_text, sent_calls, turn.finish, error, asked.tokens, event.tokens, created
-        )
-
-    def _reject(self, wire: Wire, conversation: Conversation, asked: ModelRequest, problem: Problem) -> Head:
-        response = wire.write_problem(conversation, problem)
-        overflow = f"{problem.tokens:,} tokens in a window of {problem.window:,}"
-        message = overflow if problem.kind == "context-overflow" else problem.message
-        self._fail(asked, problem.kind, response.status, message, response.retry_after)
-        return Head(response.status, response.headers, b"".join(response.chunks))
-
-    def _fail(self, asked: ModelRequest, problem: str, status: int, message: str, wait: float | None = None) -> None:
-        self._world.record(
-            ModelError(
-                agent=asked.agent,
-                request=asked.seq,
-                problem=problem,
-                status=status,
-                message=message,
-                retry_after=wait,
-            )
+            f"r{event.seq}",
+            sent_text,
+            sent_calls,
+            turn.finish,
+            error,
+            asked.tokens,
+            event.tokens,
+            created,
+            turn.framing,
         )
 
     def _recall(self, reply_id: str) -> list[WireMessage] | None:

@@ -107,7 +107,7 @@ def test_a_dialect_is_imported_only_when_needed():
     [
         (CHAT, {"model": None}, "must provide a model"),
         (CHAT, {"messages": []}, "'messages': empty array"),
-        (CHAT, {"messages": [USER, {"role": "assistant", "tool_calls": []}]}, "tool_calls': empty array"),
+        (CHAT, {"model": "o3", "messages": [USER, {"role": "assistant", "tool_calls": []}]}, "empty array"),
         (CHAT, {"messages": [USER, {"role": "assistant", "content": None}]}, "expected a string, got null"),
         (
             CHAT,

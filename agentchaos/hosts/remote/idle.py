@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from agentchaos.checks.observation import Unfinished
-from agentchaos.faults.model import Stall
+from agentchaos.faults.stream import Stall
 from agentchaos.faults.tool import Hang
 from agentchaos.history import (
     AnyEvent,

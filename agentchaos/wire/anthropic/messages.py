@@ -154,7 +154,8 @@ def _unroll(block: Json, text: str) -> tuple[Json, list[Json]]:
 
 
 def _events(conversation: Conversation, reply: WireReply) -> list[bytes]:
-    events = [named_event("message_start", message=_begun(conversation, reply)), named_event("ping")]
+    opening = [named_event("message_start", message=_begun(conversation, reply)), named_event("ping")]
+    events = [] if reply.fails_at_once else opening
     blocks = _blocks(conversation, reply)
     for index, (block, text) in enumerate(blocks):
         start, deltas = _unroll(block, text)

@@ -129,7 +129,7 @@ def _events(reply: WireReply) -> list[bytes]:
         deltas = [{"toolUse": {"input": piece}} for piece in pieces(call.arguments)]
         blocks.append(({"toolUse": {"toolUseId": call.id, "name": call.name}}, deltas))
 
-    events = [_frame("event", "messageStart", {"role": "assistant"})]
+    events = [] if reply.fails_at_once else [_frame("event", "messageStart", {"role": "assistant"})]
     for index, (start, deltas) in enumerate(blocks):
         place = {"contentBlockIndex": index}
         if start:

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from math import ceil
 
-from agentchaos.wire.gemini.request import SIGNATURE, read_request
+from agentchaos.wire.gemini.request import read_request
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Response, WireReply
 from agentchaos.wire.reading import Json, JsonWire
+from agentchaos.wire.thought_signatures import SIGNATURE
 from agentchaos.wire.writing import ErrorTable, data_event, event_stream, json_response, parse_object, pieces
 
 _EVENT_END = b"\r\n\r\n"

@@ -1,25 +1,14 @@
 """Reading and checking a Gemini request. Every field may be spelt in camel case or snake case."""
 
-import re
-from base64 import b64encode
 from typing import Any
 
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.wire.gemini.schema import to_json_schema
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
+from agentchaos.wire.thought_signatures import GEMINI_VERSION, check_signature, signs_calls
 from agentchaos.wire.tool_names import NameRule
 
-# It needs no padding and is the same in both base64 alphabets, so clients return it unchanged.
-SIGNATURE = b64encode(b"agentchaos thought sign.").decode()
-
-_PLACEHOLDERS = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
-_VALID_SIGNATURES = (
-    SIGNATURE,
-    *_PLACEHOLDERS,
-    *(b64encode(text.encode()).decode().rstrip("=") for text in _PLACEHOLDERS),
-)
-_MODEL_VERSION = re.compile(r"gemini-([0-9]{1,2})(?:\.([0-9]{1,2}))?(?![0-9])")
 _NAMES = NameRule(
     r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}",
     "* GenerateContentRequest.tools[0].function_declarations[{index}].name: Invalid function name. "
@@ -45,7 +34,7 @@ def read_request(conversation: Conversation, request: Json) -> None:
 
     for name, signature in history.signed if signs_calls(conversation.model) else ():
         check_signature(conversation, name, signature)
-    if model_version(_MODEL_VERSION, conversation.model) >= (3, 6) and history.model_spoke_last:
+    if model_version(GEMINI_VERSION, conversation.model) >= (3, 6) and history.model_spoke_last:
         reject(conversation, "Requests ending with a model turn are not supported.")
 
 
@@ -185,18 +174,6 @@ class _ContentReader:
             if call.id == call_id if call_id else call.name == name:
                 return self.waiting.pop(index).id
         return call_id
-
-
-def signs_calls(model: str) -> bool:
-    return model_version(_MODEL_VERSION, model) >= (3, 0)
-
-
-def check_signature(conversation: Conversation, name: object, signature: object) -> None:
-    if not signature:
-        message = "Function call is missing a thought_signature in functionCall parts."
-        reject(conversation, f"{message} Additional data, function call `default_api:{name}`.")
-    elif type(signature) is not str or signature.rstrip("=") not in _VALID_SIGNATURES:
-        reject(conversation, "Corrupted thought signature.")
 
 
 def _identify(function: object, where: str) -> tuple[str, str]:

@@ -81,6 +81,8 @@ class ChatWire(shared.OpenAIWire):
         events = [chunk(opening), *(chunk({field: piece}) for piece in pieces(reply.text))]
         events += (chunk({"tool_calls": [delta]}) for delta in _call_deltas(conversation, reply))
         if reply.finish == "cut":
+            if reply.fails_at_once:
+                events.clear()
             if reply.error:
                 events.append(data_event({"error": self.describe(conversation, reply.error)[1]}))
             return events

@@ -2,9 +2,9 @@
 
 import re
 
-from agentchaos.wire.gemini.request import SIGNATURE, check_signature, signs_calls
 from agentchaos.wire.neutral import Conversation
 from agentchaos.wire.reading import Json, model_version, objects, optional, reject
+from agentchaos.wire.thought_signatures import SIGNATURE, check_signature, signs_calls
 
 # Anchored, because a gateway that takes `openai/gpt-5` translates the request.
 _OPENAI_MODEL = re.compile(r"gpt-[0-9]|o[0-9]")

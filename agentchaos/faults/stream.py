@@ -1,0 +1,81 @@
+"""Faults of the way in which a reply arrives."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from agentchaos.faults.base import Fault, ModelTurn
+from agentchaos.faults.variants import AT_MODEL, Variants
+
+_ENDINGS: tuple[dict[str, str], ...] = ({}, {"how": "length"}, {"how": "reset"})
+
+
+class Cut(Fault):
+    """The reply ends early. A reply that is not streamed cannot end cleanly, so it hits the token limit."""
+
+    explored_as = (
+        Variants(["call"], [{"where": "arguments", **how} for how in _ENDINGS], rank=30),
+        Variants(["answer", "summary"], _ENDINGS, rank=31),
+    )
+    where: Literal["text", "arguments"] = Field("text", description="In the answer, or in a call's last value.")
+    how: Literal["clean", "reset", "length"] = Field("clean", description="How the connection ends.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return bool(turn.calls) if self.where == "arguments" else bool(turn.text and not turn.calls)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish = "length" if self.how == "length" or (self.how == "clean" and not turn.stream) else "cut"
+        turn.ending = "reset" if self.how == "reset" else "clean"
+
+
+class StreamError(Fault):
+    """An error event arrives inside a streamed 200."""
+
+    explored_as = (Variants(AT_MODEL, [{}, {"where": "start"}], family="cut", rank=32),)
+    where: Literal["middle", "start"] = Field("middle", description="Half-way through, or as the very first event.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish, turn.ending = "cut", "error"
+        if self.where == "start":
+            turn.text, turn.calls, turn.move = "", [], "nothing"
+
+
+class Stall(Fault):
+    """A stream stops half-way and stays open."""
+
+    explored_as = (Variants(AT_MODEL, [{}, {"keep_alive": True}], rank=101),)
+    keep_alive: bool = Field(False, description="Send keep-alives, which defeat a read timeout.")
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.finish, turn.ending = "cut", "keep-alive" if self.keep_alive else "silence"
+
+
+class _Reframed(Fault):
+    harmless = True
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream and turn.wire == "openai-chat" and len(turn.calls) > 1 and turn.framing == "in-order"
+
+
+class Interleaved(_Reframed):
+    """In a Chat stream, the pieces of parallel calls arrive in turn, told apart by their `index`."""
+
+    explored_as = (Variants(["call"], rank=151, requires="parallel-calls"),)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.framing = "interleaved"
+
+
+class SameIndex(_Reframed):
+    """In a Chat stream, parallel calls arrive whole, each with its own id and all at `index` 0, as from Gemini."""
+
+    explored_as = (Variants(["call"], rank=151, requires="parallel-calls"),)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.framing = "same-index"
