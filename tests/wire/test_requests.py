@@ -150,7 +150,7 @@ def test_refused(provider, path, change, fragment):
     [
         (CHAT, {"messages": [turn("developer", text("a"), {"type": "image_url"}, text("b"))]}, ["a\nb"]),
         (CHAT, {"messages": [USER, {"role": "assistant", "content": None, "refusal": "No"}]}, ["Hello", ""]),
-        (RESPONSES, {"input": [USER, REASONING, turn("assistant", text("Hi"))]}, ["Hello", "Hi"]),
+        (RESPONSES, {"input": [USER, REASONING, turn("assistant", text("Hi")) | {"id": "m"}]}, ["Hello", "Hi"]),
         (RESPONSES, {"input": [USER, {"type": "web_search_call", "id": "ws_1"}]}, ["Hello"]),
         (
             ANTHROPIC,
