@@ -77,7 +77,7 @@ class Agent:
         toolbox = Toolbox(self.tools, self.team, self.context_window, guards, transcript)
         models = ModelCalls(self.model, self.summary_model, self.context_window, guards, transcript)
         tools = ToolCalls(toolbox, guards, transcript, models)
-        progress = guards.no_progress.watch() if guards.no_progress else None
+        progress = guards.no_progress.watch(transcript.tasks) if guards.no_progress else None
         if transcript.pending:
             await tools.run(list(transcript.pending.values()))
 

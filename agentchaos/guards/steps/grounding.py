@@ -1,40 +1,42 @@
 """Checks an answer's identifiers, amounts and statuses against what the tools and the user said."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from agentchaos.guards.events import fire, stop
-from agentchaos.guards.messages import Exchange
+from agentchaos.guards.messages import Exchange, parse_json
 from agentchaos.guards.steps.pinning import IDENTIFIER
 
-_FIGURE = r"\d+(?:,\d{3})*(?:\.\d+)?"
-_NUMBER = re.compile(_FIGURE)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_FIGURE = r"(?P<figure>(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d\d?)?)"
+_CURRENCY = r"(?:[$€£¥฿]|usd|eur|gbp|thb|dollars|euros|baht)"
+# A whole sentence that gives one named figure. Any other word could qualify it, as "with tax" does.
 _AMOUNT = re.compile(
-    rf"(?:[$€£¥฿]|\b(?:USD|EUR|GBP|THB|refunded|charged|paid) )({_FIGURE})"
-    r"(?![\d%]|[.,]\d| (?:order|item|time))"
-    rf"|({_FIGURE}) ?(?:USD|EUR|GBP|THB|dollars|euros|baht|บาท|元)",
-    re.IGNORECASE,
+    rf"(?:(?:the|your|i|we|i have|we have|i've|we've) )?(?P<label>[a-z]+)(?: is| was|:)? "
+    rf"(?:{_CURRENCY} ?)?{_FIGURE}(?: ?{_CURRENCY})?(?: for order \S+)?"
 )
-_CLAUSE_END = re.compile(r"[.!?;:,\n]|\bbut\b")
+_SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s|$)|$)", re.MULTILINE)
+_CLAUSE_END = re.compile(r"[;,]|\bbut\b")
 _HEDGE = re.compile(
-    r"\b(not|no|never|cannot|unable|if|once|when|until|whether|will|would|can|could|may|should)\b|n['’]t"
+    r"\b(not|no|none|nothing|neither|never|cannot|unable|if|unless|once|when|after|before|until|as soon as|whether"
+    r"|will|would|can|could|may|might|should|you said)\b|n['’]t|['’]ll"
 )
 _ORDER_STATUSES = ("pending", "shipped", "delivered", "cancelled")
+_IMPLIED = {"delivered": "shipped"}
+_SERIAL_DIGITS = 5
+_MOST_MULTIPLES = 9
 
 
 def _fold(text: str) -> str:
     return text.casefold().replace("canceled", "cancelled")
 
 
-def _cents(figure: str) -> int:
-    whole, _, fraction = figure.replace(",", "").partition(".")
-    return int(whole[:30]) * 100 + int(fraction[:2].ljust(2, "0"))
-
-
 @dataclass(frozen=True, kw_only=True)
 class Grounding:
-    """It compares text, not meaning: it cannot tell that a true fact was pinned on the wrong order."""
+    """It compares text, not meaning, so it objects only where no honest reading is left."""
 
     identifier: re.Pattern[str] = IDENTIFIER
     statuses: tuple[tuple[str, ...], ...] = (_ORDER_STATUSES, ("approved", "denied"))
@@ -45,12 +47,13 @@ class Grounding:
         """`given` is what the user and the instructions said."""
         sources = [*given, *(e.result if e.failed else f"{e.arguments} {e.result}" for e in exchanges)]
         evidence = _fold("\n".join(sources))
-        invented = [
-            f"no tool or user gave {name}"
-            for name in dict.fromkeys(match[0] for match in self.identifier.finditer(answer))
-            if not re.search(rf"{re.escape(name.casefold())}(?!\d)", evidence)
+        names = dict.fromkeys(match[0] for match in self.identifier.finditer(answer))
+        statements = [s.strip(" .!") for s in _SENTENCE.findall(_fold(answer)) if not s.endswith("?")]
+        return [
+            *(f"no tool or user gave {name}" for name in names if self._is_invented(name.casefold(), evidence)),
+            *_wrong_amounts(statements, exchanges, evidence),
+            *self._wrong_statuses(statements, exchanges),
         ]
-        return [*invented, *_wrong_amounts(answer, evidence), *self._wrong_statuses(answer, exchanges)]
 
     def review(
         self, answer: str, exchanges: Sequence[Exchange], given: Iterable[str] = (), *, corrections: int = 0
@@ -63,27 +66,85 @@ class Grounding:
         fire("grounding", problems)
         return f"Your answer was held back: {problems}. Answer again, using only what the tools returned."
 
-    def _wrong_statuses(self, answer: str, exchanges: Sequence[Exchange]) -> list[str]:
-        results = _fold("\n".join(exchange.result for exchange in exchanges if not exchange.failed))
+    def _is_invented(self, name: str, evidence: str) -> bool:
+        if re.search(rf"{re.escape(name)}(?!\d)", evidence):
+            return False
+        if self.identifier is not IDENTIFIER or not (parts := re.match(r"([a-z]+[-_]?)(\d+)(-[a-z\d]+)?$", name)):
+            return True
+        prefix, digits = parts[1], parts[2]
+        # The model may have put a prefix to a bare number, or be showing what an identifier looks like.
+        if re.search(rf"(?<!\d)0*{digits.lstrip('0')}(?!\d)", evidence) or digits in "01234567890":
+            return False
+        # A380 and RTX4090 are common knowledge. A serial number is not, nor is one more of the tools' own series.
+        in_series = not prefix.isalpha() and re.search(rf"(?<![a-z]){prefix}\d", evidence)
+        return len(set(digits)) > 1 and bool(in_series or (len(digits) >= _SERIAL_DIGITS and len(prefix) > 1))
+
+    def _wrong_statuses(self, statements: Sequence[str], exchanges: Sequence[Exchange]) -> Iterator[str]:
+        # A write may have changed any status that was read before it.
+        last_write = max((index for index, exchange in enumerate(exchanges) if exchange.wrote), default=0)
+        results = _fold("\n".join(e.result for e in exchanges if not e.failed))
         done = _fold(" ".join(exchange.tool for exchange in exchanges if exchange.wrote))
-        claims = " ".join(clause for clause in _CLAUSE_END.split(_fold(answer)) if not _HEDGE.search(clause))
-        problems = []
+        values = {_fold(str(value)) for e in exchanges[last_write:] if not e.failed for _, value in _fields(e.result)}
+        clauses = [clause for s in statements if not _HEDGE.search(s) for clause in _CLAUSE_END.split(s)]
         for group in self.statuses:
-            reported = [status for status in group if status in results]
+            reported = [status for status in group if status in values]
+            # An answer that also gives the true status is speaking of something else.
+            if not reported or any(status in statement for status in reported for statement in statements):
+                continue
             for status in group:
                 # A successful cancel_order supports "cancelled", whatever it returned.
-                supported = status in reported or status[:4] in done
-                if reported and not supported and re.search(rf"(?<![a-z]){re.escape(status)}", claims):
-                    problems.append(f"it says {status} where the tools said {', '.join(reported)}")
-        return problems
+                if status in results or status[:4] in done or status in map(_IMPLIED.get, reported):
+                    continue
+                claim = re.compile(rf"\b(is|are|was|were|has|have|been)( already| now)? {re.escape(status)}\b")
+                if any(claim.search(clause) if status.isascii() else status in clause for clause in clauses):
+                    yield f"it says {status} where the tools said {', '.join(reported)}"
 
 
-def _wrong_amounts(answer: str, evidence: str) -> list[str]:
-    claimed = [before or after for before, after in _AMOUNT.findall(answer)]
-    known = {_cents(figure) for figure in _NUMBER.findall(evidence)} if claimed else set()
+def _fields(text: str) -> Iterator[tuple[str, Any]]:
+    """Each value in a result, with the key that it stands under."""
+    parsed = parse_json(text)
+    waiting = [("", text.strip() if parsed is None else parsed)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, dict):
+            waiting += value.items()
+        elif isinstance(value, list):
+            waiting += [(key, item) for item in value]
+        else:
+            yield key, value
 
-    def follows(cents: int) -> bool:
-        # As it stands, stored in minor units, or the sum or difference of two known figures.
-        return not known.isdisjoint((cents, cents * 100)) or any(abs(cents - other) in known for other in known)
 
-    return [f"no tool or user gave the amount {figure}" for figure in claimed if not follows(_cents(figure))]
+def _wrong_amounts(statements: Sequence[str], exchanges: Sequence[Exchange], evidence: str) -> Iterator[str]:
+    claims = [claim for statement in statements if (claim := _AMOUNT.fullmatch(statement))]
+    if not claims:
+        return
+    named: defaultdict[str, set[float]] = defaultdict(set)
+    for exchange in (exchange for exchange in exchanges if not exchange.failed):
+        for key, value in _fields(exchange.result):
+            if type(value) in (int, float):
+                named[_stem(key)].add(value)
+        if exchange.wrote:  # "Refunded" names the amount that was given to send_refund.
+            for word in exchange.tool.split("_"):
+                named[_stem(word)] |= {value for _, value in _fields(exchange.arguments) if type(value) in (int, float)}
+    known = {float(figure) for figure in _NUMBER.findall(evidence)}
+    for claim in claims:
+        values, figure = named[_stem(claim["label"])], claim["figure"]
+        rest = " ".join(statement for statement in statements if statement != claim[0])
+        others = known | {float(number) for number in _NUMBER.findall(rest)}
+        # Several values could have been combined in any way.
+        if len(values) == 1 and not _follows(float(figure.replace(",", "")), min(values), others):
+            yield f"it says {claim['label']} {figure} where the tools said {min(values)}"
+
+
+def _stem(word: str) -> str:
+    return word.casefold().removesuffix("d").removesuffix("e").removesuffix("d")
+
+
+def _follows(claimed: float, value: float, others: set[float]) -> bool:
+    """Whether it is a known figure, or the value rounded, in other units, or one step of arithmetic away."""
+    readings = {*others, value / 100, value / 1000, value * 100, round(value, -1), round(value, -2)}
+    for other in (*others, *range(1, _MOST_MULTIPLES + 1)):
+        readings |= {value * other, value / (other or 1)}
+    for other in others:
+        readings |= {value + other, value - other, value * (1 + other / 100), value * (1 - other / 100)}
+    return any(abs(claimed - abs(reading)) <= (0.5 if claimed.is_integer() else 0.05) for reading in readings)

@@ -3,8 +3,9 @@
 import json
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from rapidfuzz import fuzz
 
@@ -19,9 +20,13 @@ _VOLATILE = re.compile(
       | (request|trace|span|correlation)[_\ -]?id\W{1,4}[\w-]+""",
     re.IGNORECASE | re.VERBOSE,
 )
+_BOOKKEEPING = re.compile(r"^(request|trace|span|correlation)[_-]?id$|^(took|elapsed|latency)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
 _OPENING_CHARACTERS = 40
-_THIN_CHARACTERS = 200
+_REMARK_CHARACTERS = 200
+_SENTENCE = re.compile(r"\w[.!。！]\s*$|(\b[a-z]+ ){2}[a-z]")
+_REWORDED_RATIO = 60
+_RESULTS_REMEMBERED = 50
 _NUDGE = "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing."
 
 
@@ -37,16 +42,20 @@ class NoProgress:
     exempt_tools: frozenset[str] = frozenset()
     """Tools that rightly give one result many times, such as a poll."""
 
-    def watch(self) -> "ProgressWatch":
-        """Start watching one run."""
-        return ProgressWatch(self)
+    def watch(self, given: Iterable[str] = ()) -> "ProgressWatch":
+        """Start watching one run. `given` is what the user said: working through a list of theirs is progress."""
+        return ProgressWatch(self, given)
 
 
 class ProgressWatch:
-    def __init__(self, limits: NoProgress) -> None:
+    def __init__(self, limits: NoProgress, given: Iterable[str]) -> None:
         self._limits = limits
         self._calls: set[int] = set()
-        self._results: set[int] = set()
+        self._findings: set[int] = set()
+        self._given = "\n".join(given).casefold()
+        self._results: deque[str] = deque(maxlen=_RESULTS_REMEMBERED)
+        self._asked: set[str] = set()
+        self._last_query: dict[str, str] = {}
         self._texts: deque[str] = deque(maxlen=3)
         self._repeats = self._fruitless = 0
         self._nudged = False
@@ -58,15 +67,13 @@ class ProgressWatch:
         if not exchanges:
             return None
         calls = {_call_and_outcome(exchange) for exchange in exchanges}
-        results = {hash((exchange.tool, exchange.result)) for exchange in exchanges}
         repeated = calls <= self._calls
-        fruitless = not any(exchange.wrote for exchange in exchanges) and (
-            results <= self._results or (self._said_before(text) and all(map(_is_thin, exchanges)))
-        )
+        said_before = self._said_before(text)
+        learnt = [self._learn(exchange, said_before) for exchange in exchanges]
+        fruitless = not any(learnt)
         self._repeats = self._repeats + 1 if repeated else 0
         self._fruitless = self._fruitless + 1 if repeated or fruitless else 0
         self._calls |= calls
-        self._results |= results
         self._texts.append(text)
 
         steps_left = min(limits.max_repeats - self._repeats, limits.max_fruitless - self._fruitless)
@@ -83,6 +90,40 @@ class ProgressWatch:
         fire("no-progress", f"nudged the model: {symptom}")
         return _NUDGE.format(symptom)
 
+    def _learn(self, exchange: Exchange, said_before: bool) -> bool:
+        """Take in one exchange, and say whether it may have moved the work on."""
+        arguments = [str(value).casefold() for value in _leaves(exchange.arguments)]
+        unasked = [value for value in arguments if value not in self._asked]
+        self._asked.update(unasked)
+        # The rest of a call, such as a language or a folder, stays the same from try to try.
+        query, last_query = " ".join(unasked), self._last_query.get(exchange.tool, "")
+        self._last_query[exchange.tool] = query
+        reworded = _is_reworded(query, last_query)
+
+        values = [value for value in _leaves(exchange.result) if str(value).casefold() not in arguments]
+        # Beside other values, a time or a fresh id is only a stamp.
+        findings = {str(value) for value in values if len(values) == 1 or not _VOLATILE.fullmatch(str(value))}
+        if reworded:  # "No match for X" is the same news for any X.
+            findings = {re.sub(re.escape(query), "", finding, flags=re.IGNORECASE) for finding in findings}
+        keys = {finding: hash((exchange.tool, _steady(finding))) for finding in findings}
+        news = [finding for finding, key in keys.items() if key not in self._findings]
+        self._findings.update(keys.values())
+
+        listed = not exchange.failed and any(map(self._was_listed, unasked))
+        self._results.append(exchange.result.casefold())
+        if exchange.wrote or listed:
+            return True
+        if news:
+            return not (said_before and len(news) == 1 and _is_remark(news[0], arguments))
+        # One short value, such as "in stock", is a true answer to many different questions.
+        return not (reworded or exchange.failed or not unasked or any(map(_says_nothing, values)))
+
+    def _was_listed(self, argument: str) -> bool:
+        """Whether the user or an earlier result named it. Short values turn up anywhere by chance."""
+        if len(argument.encode()) < 3 and not re.fullmatch(r"[a-z]\d", argument):
+            return False
+        return any(argument in text for text in (self._given, *self._results))
+
     def _said_before(self, text: str) -> bool:
         # Characters, not words: Thai and Chinese have no spaces.
         opening = text[:_OPENING_CHARACTERS]
@@ -95,17 +136,44 @@ class ProgressWatch:
 def _call_and_outcome(exchange: Exchange) -> int:
     parsed = parse_json(exchange.arguments)
     arguments = exchange.arguments if parsed is None else json.dumps(parsed, sort_keys=True)
-    return hash((exchange.tool, arguments, _VOLATILE.sub("", exchange.result)))
+    return hash((exchange.tool, arguments, _steady(exchange.result)))
 
 
-def _is_thin(exchange: Exchange) -> bool:
-    """Whether a result is a short remark, with no record or new number in it."""
-    if len(exchange.result) > _THIN_CHARACTERS:
+def _steady(result: str) -> str:
+    """Without the ids and times that change at each call, unless they are all that was asked for."""
+    return result if _VOLATILE.fullmatch(result.strip('" \n')) else _VOLATILE.sub("", result)
+
+
+def _leaves(text: str) -> list[Any]:
+    """The values in JSON text, without their keys, so that a remark reads the same bare or in a record."""
+
+    def walk(value: Any) -> Iterator[Any]:
+        if value and isinstance(value, dict | list):
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                if not _BOOKKEEPING.search(str(key)):
+                    yield from walk(item)
+        else:
+            yield value
+
+    parsed = parse_json(text)
+    return [text] if parsed is None else list(walk(parsed))
+
+
+def _is_reworded(query: str, earlier: str) -> bool:
+    """Other words for the same thing, and not merely the next number."""
+    query, earlier = _NUMBER.sub("", _VOLATILE.sub("", query)), _NUMBER.sub("", _VOLATILE.sub("", earlier))
+    return query != earlier and fuzz.ratio(query, earlier) >= _REWORDED_RATIO
+
+
+def _says_nothing(value: Any) -> bool:
+    """Of a value that has been seen before: it is an empty list, or the same sentence again."""
+    return value in ([], {}) or (isinstance(value, str) and bool(_SENTENCE.search(value[:_REMARK_CHARACTERS])))
+
+
+def _is_remark(finding: str, arguments: Sequence[str]) -> bool:
+    """A short sentence that has no new number, and does not name what was asked about."""
+    if len(finding) > _REMARK_CHARACTERS or not _SENTENCE.search(finding):
         return False
-    parsed = parse_json(exchange.result)
-    if isinstance(parsed, list):
-        return not parsed
-    if isinstance(parsed, dict) and sum(map(bool, parsed.values())) > 1:
+    if any(len(argument) > 2 and argument in finding.casefold() for argument in arguments):
         return False
-    numbers = set(_NUMBER.findall(_VOLATILE.sub("", exchange.result)))
-    return numbers <= {"0", *_NUMBER.findall(exchange.arguments)}
+    return set(_NUMBER.findall(finding)) <= {"0", *_NUMBER.findall(" ".join(arguments))}
