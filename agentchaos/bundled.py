@@ -12,7 +12,7 @@ import openai.resources.chat  # noqa: F401
 from agentchaos import guards as g
 from agentchaos.guards.storage.store import Store
 from agentchaos.job import Job, guard_fired, offers
-from agentchaos.loop import Agent, AnthropicMessages, Guards, Model, OpenAIChat, Role
+from agentchaos.loop import Agent, AnthropicMessages, Guards, Model, OpenAIChat, OpenAIResponses, Role
 
 _T = TypeVar("_T")
 
@@ -84,24 +84,27 @@ def _target(
 
 def build_target(
     *,
-    provider: Literal["openai", "anthropic"] = "openai",
+    provider: Literal["openai", "openai-responses", "anthropic"] = "openai",
     stream: bool = False,
     without: Collection[str] = (),
     store_url: str | None = None,
 ) -> Callable[[Job], Awaitable[str]]:
     """The guarded loop with the guards named in `without` switched off. State is in SQLite by default."""
     if provider == "openai":
-        return _target(OpenAIChat("gpt-4o", stream=stream), without, store_url)
+        return _target(OpenAIChat("gpt-5.5", stream=stream), without, store_url)
+    if provider == "openai-responses":
+        return _target(OpenAIResponses("gpt-6.2-sol", stream=stream), without, store_url)
     if provider == "anthropic":
-        return _target(AnthropicMessages("claude-sonnet-4-5", stream=stream), without, store_url)
-    raise ValueError(f"provider must be openai or anthropic, not {provider!r}")
+        return _target(AnthropicMessages("claude-sonnet-5-6", stream=stream), without, store_url)
+    raise ValueError(f"provider must be openai, openai-responses or anthropic, not {provider!r}")
 
 
 guarded = build_target(stream=True)
 guarded_unstreamed = build_target()
+guarded_responses = build_target(provider="openai-responses", stream=True)
 guarded_anthropic = build_target(provider="anthropic", stream=True)
 
-_sync_model = OpenAIChat("gpt-4o")
+_sync_model = OpenAIChat("gpt-5.5")
 _sync_target = _target(_sync_model)
 
 

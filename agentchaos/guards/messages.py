@@ -1,6 +1,7 @@
 """The provider-neutral conversation that guards read."""
 
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,10 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import to_jsonable_python
 
 _FRAMING_TOKENS = 4
+# Tokenisers never join these: digits in threes, a word up to its next capital, a run of signs.
+_PIECE = re.compile(r"[0-9]{1,3}|[A-Z]?[a-z]+|[A-Z]+|[!-/:-@\[-`{-~]+")
+
+Finish = Literal["complete", "length", "cut", "garbled", "refusal"]
 
 
 class ToolCall(NamedTuple):
@@ -48,10 +53,15 @@ class Message:
 class Reply:
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
-    finish: Literal["complete", "length", "cut", "garbled", "refusal"] = "complete"
+    finish: Finish = "complete"
     input_tokens: int = 0
     output_tokens: int = 0
     verbatim: Verbatim | None = None
+    cache_read_tokens: int = 0
+    """This and `cache_write_tokens` are parts of `input_tokens`."""
+    cache_write_tokens: int = 0
+    reason: str = ""
+    """The provider's own word for `finish`."""
 
 
 class Exchange(NamedTuple):
@@ -66,8 +76,8 @@ class Exchange(NamedTuple):
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that needs no tokeniser. Counting bytes keeps it fair to Thai and Chinese."""
-    return (len(text.encode(errors="replace")) + 3) // 4
+    """An estimate that needs no tokeniser. Bytes are fair to prose in any script, and pieces to figures and ids."""
+    return max((len(text.encode(errors="replace")) + 3) // 4, _PIECE.subn("", text)[1])
 
 
 def total_tokens(messages: Iterable[Message]) -> int:
@@ -75,16 +85,35 @@ def total_tokens(messages: Iterable[Message]) -> int:
 
 
 def head(text: str, tokens: int) -> str:
-    """The longest start of `text` that fits in `tokens`."""
-    return text[: tokens * 4].encode(errors="replace")[: tokens * 4].decode(errors="ignore")
+    """A start of `text` that about fills `tokens`, and never takes more."""
+    start = text[: tokens * 4].encode(errors="replace")[: tokens * 4].decode(errors="ignore")
+    while start and (size := count_tokens(start)) > tokens:
+        start = start[: len(start) * max(tokens, 0) // size]
+    return start
+
+
+def well_formed(text: str) -> str:
+    """A lone surrogate, as in half an emoji or an undecodable file name, cannot be sent or stored."""
+    if text.isascii():
+        return text
+    # Through UTF-16, so that halves which arrived apart are joined.
+    return (
+        text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass").encode(errors="replace").decode()
+    )
 
 
 def as_text(result: Any) -> str:
     """A tool's result as the model will read it."""
     if isinstance(result, str):
-        # A lone surrogate, as in an undecodable file name, cannot be sent or stored.
-        return result.encode(errors="replace").decode()
-    return json.dumps(to_jsonable_python(result, fallback=str, bytes_mode="base64"), ensure_ascii=False)
+        return well_formed(result)
+    try:
+        return well_formed(json.dumps(_jsonable(result), ensure_ascii=False))
+    except UnicodeEncodeError:  # Pydantic refuses a lone surrogate in a key.
+        return well_formed(json.dumps(result, ensure_ascii=False, default=_jsonable))
+
+
+def _jsonable(value: Any) -> Any:
+    return to_jsonable_python(value, fallback=str, bytes_mode="base64")
 
 
 def parse_json(text: str) -> Any:

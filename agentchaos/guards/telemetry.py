@@ -12,13 +12,27 @@ _log = logging.getLogger("agentchaos.guards")
 _log.addHandler(logging.NullHandler())
 _tracer = trace.get_tracer("agentchaos")
 _meter = metrics.get_meter("agentchaos")
-_durations = _meter.create_histogram("gen_ai.client.operation.duration", "s", "Time taken by an operation")
-_tokens = _meter.create_histogram("gen_ai.client.token.usage", "{token}", "Tokens used by a model call")
+_SECONDS = [0.01 * 2**power for power in range(14)]
+_durations = {
+    operation: _meter.create_histogram(name, "s", description, explicit_bucket_boundaries_advisory=buckets)
+    for operation, name, description, buckets in (
+        ("chat", "gen_ai.client.operation.duration", "Time taken by a model call", _SECONDS),
+        ("execute_tool", "gen_ai.execute_tool.duration", "Time taken by a tool call", _SECONDS),
+        ("invoke_agent", "gen_ai.invoke_agent.duration", "Time taken by a turn", [0.1 * 2**n for n in range(13)]),
+    )
+}
+_tokens = _meter.create_histogram(
+    "gen_ai.client.token.usage",
+    "{token}",
+    "Tokens used by a model call",
+    explicit_bucket_boundaries_advisory=[4**power for power in range(14)],
+)
 _actions = _meter.create_counter("agentchaos.guard.actions", "{action}", "Times that a guard acted")
 
 
 def captures_content() -> bool:
-    return os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "").lower() == "true"
+    mode = os.environ.get("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "")
+    return mode.upper() in ("SPAN_ONLY", "SPAN_AND_EVENT", "TRUE")
 
 
 @contextmanager
@@ -44,7 +58,7 @@ def operation(
             span.set_status(trace.StatusCode.ERROR)
             raise
         finally:
-            _durations.record(time.monotonic() - started, attributes)
+            _durations[name].record(time.monotonic() - started, attributes)
 
 
 def record_usage(span: trace.Span, attributes: dict[str, str], input_tokens: int, output_tokens: int) -> None:

@@ -5,6 +5,17 @@ from agentchaos.loop.anthropic_messages import AnthropicMessages
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model, Request
 from agentchaos.loop.openai_chat import OpenAIChat
+from agentchaos.loop.openai_responses import OpenAIResponses
 from agentchaos.loop.team import Role, supervised
 
-__all__ = ["Agent", "AnthropicMessages", "Guards", "Model", "OpenAIChat", "Request", "Role", "supervised"]
+__all__ = [
+    "Agent",
+    "AnthropicMessages",
+    "Guards",
+    "Model",
+    "OpenAIChat",
+    "OpenAIResponses",
+    "Request",
+    "Role",
+    "supervised",
+]

@@ -1,16 +1,23 @@
 """Anthropic's Messages API."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, Literal
+import zlib
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
-from agentchaos.guards.failures import is_transport_error
-from agentchaos.guards.messages import parse_json
-from agentchaos.loop.model import GARBLED_BODY, Model, Request
+from agentchaos.guards.messages import Finish, Verbatim, parse_json
+from agentchaos.loop.model import Json, Model, Request
 
-_MAX_TOKENS = 4096
-_FINISHES: dict[str | None, Literal["complete", "length", "refusal"]] = {
+# Thinking counts towards the limit. Every current model allows the first, and the SDK allows little more
+# than the second without a stream.
+_MAX_TOKENS_STREAMED, _MAX_TOKENS_UNSTREAMED = 64_000, 20_000
+_MAX_PAUSES = 5
+_SAMPLING = ("temperature", "top_p", "top_k")
+_SPOKEN = ("text", "tool_use")
+_THOUGHTS = ("thinking", "redacted_thinking")
+_FINISHES: dict[str, Finish] = {
     "end_turn": "complete",
     "tool_use": "complete",
     "stop_sequence": "complete",
@@ -31,40 +38,71 @@ class AnthropicMessages(Model):
         return anthropic.AsyncAnthropic()
 
     async def complete(self, request: Request) -> Reply:
-        body = {"model": self.name, "max_tokens": _MAX_TOKENS, "messages": _encode(request.messages)}
+        turns, past = self._encode(request)
+        body, draft = self._body(request, turns), _Draft(str(self), past)
+        for _ in range(_MAX_PAUSES):
+            # Raw events, since the SDK's stream helper makes cut tool arguments look whole.
+            reply = await self.receive(self.client.messages.create(**body), partial(draft.read, streamed=self.stream))
+            if reply.reason != "pause_turn":
+                break
+            # A server tool's long turn goes on when it is sent back as it is.
+            body["messages"] = [*turns, {"role": "assistant", "content": draft.content()}]
+        return reply
+
+    def _body(self, request: Request, turns: list[Json]) -> Json:
+        limit = _MAX_TOKENS_STREAMED if self.stream else _MAX_TOKENS_UNSTREAMED
+        body: Json = {"max_tokens": limit, "messages": turns, "stream": self.stream}
         if request.system:
             body["system"] = request.system
-        if request.tools:
-            body["tools"] = [
-                {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
-                for tool in request.tools
-            ]
-        # Raw events, since the SDK's stream helper makes cut tool arguments look whole.
-        create = self.client.messages.with_streaming_response.create
-        async with create(**{**body, **self.settings}, stream=self.stream) as response:
-            try:
-                parsed = await response.parse()
-                return await _read_stream(parsed) if self.stream else _read(parsed)
-            except GARBLED_BODY:
-                return Reply(finish="garbled")
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in request.tools
+        ]
+        body = self.with_settings(body, tools)
+        # The SDK no longer has these keywords, though older models still take them.
+        if sampling := {name: body.pop(name) for name in _SAMPLING if name in body}:
+            body["extra_body"] = sampling | body.get("extra_body", {})
+        # A lone question, such as a request for a summary, is not asked again, and caching it costs extra.
+        if turns and (tools or len(turns) > 1) and "cache_control" not in body:
+            turns[-1]["content"][-1] = turns[-1]["content"][-1] | {"cache_control": {"type": "ephemeral"}}
+        if body.get("cache_control") is None:
+            body.pop("cache_control", None)
+        return body
+
+    def _encode(self, request: Request) -> tuple[list[Json], int]:
+        """The turns, and a checksum of all that the model is shown.
+
+        A thinking block is refused once anything before it has changed, as after a compaction or a handoff.
+        """
+        turns: list[Json] = []
+        past = _extend(0, json.dumps([request.system, request.tools], default=dict))
+        for message in request.messages:
+            blocks = _blocks(message)
+            if kept := self.verbatim_of(message):
+                calls = (block for block in blocks if block["type"] == "tool_use")
+                blocks = [
+                    next(calls) if block["type"] == "tool_use" else block
+                    for block in kept["blocks"]
+                    if kept["past"] == past or block["type"] not in _THOUGHTS
+                ]
+            past = _extend(past, f"{message.role}{len(blocks)}{message.call_id}{message.text}")
+            role = "assistant" if message.role == "assistant" else "user"
+            if turns and turns[-1]["role"] == role:
+                turns[-1]["content"] += blocks
+            elif blocks:
+                turns.append({"role": role, "content": blocks})
+        return turns, past
 
 
-def _encode(messages: Sequence[Message]) -> list[dict[str, Any]]:
-    turns: list[dict[str, Any]] = []
-    for message in messages:
-        role = "assistant" if message.role == "assistant" else "user"
-        if turns and turns[-1]["role"] == role:
-            turns[-1]["content"] += _blocks(message)
-        elif blocks := _blocks(message):
-            turns.append({"role": role, "content": blocks})
-    return turns
+def _extend(checksum: int, text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"), checksum)
 
 
-def _blocks(message: Message) -> list[dict[str, Any]]:
+def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
         result = {"tool_use_id": message.call_id, "content": message.text, "is_error": message.failed}
         return [{"type": "tool_result", **result}]
-    blocks: list[dict[str, Any]] = [{"type": "text", "text": message.text}] if message.text.strip() else []
+    blocks: list[Json] = [{"type": "text", "text": message.text}] if message.text.strip() else []
     for call in message.calls:
         # The API takes only an object, so broken arguments cannot be shown as they were.
         arguments = parsed if isinstance(parsed := parse_json(call.arguments), dict) else {}
@@ -72,39 +110,80 @@ def _blocks(message: Message) -> list[dict[str, Any]]:
     return blocks
 
 
-def _input_tokens(usage: Any) -> int:
-    cached = (usage.cache_read_input_tokens or 0) + (usage.cache_creation_input_tokens or 0)
-    return int(usage.input_tokens + cached)
+def _plain(part: Any) -> Json:
+    return dict(part.to_dict(mode="json", exclude_none=True, warnings=False))
 
 
-def _read(message: Any) -> Reply:
-    text = "".join(block.text for block in message.content if block.type == "text")
-    calls = tuple(
-        ToolCall(block.id, block.name, json.dumps(block.input, ensure_ascii=False))
-        for block in message.content
-        if block.type == "tool_use"
-    )
-    finish = _FINISHES.get(message.stop_reason) or "cut"
-    return Reply(text, calls, finish, _input_tokens(message.usage), message.usage.output_tokens)
+@dataclass
+class _Draft:
+    """A reply, put together from one response, or from several if the turn pauses."""
 
+    model: str
+    past: int
+    blocks: list[Json] = field(default_factory=list)
+    inputs: dict[int, str] = field(default_factory=dict)
+    """Streamed arguments, by the block's position."""
+    bills: list[Json] = field(default_factory=list)
 
-async def _read_stream(stream: Any) -> Reply:
-    text, reason, input_tokens, output_tokens = "", None, 0, 0
-    calls: dict[int, ToolCall] = {}
-    try:
-        async for event in stream:
-            heartbeat()  # The SDK has already dropped the pings.
+    async def read(self, response: Any, *, streamed: bool) -> Reply:
+        if not streamed:
+            self.blocks += map(_plain, response.content)
+            self.bills.append(_plain(response.usage))
+            return self._reply(response.stop_reason or "")
+        reason, positions = "", {}
+        bill: Json = {}
+        self.bills.append(bill)
+        async for event in response:
             if event.type == "message_start":
-                input_tokens = _input_tokens(event.message.usage)
+                bill |= _plain(event.message.usage)
             elif event.type == "message_delta":
-                reason, output_tokens = event.delta.stop_reason, event.usage.output_tokens
-            elif event.type == "content_block_start" and event.content_block.type == "tool_use":
-                calls[event.index] = ToolCall(event.content_block.id, event.content_block.name, "")
-            elif event.type == "content_block_delta" and event.delta.type == "text_delta":
-                text += event.delta.text
-            elif event.type == "content_block_delta" and (call := calls.get(event.index)):
-                calls[event.index] = call._replace(arguments=call.arguments + event.delta.partial_json)
-    except Exception as error:
-        if not is_transport_error(error):
-            raise
-    return Reply(text, tuple(calls.values()), _FINISHES.get(reason) or "cut", input_tokens, output_tokens)
+                reason = event.delta.stop_reason or ""
+                bill |= _plain(event.usage)  # Its counts are totals.
+            elif event.type == "content_block_start":
+                positions[event.index] = len(self.blocks)
+                self.blocks.append(_plain(event.content_block))
+            elif event.type == "content_block_delta":
+                self._add(positions[event.index], event.delta)
+            # Hidden thinking and server tools send only pings, which the SDK drops.
+            heartbeat(thinking=bool(positions) and self.blocks[-1]["type"] not in _SPOKEN)
+        return self._reply(reason)
+
+    def _add(self, position: int, delta: Any) -> None:
+        block, name = self.blocks[position], delta.type.removesuffix("_delta")
+        if name == "input_json":
+            self.inputs[position] = self.inputs.get(position, "") + delta.partial_json
+        elif name == "citations":
+            block.setdefault("citations", []).append(_plain(delta.citation))
+        elif name in ("text", "thinking", "signature"):
+            block[name] = block.get(name, "") + getattr(delta, name)
+
+    def content(self) -> list[Json]:
+        """The blocks as the API takes them back, which is without blank text."""
+        return [
+            block | {"input": parse_json(self.inputs[position]) or {}} if position in self.inputs else block
+            for position, block in enumerate(self.blocks)
+            if block["type"] != "text" or block["text"].strip()
+        ]
+
+    def _reply(self, reason: str) -> Reply:
+        calls = tuple(
+            ToolCall(block["id"], block["name"], self.inputs.get(at) or json.dumps(block["input"], ensure_ascii=False))
+            for at, block in enumerate(self.blocks)
+            if block["type"] == "tool_use"
+        )
+        fresh, read, written, output = (
+            sum(bill.get(f"{kind}_tokens", 0) for bill in self.bills)
+            for kind in ("input", "cache_read_input", "cache_creation_input", "output")
+        )
+        plain = all(block["type"] in _SPOKEN for block in self.blocks)
+        return Reply(
+            "".join(block["text"] for block in self.blocks if block["type"] == "text"),
+            calls,
+            _FINISHES.get(reason, "cut"),
+            fresh + read + written,
+            output,
+            verbatim=None if plain else Verbatim(self.model, {"past": self.past, "blocks": self.content()}),
+            cache_read_tokens=read,
+            cache_write_tokens=written,
+            reason=reason,
+        )

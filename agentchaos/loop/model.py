@@ -1,12 +1,17 @@
 """What the loop needs of a model."""
 
 import asyncio
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from contextlib import aclosing
 from typing import Any, ClassVar, NamedTuple
 
 from agentchaos.guards import Message, Reply
+from agentchaos.guards.failures import is_transport_error
 from agentchaos.guards.tools import ToolDefinition
+
+Json = dict[str, Any]
 
 
 class Request(NamedTuple):
@@ -44,6 +49,20 @@ class Model(ABC):
     @abstractmethod
     async def complete(self, request: Request) -> Reply: ...
 
+    def with_settings(self, body: Json, tools: list[Json]) -> Json:
+        """A request's keywords. Tools in the settings, such as a provider's web search, join the agent's own."""
+        body = {"model": self.name, **body, **self.settings}
+        if tools:
+            body["tools"] = [*tools, *self.settings.get("tools", ())]
+        elif "tools" not in body:  # Providers refuse these without tools, as in a request for a summary.
+            body.pop("tool_choice", None)
+            body.pop("parallel_tool_calls", None)
+        return body
+
+    def verbatim_of(self, message: Message) -> Any:
+        """What this model asked to have back with a message, if the message is its own."""
+        return message.verbatim.content if message.verbatim and message.verbatim.model == str(self) else None
+
     @property
     def client(self) -> Any:
         """Connections belong to an event loop, so each loop has its own client, shared by all its runs."""
@@ -62,6 +81,27 @@ class Model(ABC):
         if client := self._clients.pop(asyncio.get_running_loop(), None):
             await client.close()
 
+    async def receive(self, sending: Awaitable[Any], read: Callable[[Any], Awaitable[Reply]]) -> Reply:
+        """Await an SDK's call, and have `read` make a reply of the response, or of its events if it streams."""
+        try:
+            response = await sending
+        except (json.JSONDecodeError, UnicodeDecodeError):
+            return Reply(finish="garbled")
+        try:
+            if not self.stream:
+                return await read(response)
+            async with response, aclosing(_until_broken(response)) as events:
+                return await read(events)
+        except (ValueError, AttributeError, TypeError, LookupError):
+            # The SDKs do not check a body's shape: HTML comes back as a str, and missing fields as None.
+            return Reply(finish="garbled")
 
-# The SDKs do not check a body's shape: HTML comes back as a str, and missing fields as None.
-GARBLED_BODY = (ValueError, AttributeError, TypeError, LookupError)
+
+async def _until_broken(stream: Any) -> AsyncGenerator[Any, None]:
+    """A broken connection only ends the events, so that the reply is seen to be cut."""
+    try:
+        async for event in stream:
+            yield event
+    except Exception as error:
+        if not is_transport_error(error):
+            raise

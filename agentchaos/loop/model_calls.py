@@ -2,31 +2,45 @@
 
 import asyncio
 import json
+import math
 import time
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
+from typing import NoReturn
 
 from opentelemetry.trace import SpanKind
 
 from agentchaos.guards import CallFailed, Message, Reply, Stopped, telemetry
 from agentchaos.guards.calls.base import Call, chain
+from agentchaos.guards.calls.reply_check import Refused
 from agentchaos.guards.events import stop
-from agentchaos.guards.failures import describe, is_overflow, is_transient, retry_after, status_of
-from agentchaos.guards.messages import count_tokens, total_tokens
+from agentchaos.guards.failures import describe, is_billing, is_overflow, is_transient, retry_after, status_of
+from agentchaos.guards.messages import count_tokens, total_tokens, well_formed
 from agentchaos.guards.tools import ToolDefinition
+from agentchaos.loop import model_spans
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model, Request
 from agentchaos.loop.transcript import Transcript
 
 _MAX_REJECTIONS = 3
 _SHRINK = 0.8
+# An error inside a stream has no status or 200, and gateways moderate with 403.
+_ABOUT_CONTENT = (None, 200, 400, 403, 422, 451)
 _UNAVAILABLE = "Sorry, I cannot answer right now. Please try again later."
+_REJECTED = "Sorry, I could not process that message. Please try another way of putting it."
+_TOO_LONG = "Your last reply hit the token limit and was discarded. Give a shorter one, or do the work in parts."
+_EMPTY = "Your last reply was empty. Please continue."
+# Providers add tokens of their own, which would make a short request look dense.
+_STEADYING_SHARE = 0.05
+_MAX_TOKEN_SCALE = 3.0
 
 
 class ModelCalls:
     def __init__(self, model: Model, summary_model: Model, window: int, guards: Guards, transcript: Transcript) -> None:
-        self.window = window
+        self._window = window
         """Lowered when the provider rejects a request that should have fitted."""
+        self._advice: list[Message] = []
+        """Why the last reply to this request was no use."""
         self._model = model
         self._summary_model = summary_model
         self._guards = guards
@@ -45,40 +59,78 @@ class ModelCalls:
             self._attempt,
         )
 
+    @property
+    def window(self) -> int:
+        """In the tokens that `count_tokens` estimates."""
+        return int(self._window / self._transcript.token_scale)
+
     def check_budget(self) -> None:
         if budget := self._guards.budget:
             turn = self._transcript.turn
             budget.check(tokens=turn.tokens, usd=turn.usd, seconds=time.monotonic() - self._started)
 
     async def next_reply(self, system: str, tools: list[ToolDefinition]) -> Reply:
-        compaction, transcript = self._guards.compaction, self._transcript
-        fixed = count_tokens(system) + count_tokens(json.dumps(tools, ensure_ascii=False, default=dict))
-        rejections = 0
+        transcript, rejections = self._transcript, 0
+        fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=dict))
         while True:
-            if compaction and (
-                cut := await compaction.shorten(
-                    transcript.messages, window=self.window, summarise=self._summarise, fixed_tokens=fixed
-                )
-            ):
-                transcript.cut(cut)
-                await transcript.save(self._guards.checkpoint)
+            await self._compact(fixed)
             try:
-                return await self._ask(self._model, Request(system, transcript.messages, tools))
+                reply = await self._ask(self._model, Request(system, transcript.messages, tools))
             except Stopped:
                 raise
-            except CallFailed as error:
-                raise stop(error.guard, error.reason, _UNAVAILABLE) from error
             except Exception as error:
-                if not is_overflow(error):
-                    if self._guards.model_retry and status_of(error) and not is_transient(error):
-                        raise stop("retry", f"waiting cannot cure {describe(error)}", _UNAVAILABLE) from error
-                    raise
                 rejections += 1
-                if not compaction:
-                    raise
-                if rejections >= _MAX_REJECTIONS:
-                    raise stop("compaction", f"rejected as too long {rejections} times in a row") from error
-                self.window = int(_SHRINK * (fixed + total_tokens(transcript.messages)))
+                if not (is_overflow(error) and self._guards.compaction and rejections < _MAX_REJECTIONS):
+                    await self._give_up(error)
+                self._window = int(_SHRINK * (fixed + total_tokens(transcript.messages)))
+            else:
+                self._learn_token_scale(reply.input_tokens, fixed + total_tokens(transcript.messages))
+                return reply
+
+    async def _compact(self, fixed_tokens: int) -> None:
+        if not (compaction := self._guards.compaction):
+            return
+        transcript = self._transcript
+        try:
+            cut = await compaction.shorten(
+                transcript.messages,
+                window=self._window,
+                summarise=self._summarise,
+                fixed_tokens=fixed_tokens,
+                token_scale=transcript.token_scale,
+            )
+        except Stopped as stopped:
+            if stopped.guard == "compaction":
+                await self._mark_rejected()
+            raise
+        if cut:
+            transcript.cut(cut)
+            await transcript.save(self._guards.checkpoint)
+
+    async def _give_up(self, error: Exception) -> NoReturn:
+        rejected = _blames_the_messages(error)
+        if rejected:
+            await self._mark_rejected()
+        apology = _REJECTED if rejected else _UNAVAILABLE
+        if isinstance(error, CallFailed):
+            raise stop(error.guard, error.reason, apology) from error
+        if is_overflow(error):
+            if self._guards.compaction:
+                raise stop("compaction", f"rejected as too long {_MAX_REJECTIONS} times in a row") from error
+        elif self._guards.model_retry and _is_the_providers(error) and not is_transient(error):
+            raise stop("retry", f"waiting cannot cure {describe(error)}", apology) from error
+        raise error
+
+    async def _mark_rejected(self) -> None:
+        self._transcript.mark_rejected()
+        await self._transcript.save(self._guards.checkpoint)
+
+    def _learn_token_scale(self, reported: int, estimated: int) -> None:
+        """Never below 1, since some servers report only the tokens that were not cached."""
+        steadying = _STEADYING_SHARE * self._window + 1
+        scale = min(max((reported + steadying) / (estimated + steadying), 1.0), _MAX_TOKEN_SCALE)
+        if not math.isclose(scale, self._transcript.token_scale, rel_tol=0.05):
+            self._transcript.set_token_scale(round(scale, 2))
 
     async def _summarise(self, prompt: str) -> str:
         try:
@@ -93,6 +145,7 @@ class ModelCalls:
             raise
 
     async def _ask(self, model: Model, request: Request) -> Reply:
+        self._advice = []
         reply: Reply = await self._send(Call(str(model), {"request": request}, added={"model": model}))
         return reply
 
@@ -102,25 +155,63 @@ class ModelCalls:
             ceiling.check(self._transcript.turn.model_calls)
         self.check_budget()
         model: Model = call.added["model"]
+        if budget := self._guards.budget:
+            budget.check_priced(model.name)
         request: Request = call.arguments["request"]
+        if self._advice:
+            request = request._replace(messages=[*request.messages, *self._advice])
         labels = {"gen_ai.provider.name": model.provider, "gen_ai.request.model": model.name}
         with telemetry.operation("chat", model.name, labels, SpanKind.CLIENT) as span:
-            reply = _with_usage(await model.complete(request), request)
-            telemetry.record_usage(span, labels, reply.input_tokens, reply.output_tokens)
-            span.set_attribute("gen_ai.response.finish_reasons", [reply.finish])
-            if span.is_recording() and telemetry.captures_content():
-                said = Message("assistant", reply.text, reply.calls)
-                span.set_attribute("gen_ai.input.messages", json.dumps([_traced(m) for m in request.messages]))
-                output = {**_traced(said), "finish_reason": reply.finish}
-                span.set_attribute("gen_ai.output.messages", json.dumps([output]))
-        budget = self._guards.budget
-        usd = budget.cost(model.name, reply.input_tokens, reply.output_tokens) if budget else 0.0
-        self._transcript.add_usage(reply.input_tokens + reply.output_tokens, usd)
+            model_spans.record_request(span, request)
+            try:
+                reply = _with_usage(_sendable(await model.complete(request)), request)
+            except asyncio.CancelledError:
+                self._pay(model, _with_usage(Reply(), request))
+                raise
+            model_spans.record_reply(span, labels, reply)
+        self._pay(model, reply)
+        # The same request would get the same reply.
+        if reply.finish == "length":
+            self._advice = [Message("note", _TOO_LONG)]
+        elif reply.finish == "complete" and not (reply.calls or reply.text.strip()):
+            self._advice = [Message("note", _EMPTY)]
         return reply
+
+    def _pay(self, model: Model, reply: Reply) -> None:
+        usd = 0.0
+        if budget := self._guards.budget:
+            cached = {"cache_read_tokens": reply.cache_read_tokens, "cache_write_tokens": reply.cache_write_tokens}
+            usd = budget.cost(model.name, reply.input_tokens, reply.output_tokens, **cached)
+        self._transcript.add_usage(reply.input_tokens + reply.output_tokens, usd)
+
+
+@lru_cache(maxsize=64)
+def _fixed_tokens(system: str, tools: str) -> int:
+    return count_tokens(system) + count_tokens(tools)
+
+
+def _is_the_providers(error: Exception) -> bool:
+    """An error inside a stream has a body, but no status."""
+    return bool(status_of(error) or getattr(error, "body", None))
+
+
+def _blames_the_messages(error: Exception) -> bool:
+    if isinstance(error, CallFailed):
+        return isinstance(error, Refused)
+    if is_overflow(error) or isinstance(error, UnicodeError):
+        return True
+    if is_transient(error) or is_billing(error):
+        return False
+    return _is_the_providers(error) and status_of(error) in _ABOUT_CONTENT
+
+
+def _sendable(reply: Reply) -> Reply:
+    calls = tuple(call._replace(arguments=well_formed(call.arguments)) for call in reply.calls)
+    return replace(reply, text=well_formed(reply.text), calls=calls)
 
 
 def _with_usage(reply: Reply, request: Request) -> Reply:
-    """A cut stream reports no usage, but is still billed."""
+    """A cut or abandoned stream reports no usage, but is still billed."""
     if reply.input_tokens and reply.output_tokens:
         return reply
     return replace(
@@ -128,12 +219,3 @@ def _with_usage(reply: Reply, request: Request) -> Reply:
         input_tokens=reply.input_tokens or count_tokens(request.system) + total_tokens(request.messages),
         output_tokens=reply.output_tokens or Message("assistant", reply.text, reply.calls).tokens,
     )
-
-
-def _traced(message: Message) -> dict[str, Any]:
-    if message.role == "tool":
-        part = {"type": "tool_call_response", "id": message.call_id, "response": message.text}
-        return {"role": "tool", "parts": [part]}
-    parts = [{"type": "text", "content": message.text}] if message.text else []
-    parts += [{"type": "tool_call", **call._asdict()} for call in message.calls]
-    return {"role": "assistant" if message.role == "assistant" else "user", "parts": parts}

@@ -1,14 +1,17 @@
 """OpenAI's Chat Completions API, and servers compatible with it."""
 
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
-from agentchaos.guards.failures import is_transport_error
-from agentchaos.loop.model import GARBLED_BODY, Model, Request
+from agentchaos.guards.messages import Finish, Verbatim
+from agentchaos.loop.model import Json, Model, Request
 
-_FINISHES: dict[str | None, Literal["cut", "length", "refusal"]] = {
-    None: "cut",
-    "length": "length",
+# Compatible servers have reasons of their own for giving up, so any other reason is a cut.
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call"), "complete"),
+    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence", "tool_use"), "complete"),
+    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
     "content_filter": "refusal",
 }
 
@@ -23,73 +26,124 @@ class OpenAIChat(Model):
 
     async def complete(self, request: Request) -> Reply:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        body = {"model": self.name, "messages": [], **self.settings}
-        # The SDK walks `messages=` against its type hints, which in a long run blocks the event loop for
-        # longer than all the guards together. It sends `extra_body` as it is.
-        messages = [*system, *map(_encode, request.messages)]
-        body["extra_body"] = extra = {**self.settings.get("extra_body", {}), "messages": messages}
-        if request.tools:
-            extra["tools"] = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
+        body: Json = {"messages": [*system, *map(self._encode, request.messages)]}
         if self.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
-        response = await self.client.chat.completions.with_raw_response.create(**body)
-        try:
-            return await _read_stream(response.parse()) if self.stream else _read(response.parse())
-        except GARBLED_BODY:
-            return Reply(finish="garbled")
+        tools = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
+        return await self.receive(self.client.chat.completions.create(**self.with_settings(body, tools)), self._read)
+
+    def _encode(self, message: Message) -> Json:
+        if message.role == "tool":
+            return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+        if message.role != "assistant":
+            return {"role": "user", "content": message.text}
+        kept = self.verbatim_of(message) or {}
+        encoded = {"role": "assistant", "content": message.text, **kept.get("message", {})}
+        if message.calls:
+            extras = kept.get("calls") or [{}] * len(message.calls)
+            encoded["content"] = message.text or None
+            encoded["tool_calls"] = [
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}} | more
+                for call, more in zip(message.calls, extras, strict=True)
+            ]
+        return encoded
+
+    async def _read(self, response: Any) -> Reply:
+        draft = _Draft()
+        if not self.stream:
+            choice = response.choices[0]
+            if choice.message is not None:  # Azure leaves it out of a filtered choice.
+                draft.add(choice.message, whole=True)
+            return draft.reply(str(self), choice.finish_reason, response.usage, closed=choice.finish_reason == "")
+        reason, usage, closed = None, None, False
+        async for chunk in response:
+            usage, grew = chunk.usage or usage, False
+            for choice in chunk.choices or ():
+                reason = choice.finish_reason or reason
+                # Some gateways keep a stream alive with empty deltas.
+                if choice.delta is not None and any(choice.delta.to_dict(warnings=False).values()):
+                    heartbeat()
+                    grew = draft.add(choice.delta, whole=False)
+            closed = not grew and bool(chunk.usage and chunk.usage.completion_tokens)
+        return draft.reply(str(self), reason, usage, closed=closed)
 
 
-def _encode(message: Message) -> dict[str, Any]:
-    if message.role == "tool":
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    if not message.calls:
-        return {"role": "assistant" if message.role == "assistant" else "user", "content": message.text}
-    calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call in message.calls
-    ]
-    return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+@dataclass
+class _CallDraft:
+    index: int | None
+    id: str
+    name: str = ""
+    arguments: str = ""
+    kept: Json = field(default_factory=dict)
 
 
-def _reply(text: str, calls: list[ToolCall], reason: str | None, usage: Any) -> Reply:
-    tokens = (usage.prompt_tokens or 0, usage.completion_tokens or 0) if usage else (0, 0)
-    return Reply(text, tuple(calls), _FINISHES.get(reason) or "complete", *tokens)
+@dataclass
+class _Draft:
+    """A reply, put together from one message or from a stream's deltas."""
 
+    text: str = ""
+    refused: bool = False
+    calls: list[_CallDraft] = field(default_factory=list)
+    kept: Json = field(default_factory=dict)
 
-def _read(completion: Any) -> Reply:
-    choice = completion.choices[0]
-    calls = [
-        ToolCall(call.id or "", call.function.name, call.function.arguments or "")
-        for call in choice.message.tool_calls or ()
-    ]
-    reason = "content_filter" if choice.message.refusal else choice.finish_reason
-    return _reply(choice.message.content or "", calls, reason, completion.usage)
+    def add(self, part: Any, *, whole: bool) -> bool:
+        """Whether the part had any text or calls."""
+        text = part.content or ""
+        if isinstance(text, list):  # Mistral's reasoning models send blocks.
+            text = "".join(block["text"] for block in text if block["type"] == "text")
+        self.text += text
+        self.refused |= bool(part.refusal)
+        self._keep(part.model_extra or {})
+        for piece in part.tool_calls or ():
+            call = None if whole else self._continued(piece)
+            if call is None:
+                self.calls.append(call := _CallDraft(getattr(piece, "index", None), piece.id or ""))
+            call.id = call.id or piece.id or ""
+            if piece.function:
+                call.name = call.name or piece.function.name or ""
+                call.arguments += piece.function.arguments or ""
+            if signature := getattr(piece, "extra_content", None):
+                call.kept["extra_content"] = signature
+        return bool(text or part.tool_calls)
 
+    def _continued(self, piece: Any) -> _CallDraft | None:
+        """Gemini sends whole calls with no index, and other servers give every call the same one."""
+        call = next((call for call in reversed(self.calls) if piece.index in (None, call.index)), None)
+        if call and call.name and piece.function and piece.function.name:
+            another = piece.id != call.id if piece.id else piece.index is None
+            return None if another else call
+        return call
 
-async def _read_stream(stream: Any) -> Reply:
-    text, reason, usage, refused = "", None, None, False
-    calls: dict[int, ToolCall] = {}
-    try:
-        async with stream:
-            async for chunk in stream:
-                usage = chunk.usage or usage
-                for choice in chunk.choices or ():
-                    reason = choice.finish_reason or reason
-                    if (delta := choice.delta) is None:
-                        continue
-                    # Some gateways keep a stream alive with empty deltas.
-                    if any(delta.to_dict().values()):
-                        heartbeat()
-                    text += delta.content or ""
-                    refused = refused or bool(delta.refusal)
-                    for piece in delta.tool_calls or ():
-                        calls[piece.index] = _extend(calls.get(piece.index, ToolCall("", "", "")), piece)
-    except Exception as error:
-        if not is_transport_error(error):
-            raise
-    return _reply(text, list(calls.values()), "content_filter" if refused else reason, usage)
+    def _keep(self, extra: Json) -> None:
+        """DeepSeek and Kimi want the first of these back, Gemini the second, and OpenRouter the third."""
+        if (thought := extra.get("reasoning_content")) is not None:
+            self.kept["reasoning_content"] = self.kept.get("reasoning_content", "") + thought
+        if signature := extra.get("extra_content"):
+            self.kept["extra_content"] = signature
+        for detail in extra.get("reasoning_details") or ():
+            details = self.kept.setdefault("reasoning_details", [])
+            if details and "data" not in detail and all(details[-1].get(k) == detail.get(k) for k in ("type", "index")):
+                for key, value in detail.items():
+                    earlier = details[-1].get(key)
+                    details[-1][key] = (
+                        (earlier or "") + (value or "") if key in ("text", "summary") else value or earlier
+                    )
+            else:
+                details.append(dict(detail))
 
-
-def _extend(call: ToolCall, piece: Any) -> ToolCall:
-    name, arguments = (piece.function.name, piece.function.arguments) if piece.function else ("", "")
-    return ToolCall(call.id or piece.id or "", call.name or name or "", call.arguments + (arguments or ""))
+    def reply(self, model: str, reason: str | None, usage: Any, *, closed: bool) -> Reply:
+        """Snowflake gives no reason, so a response that is `closed` by its bill counts as whole."""
+        finish: Finish = _FINISHES.get(reason.lower(), "cut") if reason else "complete" if closed else "cut"
+        kept = {"message": self.kept, "calls": [call.kept for call in self.calls]}
+        cache = getattr(usage, "prompt_tokens_details", None)
+        return Reply(
+            self.text,
+            tuple(ToolCall(call.id, call.name, call.arguments) for call in self.calls),
+            "refusal" if self.refused else finish,
+            getattr(usage, "prompt_tokens", 0) or 0,
+            getattr(usage, "completion_tokens", 0) or 0,
+            verbatim=Verbatim(model, kept) if self.kept or any(kept["calls"]) else None,
+            cache_read_tokens=getattr(cache, "cached_tokens", 0) or 0,
+            cache_write_tokens=getattr(cache, "cache_write_tokens", 0) or 0,
+            reason=reason or "",
+        )

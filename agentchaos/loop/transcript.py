@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentchaos.guards import Checkpoint, Exchange, Handoff, Message, Sessions, ToolCall
-from agentchaos.guards.messages import Verbatim
+from agentchaos.guards.messages import Verbatim, well_formed
 from agentchaos.guards.steps.compaction import Shortening
 from agentchaos.guards.threads import off_loop_if
+
+_WITHHELD = "The call {}, but its result was removed because the model's provider would not accept it."
 
 
 @dataclass
@@ -37,6 +39,9 @@ class Transcript:
         """Calls that have no result yet, by id."""
         self.token_scale = 1.0
         """The provider's count of tokens for each one that we estimate."""
+        self._unanswered: list[Message] = []
+        """What users and tools have said since the model last replied."""
+        self._rejected = False
         self._saved = len(saved)
         self._unsaved: list[Any] = []
         self._saving = asyncio.Lock()
@@ -47,7 +52,7 @@ class Transcript:
         for call in list(self.pending.values()):
             self.add_result(call, "Error: it was interrupted, and its outcome is unknown.", failed=True)
         # The time keeps idempotency keys apart when an expired session's name is used again.
-        self._add("turn", f"{len(self.tasks)}@{time.time():.6f}", task)
+        self._add("turn", f"{len(self.tasks)}@{time.time():.6f}", well_formed(task))
 
     def add_calls(self, text: str, calls: Sequence[ToolCall]) -> None:
         self._add("calls", text, calls)
@@ -74,6 +79,10 @@ class Transcript:
         if verbatim:
             self._add("verbatim", *verbatim)
 
+    def mark_rejected(self) -> None:
+        """The unanswered messages cannot be sent. A resumed turn tries them again, and a new one drops them."""
+        self._add("rejected")
+
     def set_token_scale(self, scale: float) -> None:
         self._add("scale", scale)
 
@@ -96,18 +105,36 @@ class Transcript:
         self._apply(*entry)
         self._unsaved.append(entry)
 
+    def _append(self, message: Message) -> None:
+        self.messages.append(message)
+        if message.role == "assistant":
+            self._unanswered, self._rejected = [], False
+        else:
+            self._unanswered.append(message)
+
+    def _withdraw(self) -> None:
+        """A result keeps its place, so that the model still knows what was done."""
+        for index, message in reversed(list(enumerate(self.messages))):
+            if message in self._unanswered:
+                self._unanswered.remove(message)
+                withheld = _WITHHELD.format("reported an error" if message.failed else "succeeded")
+                self.messages[index : index + 1] = [replace(message, text=withheld)] if message.role == "tool" else []
+        self._unanswered, self._rejected = [], False
+
     def _apply(self, *entry: Any) -> None:
         match entry:
             case "turn", name, task:
+                if self._rejected:
+                    self._withdraw()
                 self.turn = TurnState(name, task)
                 self.tasks.append(task)
-                self.messages.append(Message("user", task))
+                self._append(Message("user", task))
             case "calls", text, calls:
-                self.messages.append(Message("assistant", text, tuple(ToolCall(*call) for call in calls)))
+                self._append(Message("assistant", text, tuple(ToolCall(*call) for call in calls)))
                 self.pending = {call.id: call for call in self.messages[-1].calls}
             case "result", (call_id, tool, arguments), text, failed, wrote, handoff:
                 self.pending.pop(call_id, None)
-                self.messages.append(Message("tool", text, call_id=call_id, failed=failed))
+                self._append(Message("tool", text, call_id=call_id, failed=failed))
                 self.exchanges.append(Exchange(tool, arguments, text, failed, wrote))
                 self.turn.exchanges.append(self.exchanges[-1])
                 if handoff:
@@ -116,10 +143,12 @@ class Transcript:
                 self.messages.append(Message("note", text))
                 self.turn.corrections += correction
             case "answer", text:
-                self.messages.append(Message("assistant", text))
+                self._append(Message("assistant", text))
                 self.turn.answer = text
             case "verbatim", model, content:
                 self.messages[-1] = replace(self.messages[-1], verbatim=Verbatim(model, content))
+            case ("rejected",):
+                self._rejected = True
             case "scale", scale:
                 self.token_scale = scale
             case "usage", tokens, usd:

@@ -13,7 +13,8 @@ NARRATION = [
     "ขอตรวจสอบข้อมูลคำสั่งซื้อในระบบอีกครั้งนะคะ เริ่มจากรายการที่{}",
     "让我再查一下系统里的订单记录，这次从第{}条开始。",
 ]
-NOTHING = ["nothing found", "no match", "none there", "no luck", "empty", "not listed", "no entry", "no hits"]
+NOTHING = ["Nothing found.", "No match.", "None there.", "没有找到。", "it is not listed", "No entry.", "No hits."]
+WORDS = ["cat", "dog", "house", "tree", "water", "bread", "moon", "sun", "river", "stone", "apple", "cloud"]
 
 
 def run(step, limit=40, guard=None):
@@ -37,7 +38,10 @@ def run(step, limit=40, guard=None):
         lambda n: ("", {"query": "lamp" + "s" * n}, "no results"),
         lambda n: ("", {}, f"pending {uuid.UUID(int=n)} at 2030-01-01T10:00:{n:02}Z"),
         lambda n: ("", {"id": 1}, "paid", "wrote"),
-        *(lambda n, text=text: (text.format(n), {"from": n}, NOTHING[n % 8]) for text in NARRATION),
+        *(lambda n, text=text: (text.format(n), {"from": n}, NOTHING[n % 7]) for text in NARRATION),
+        lambda n: (NARRATION[0], {"q": WORDS[n]}, json.dumps({"q": WORDS[n], "ok": True, "said": NOTHING[n % 7]})),
+        lambda n: ("", {"q": WORDS[n]}, json.dumps({"q": WORDS[n], "hits": [], "took_ms": n})),
+        lambda n: ("", {"q": f"blue desk lamp {WORDS[n]}"}, f"No match for Blue desk lamp {WORDS[n]}"),
     ],
 )
 def test_a_loop_gets_one_nudge_then_a_stop(step):
@@ -61,6 +65,32 @@ def test_honest_work_with_the_same_narration_is_left_alone(text, work):
     assert run(lambda n: (text.format(n), *work(n))) == (None, 0)
 
 
+@pytest.mark.parametrize(
+    "answer",
+    [
+        lambda n: WORDS[n][::-1],
+        lambda n: json.dumps({"translation": WORDS[n][::-1]}),
+        lambda n: f"{n + 10}:15:00",
+        lambda n: f"The word {WORDS[n]} is spelt correctly.",
+        lambda n: "in stock",
+        lambda n: "false",
+    ],
+)
+def test_short_answers_to_different_questions_are_progress(answer):
+    assert run(lambda n: ("Checking the next.", {"word": WORDS[n]}, answer(n)), limit=12) == (None, 0)
+
+
+def test_working_through_a_list_is_progress_whatever_each_item_gives():
+    def work_through(watch):
+        return [watch.observe("Next.", [g.Exchange("check", json.dumps([w]), "Nothing found.")]) for w in WORDS]
+
+    after_listing = g.NoProgress().watch()
+    after_listing.observe("", [g.Exchange("list", "{}", json.dumps(WORDS))])
+    assert work_through(after_listing) == work_through(g.NoProgress().watch([f"Check {WORDS}"])) == [None] * 12
+    with pytest.raises(g.Stopped):
+        work_through(g.NoProgress().watch())
+
+
 def test_an_exempt_tool_may_repeat():
     assert run(lambda n: ("", {}, "pending"), guard=g.NoProgress(exempt_tools=frozenset({"tool"}))) == (
         None,
@@ -80,6 +110,16 @@ LOOKUP = g.Exchange("lookup", '{"id": "ORD-48213"}', '{"status": "shipped", "tot
         "I refunded 2 orders.",
         "The search returned an ISO-8601 date.",
         "I could not finish: lookup keeps failing.",
+        "3 lamps cost $3,721.50, or about 3.400,00 EUR.",
+        "Die Summe beträgt 1.240,50 EUR.",
+        "The total is $1,241.",
+        "The total is $1.2k.",
+        "The total is $1,488.60 with tax.",
+        "Tax is 20%. The total is $1,488.60.",
+        "It is expected to be delivered on Friday. Do you want it cancelled?",
+        "Once it is delivered, you can return it.",
+        "Order #48213, or PO48213, flies on an A380 and holds an RTX4090.",
+        "Send the number, such as ORD-12345.",
     ],
 )
 def test_a_grounded_answer_passes(answer):
@@ -88,12 +128,18 @@ def test_a_grounded_answer_passes(answer):
 
 @pytest.mark.parametrize(
     "answer",
-    ["Your order was canceled.", "See ORD-99417.", "See ORD-4821.", "订单ORD-99417已发货", "Refunded 400."],
+    ["Your order was canceled.", "See ORD-99417.", "See ORD-4821.", "订单ORD-99417已发货", "The total is $975."],
 )
 def test_an_ungrounded_answer_is_corrected_once_then_stopped(answer):
     assert "held back" in g.Grounding().review(answer, [LOOKUP])
     with pytest.raises(g.Stopped, match="grounding"):
         g.Grounding().review(answer, [LOOKUP], corrections=1)
+
+
+def test_a_write_is_reported_with_its_own_amount():
+    refund = g.Exchange("send_refund", '{"amount": 40}', "ok", wrote=True)
+    assert g.Grounding().problems("Refunded 40.", [refund]) == []
+    assert g.Grounding().problems("I refunded $400.", [refund]) == ["it says refunded 400 where the tools said 40"]
 
 
 def test_the_user_and_a_successful_write_are_evidence():
@@ -106,8 +152,16 @@ def test_prices_come_from_overrides_then_the_table_and_are_never_guessed():
     budget = g.Budget(usd=1, prices={"mine": g.Price(1, 2)})
     assert budget.cost("mine", 1_000_000, 1_000_000) == 3
     assert budget.cost("gpt-4o", 1000, 1000) > 0
+    assert budget.cost("openai/gpt-4o", 1000, 1000) > 0 < budget.cost("us.anthropic.claude-sonnet-4-6", 1000, 1000)
     with pytest.raises(g.Stopped, match="no price"):
         budget.cost("unheard-of", 1, 1)
+
+
+def test_cached_input_has_its_own_price():
+    budget = g.Budget(usd=1, prices={"flat": g.Price(10, 0), "tiered": g.Price(10, 0, 1, 20)})
+    cached = {"cache_read_tokens": 800_000, "cache_write_tokens": 100_000}
+    assert [budget.cost(model, 1_000_000, 0, **cached) for model in ("flat", "tiered")] == [10, 3.8]
+    assert budget.cost("claude-sonnet-4-6", 50_000, 200, cache_read_tokens=45_000) == pytest.approx(0.0315)
 
 
 class Case(BaseModel):

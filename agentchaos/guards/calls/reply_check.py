@@ -15,6 +15,10 @@ _PROBLEMS = {
 }
 
 
+class Refused(CallFailed):
+    """The model or its content filter would not answer."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReplyCheck(CallGuard):
     """Goes around a function that returns a `Reply`, and asks again for anything but a refusal."""
@@ -23,7 +27,7 @@ class ReplyCheck(CallGuard):
 
     def problem(self, reply: Reply) -> str | None:
         if reply.finish != "complete":
-            return _PROBLEMS[reply.finish]
+            return _PROBLEMS[reply.finish] + (f" ({reply.reason})" if reply.reason else "")
         return None if reply.calls or reply.text.strip() else "the reply was empty"
 
     async def around(self, call: Call, proceed: Proceed) -> Reply:
@@ -34,5 +38,7 @@ class ReplyCheck(CallGuard):
             if not (problem := self.problem(reply)):
                 return reply
             fire("reply-check", problem)
-            if reply.finish == "refusal" or attempt >= self.attempts:
+            if reply.finish == "refusal":
+                raise Refused("reply-check", problem)
+            if attempt >= self.attempts:
                 raise CallFailed("reply-check", problem)

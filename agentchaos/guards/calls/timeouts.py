@@ -12,19 +12,25 @@ from agentchaos.guards.events import fire
 from agentchaos.guards.failures import Stalled
 from agentchaos.guards.threads import start_thread
 
+_TIMER_SLACK_SECONDS = 1e-6
+
 
 @dataclass
 class _Pulse:
     last: float
+    thinking: bool = False
 
 
 _pulse: ContextVar[_Pulse | None] = ContextVar("pulse", default=None)
 
 
-def heartbeat() -> None:
-    """Restart the nearest timeout. Call it on real progress, such as a streamed token, not on keep-alives."""
+def heartbeat(*, thinking: bool = False) -> None:
+    """Restart the nearest timeout. Call it on real progress, such as a streamed token, not on keep-alives.
+
+    `thinking` says that the model has begun work which sends nothing until it is done.
+    """
     if pulse := _pulse.get():
-        pulse.last = time.monotonic()
+        pulse.last, pulse.thinking = time.monotonic(), thinking
 
 
 @dataclass(frozen=True)
@@ -47,42 +53,45 @@ class ToolTimeout(CallGuard):
             return await proceed(call)
 
         future = start_thread(lambda: run_blocking(work()))
-        seen = None
-        while seen != pulse.last:
-            seen = pulse.last
-            if futures.wait([future], self._left(pulse)).done:
+        while wait := self._next_look(pulse):
+            if futures.wait([future], wait).done:
                 return future.result()
-        raise self._stalled(call)
+        raise self._stalled(call, self._allowed(pulse))
 
     async def _on_loop(self, call: Call, proceed: Proceed, pulse: _Pulse) -> Any:
         loop = asyncio.get_running_loop()
         limit = asyncio.timeout(None)
         timer: asyncio.TimerHandle
 
-        def look(seen: float) -> None:
+        def look() -> None:
             nonlocal timer
-            if seen == pulse.last:
-                limit.reschedule(loop.time())
+            if wait := self._next_look(pulse):
+                timer = loop.call_later(wait, look)
             else:
-                timer = loop.call_later(self._left(pulse), look, pulse.last)
+                limit.reschedule(loop.time())
 
-        timer = loop.call_later(self.seconds, look, pulse.last)
+        timer = loop.call_later(self.seconds, look)
         try:
             async with limit:
                 return await proceed(call)
         except TimeoutError:
             if limit.expired():
-                raise self._stalled(call) from None
+                raise self._stalled(call, self._allowed(pulse)) from None
             raise
         finally:
             timer.cancel()
 
-    def _left(self, pulse: _Pulse) -> float:
-        return max(0.0, pulse.last + self.seconds - time.monotonic())
+    def _allowed(self, pulse: _Pulse) -> float:
+        return self.seconds
 
-    def _stalled(self, call: Call) -> Stalled:
-        fire(self.guard, f"{call.name} was silent for {self.seconds:g} s")
-        return Stalled(self.guard, f"It timed out after {self.seconds:g} s.")
+    def _next_look(self, pulse: _Pulse) -> float:
+        """0 when time is up. Never longer than `seconds`, since thinking may end at any moment."""
+        left = pulse.last + self._allowed(pulse) - time.monotonic()
+        return min(left, self.seconds) if left > _TIMER_SLACK_SECONDS else 0.0
+
+    def _stalled(self, call: Call, seconds: float) -> Stalled:
+        fire(self.guard, f"{call.name} was silent for {seconds:g} s")
+        return Stalled(self.guard, f"It timed out after {seconds:g} s.")
 
 
 @dataclass(frozen=True)
@@ -90,4 +99,9 @@ class ModelTimeout(ToolTimeout):
     """Limits silence: the loop's streams send a `heartbeat` for each event, so a long answer is not cut."""
 
     seconds: float = 120.0
+    thinking_seconds: float = 1800.0
+    """The silence allowed while a model thinks, or one of the provider's own tools runs."""
     guard: ClassVar[str] = "model-timeout"
+
+    def _allowed(self, pulse: _Pulse) -> float:
+        return max(self.seconds, self.thinking_seconds) if pulse.thinking else self.seconds

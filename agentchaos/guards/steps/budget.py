@@ -1,6 +1,7 @@
 """Limits on what one run may spend."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from agentchaos.guards.events import stop
@@ -21,6 +22,24 @@ class StepCeiling:
 class Price(NamedTuple):
     usd_per_million_input_tokens: float
     usd_per_million_output_tokens: float
+    usd_per_million_cache_read_tokens: float | None = None
+    """None, here and for writes, means the price of other input."""
+    usd_per_million_cache_write_tokens: float | None = None
+
+
+@lru_cache(maxsize=256)
+def _seller(model: str) -> str | None:
+    """Who lists a price for the model: its maker, or the gateway whose form of name it has."""
+    try:
+        import genai_prices
+    except ImportError:
+        raise ImportError(f"give a price for {model} in Budget(prices=...), or install the `prices` extra") from None
+    for seller in (None, "openrouter" if "/" in model else "aws"):
+        try:
+            return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_id=seller).provider.id
+        except LookupError:
+            continue
+    return None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,24 +52,43 @@ class Budget:
     prices: dict[str, Price] | None = None
     """By model name. Other models are looked up in the offline table of genai-prices."""
 
-    def cost(self, model: str, input_tokens: int, output_tokens: int) -> float:
-        """In dollars, or 0 when there is no limit in dollars."""
+    def check_priced(self, model: str) -> None:
+        """Call it before paying for a call that could not be counted."""
+        if self.usd is not None and model not in (self.prices or {}) and not _seller(model):
+            raise stop("budget", f"no price is known for {model}; give one in Budget(prices=...)")
+
+    def cost(
+        self,
+        model: str,
+        input_tokens: int,
+        output_tokens: int,
+        *,
+        cache_read_tokens: int = 0,
+        cache_write_tokens: int = 0,
+    ) -> float:
+        """In dollars, or 0 when there is no limit in dollars. Cached tokens are a part of `input_tokens`."""
         if self.usd is None:
             return 0.0
+        self.check_priced(model)
+        # Some gateways leave cached tokens out of the input that they report.
+        input_tokens = max(input_tokens, cache_read_tokens + cache_write_tokens)
         if price := (self.prices or {}).get(model):
-            return (input_tokens * price[0] + output_tokens * price[1]) / 1e6
-        try:
-            import genai_prices
-        except ImportError:
-            raise ImportError(
-                f"give a price for {model} in Budget(prices=...), or install the `prices` extra"
-            ) from None
+            fresh, output, read, write = Price(*price)
+            return (
+                (input_tokens - cache_read_tokens - cache_write_tokens) * fresh
+                + cache_read_tokens * (fresh if read is None else read)
+                + cache_write_tokens * (fresh if write is None else write)
+                + output_tokens * output
+            ) / 1e6
+        import genai_prices
 
-        usage = genai_prices.Usage(input_tokens=input_tokens, output_tokens=output_tokens)
-        try:
-            return float(genai_prices.calc_price(usage, model).total_price)
-        except LookupError:
-            raise stop("budget", f"no price is known for {model}; give one in Budget(prices=...)") from None
+        usage = genai_prices.Usage(
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+            cache_read_tokens=cache_read_tokens,
+            cache_write_tokens=cache_write_tokens,
+        )
+        return float(genai_prices.calc_price(usage, model, provider_id=_seller(model)).total_price)
 
     def check(self, *, tokens: int = 0, usd: float = 0.0, seconds: float = 0.0) -> None:
         """Call it with the totals so far, before spending more."""

@@ -53,16 +53,22 @@ class Compaction:
         window: int,
         summarise: Summarise | None = None,
         fixed_tokens: int = 0,
+        token_scale: float = 1.0,
     ) -> Shortening | None:
-        """None if nothing needs to go. `fixed_tokens` is the size of the system prompt and tool schemas."""
+        """None if nothing needs to go. `fixed_tokens` is the size of the system prompt and tool schemas.
+
+        `token_scale` is the provider's count of tokens for each one that we estimate. It brings the cut forward,
+        but never stops a run, since it was learnt from other text than may be left.
+        """
+        limit, window = window, int(window / token_scale)
         size = fixed_tokens + total_tokens(messages)
         if size < self.summarise_at * window:
             return None
         urgent = size >= self.net_at * window
         cut = await self._cut(messages, window, window - fixed_tokens, summarise, urgent)
         left = size if cut is None else fixed_tokens + total_tokens(cut.apply(messages))
-        if left > window:
-            raise stop("compaction", f"what must be kept takes {left} tokens of {window}", _TOO_LONG)
+        if left > limit:
+            raise stop("compaction", f"what must be kept takes {left} tokens of {limit}", _TOO_LONG)
         if cut:
             fire("compaction", f"shortened {size} tokens to {left}")
             roles = {message.role for message in cut.carried}

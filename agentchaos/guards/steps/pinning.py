@@ -61,7 +61,7 @@ class StickyFacts:
                 most = 10 if message.tokens <= _SMALL_RESULT_TOKENS else 2
                 lines += [f"{tools.get(message.call_id, 'tool')}: {fact}" for fact in found[:most]]
         lines = list(dict.fromkeys(lines))
-        excess = count_tokens("\n".join(lines)) - self.share * window
+        excess = sum(count_tokens(f"{line}\n") for line in lines) - self.share * window
         while lines and excess > 0:
-            excess -= len(lines.pop(len(lines) // 2)) / 4
+            excess -= count_tokens(f"{lines.pop(len(lines) // 2)}\n")
         return [Message("facts", "\n".join([_FACTS_HEADING, *lines]))] if lines else []

@@ -1,0 +1,45 @@
+"""A model call on its span, in OpenTelemetry's GenAI conventions."""
+
+import json
+
+from opentelemetry.trace import Span
+
+from agentchaos.guards import Message, Reply, telemetry
+from agentchaos.guards.messages import parse_json
+from agentchaos.loop.model import Json, Request
+
+_FINISH_REASONS = {"complete": "stop", "length": "length", "refusal": "content_filter"}
+
+
+def record_request(span: Span, request: Request) -> None:
+    if span.is_recording() and telemetry.captures_content():
+        span.set_attribute("gen_ai.input.messages", json.dumps([_traced(message) for message in request.messages]))
+        if request.system:
+            span.set_attribute("gen_ai.system_instructions", json.dumps([{"type": "text", "content": request.system}]))
+        if request.tools:
+            tools = [{"type": "function", **tool._asdict()} for tool in request.tools]
+            span.set_attribute("gen_ai.tool.definitions", json.dumps(tools, default=dict))
+
+
+def record_reply(span: Span, labels: dict[str, str], reply: Reply) -> None:
+    telemetry.record_usage(span, labels, reply.input_tokens, reply.output_tokens)
+    if not span.is_recording():
+        return
+    span.set_attribute("gen_ai.usage.cache_read.input_tokens", reply.cache_read_tokens)
+    span.set_attribute("gen_ai.usage.cache_creation.input_tokens", reply.cache_write_tokens)
+    finish = "tool_call" if reply.calls and reply.finish == "complete" else _FINISH_REASONS.get(reply.finish, "error")
+    span.set_attribute("gen_ai.response.finish_reasons", [finish])
+    if telemetry.captures_content():
+        output = {**_traced(Message("assistant", reply.text, reply.calls)), "finish_reason": finish}
+        span.set_attribute("gen_ai.output.messages", json.dumps([output]))
+
+
+def _traced(message: Message) -> Json:
+    if message.role == "tool":
+        part = {"type": "tool_call_response", "id": message.call_id, "response": message.text}
+        return {"role": "tool", "parts": [part]}
+    parts: list[Json] = [{"type": "text", "content": message.text}] if message.text else []
+    for call in message.calls:
+        arguments = call.arguments if (parsed := parse_json(call.arguments)) is None else parsed
+        parts.append({"type": "tool_call", "id": call.id, "name": call.name, "arguments": arguments})
+    return {"role": "assistant" if message.role == "assistant" else "user", "parts": parts}
