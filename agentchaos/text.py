@@ -38,3 +38,9 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(name.lower(), names, n=1):
         return f"; did you mean {nearest[0]!r}?"
     return f"; choose from {', '.join(names)}" if 0 < len(names) <= 40 else ""
+
+
+def split_focus(id: str) -> tuple[str, str]:
+    """A scenario that is played on one of the agent's tools is named `ID[tool=NAME]`. This gives ID, and NAME or ""."""
+    match = re.fullmatch(r"(.+)\[tool=([^\[\]=,]+)\]", id)
+    return (match[1], match[2]) if match else (id, "")

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.route import find_route
 from agentchaos.rehearsal.stage import Stage
+from agentchaos.rehearsal.tool_trials import try_each_tool
 
-_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = ()
+_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool,)
 
 
 def rehearse(stage: Stage) -> Profile:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from agentchaos.history import ToolStarted
 from agentchaos.report.findings import Finding, findings
+from agentchaos.report.tool_table import ToolRow, tool_rows
 from agentchaos.report.wording import VERDICT_WORDS, count, listing, one_line
 from agentchaos.results import SIX_MODES, Report, Result, Verdict
 
@@ -117,7 +118,11 @@ class Assessment:
         judged = [result for result in self.total.results if result.verdict in ("pass", "fail")]
         tools = dict.fromkeys(started.tool for result in judged for started in result.history.of(ToolStarted))
         left_out = [result.scenario for result in self.total.results if result.verdict == "skipped"]
-        lines = {"Tools that ran": listing(list(tools), 12), "Left out": listing(left_out, 8)}
+        lines = {
+            "Tools that ran": listing(list(tools), 12),
+            "Tools not tested": listing([row.name for row in self.tools if not row.by_mode], 12),
+            "Left out": listing(left_out, 8),
+        }
         lines["Containment"] = self.containment
         return [f"{label}: {one_line(text, 600)}." for label, text in lines.items() if text]
 
@@ -125,6 +130,16 @@ class Assessment:
     def containment(self) -> str:
         levels = dict.fromkeys(str(result.containment) for result in self.total.results if result.containment)
         return ". In other runs: ".join(levels)
+
+    @property
+    def tools(self) -> list[ToolRow]:
+        return tool_rows(self.total.results)
+
+    @property
+    def tool_modes(self) -> list[str]:
+        """The columns of the table of tools."""
+        played = {mode for row in self.tools for mode in row.by_mode}
+        return [mode for mode in self.modes if mode in SIX_MODES or mode in played][:14]
 
     @property
     def example(self) -> str:

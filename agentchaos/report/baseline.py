@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -11,6 +11,7 @@ from agentchaos.report.findings import broken_checks, severity
 from agentchaos.report.storage import Flaw, read_versioned, wild_figures, write_atomically
 from agentchaos.report.wording import VERDICT_WORDS, count, dollars, duration, listing, one_line
 from agentchaos.results import Report, Result, Verdict
+from agentchaos.text import split_focus
 
 ChangeKind = Literal["new failure", "unproven", "costlier", "fixed"]
 _KINDS: tuple[ChangeKind, ...] = ("new failure", "unproven", "costlier", "fixed")
@@ -37,9 +38,13 @@ class Baseline:
     def entry(self, result: Result) -> BaselineEntry | None:
         return self.targets.get(result.target, {}).get(result.scenario)
 
+    def expected(self, result: Result) -> BaselineEntry | None:
+        """Its own entry, or else the one from before its scenario was played on each tool."""
+        return self.entry(result) or self.targets.get(result.target, {}).get(split_focus(result.scenario)[0])
+
     def knows(self, result: Result) -> bool:
         """Whether a failed or inconclusive result is recorded as such, with every check that it broke."""
-        entry = self.entry(result)
+        entry = self.expected(result)
         if entry is None or entry.verdict != result.verdict:
             return False
         return result.verdict in ("fail", "inconclusive") and set(broken_checks(result)) <= set(entry.checks)
@@ -91,7 +96,10 @@ def _flaws(baseline: Baseline) -> Iterator[Flaw]:
 def write_baseline(report: Report, path: Path) -> None:
     """Record the scenarios that ran and keep the rest. Sorted, one a line, so that diffs are small."""
     targets = read_baseline(path).targets if os.path.exists(path) else {}
-    for (target, scenario), results in _by_scenario(report).items():
+    ran = _by_scenario(report)
+    for target, scenario in _plain(ran) - ran.keys():
+        targets.get(target, {}).pop(scenario, None)
+    for (target, scenario), results in ran.items():
         targets.setdefault(target, {})[scenario] = _entry(results)
     blocks = []
     for target, entries in sorted(targets.items()):
@@ -106,6 +114,10 @@ def _by_scenario(report: Report) -> dict[tuple[str, str], list[Result]]:
     for result in report.results:
         seeds.setdefault((result.target, result.scenario), []).append(result)
     return seeds
+
+
+def _plain(ran: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {(target, split_focus(scenario)[0]) for target, scenario in ran}
 
 
 def _entry(results: list[Result]) -> BaselineEntry:
@@ -132,13 +144,13 @@ def compare(report: Report, baseline: Baseline) -> Comparison:
         baseline,
         changes,
         known=sum(map(baseline.knows, report.results)),
-        not_run=len(recorded - ran.keys()),
+        not_run=len(recorded - ran.keys() - _plain(ran)),
         exit_code=1 if "new failure" in kinds else 3 if unproven else 0,
     )
 
 
 def _regression(result: Result, baseline: Baseline) -> Change | None:
-    entry, broken = baseline.entry(result), broken_checks(result)
+    entry, broken = baseline.expected(result), broken_checks(result)
     recorded = entry.checks if entry else ()
     before = f"the baseline has it as {VERDICT_WORDS[entry.verdict]}" if entry else "not in the baseline"
     if result.verdict == "fail" and not baseline.knows(result):

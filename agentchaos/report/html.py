@@ -44,6 +44,7 @@ def to_html(report: Report, comparison: Comparison | None = None) -> str:
         MODE_NAMES=MODE_NAMES,
         SIX_MODES=SIX_MODES,
         NOT_RUN=Tally(),
+        Tally=Tally,
         comparison=comparison,
         anchor=lambda result: anchors[id(result)],
         details=lambda result: Markup(_details(result)),

@@ -27,6 +27,7 @@ def to_markdown(report: Report, comparison: Comparison | None = None) -> str:
         if several:
             blocks += [f"### {_code(assessment.name)}", f"**{assessment.answer}.** {assessment.why}"]
         blocks += _findings(assessment, brief=several)
+        blocks += _tools(assessment)
         blocks += _unjudged(assessment)
         blocks += [_code(line, 700) for line in assessment.scope]
         if assessment.versions:
@@ -104,6 +105,19 @@ def _headline(finding: Finding) -> str:
 def _scenarios(finding: Finding, most: int) -> str:
     names = ", ".join(_code(result.scenario) for result in finding.results[:most])
     return names + (f" and {len(finding.results) - most:,} more" if len(finding.results) > most else "")
+
+
+def _tools(assessment: Assessment) -> Iterator[str]:
+    modes = assessment.tool_modes
+    if rows := [
+        [
+            _code(row.name, 80),
+            *(_cell(Tally(row.by_mode.get(mode, []))) for mode in modes),
+            row.note and _code(row.note),
+        ]
+        for row in assessment.tools
+    ]:
+        yield _table(["Tool", *map(_name, modes), "Note"], rows)
 
 
 def _unjudged(assessment: Assessment) -> Iterator[str]:

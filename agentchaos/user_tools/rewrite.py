@@ -5,10 +5,9 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
-from agentchaos.scenario.focus import split_focus
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import suggest
+from agentchaos.text import split_focus, suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
 from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool

@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -39,6 +40,8 @@ def near(holders: Iterable[object], elsewhere: set[int]) -> Iterator[tuple[objec
 def _parts(item: object) -> list[object]:
     if type(item) is FunctionType:
         return [*(item.__closure__ or ()), *filter(None, [vars(item).get("__wrapped__")])]
+    if type(item) is weakref.ref:
+        return [item()]
     if type(item) is MethodType:
         return [item.__func__]
     if issubclass(type(item), type | ModuleType | FrameType | CodeType):

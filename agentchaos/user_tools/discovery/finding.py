@@ -29,7 +29,7 @@ def find_tools(offered: Collection[OfferedTool]) -> list[FoundTool]:
     unknown = [tool for tool in offered if found[tool.name].kind == "unknown"]
     if shorter := {ending: tool for tool in unknown for ending in _endings(tool.name) if ending not in found}:
         for ending, again in sorted(_by_names(shorter).items(), key=lambda pair: len(pair[0])):
-            if again.kind == "function":
+            if again.mcp_name or any(re.search(rf"[:.]{re.escape(ending)}:", body) for body in again.bodies):
                 found[shorter[ending].name] = again
     return list(found.values())
 

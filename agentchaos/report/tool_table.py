@@ -1,0 +1,34 @@
+"""Which of an agent's own tools were tested against which failure modes, and why the others were not."""
+
+from dataclasses import dataclass
+
+from agentchaos.profile.tools import FoundTool
+from agentchaos.results import Result
+
+
+@dataclass
+class ToolRow:
+    name: str
+    by_mode: dict[str, list[Result]]
+    note: str
+    """Why it was not tested, or how far its tests reach."""
+
+
+def tool_rows(results: list[Result]) -> list[ToolRow]:
+    offered = {name: tool for result in results for name, tool in result.history.profile.tools.items()}
+    rows = []
+    for name, tool in offered.items():
+        by_mode: dict[str, list[Result]] = {}
+        for result in results:
+            if (tool.declared_as or name) in result.tools and result.verdict != "skipped":
+                by_mode.setdefault(result.mode, []).append(result)
+        rows.append(ToolRow(name, by_mode, _note(tool, tested=bool(by_mode))))
+    return rows
+
+
+def _note(tool: FoundTool, *, tested: bool) -> str:
+    if not tested:
+        return tool.obstacle or "no scenario of this run was played on it"
+    if tool.declared or tool.read_only:
+        return ""
+    return f"taken for a {'write' if tool.probably_writes else 'read'}, since no setting lists it"
