@@ -13,6 +13,8 @@ from typing import Any
 from agentchaos.guards.events import Stopped
 from agentchaos.guards.frameworks import is_control_flow
 
+IN_DOUBT = "Its outcome is unknown: it may have taken effect. Do not retry; a person must check."
+
 
 class CallFailed(Exception):
     """A guard refused or failed one call. The text is written for the model, and the run may go on."""
@@ -232,4 +234,7 @@ def describe(error: BaseException) -> str:
 
 def failure_text(tool: str, error: BaseException) -> str:
     """Words that no model mistakes for a result."""
-    return f"Error: the call to {tool} failed. {describe(error)}"
+    text = f"Error: the call to {tool} failed. {describe(error)}"
+    # The journal leaves this note on an error, and Retry may since have wrapped it.
+    doubtful = any(IN_DOUBT in getattr(link, "__notes__", ()) for link in (error, error.__cause__))
+    return f"{text} {IN_DOUBT}" if doubtful and IN_DOUBT not in text else text

@@ -1,23 +1,29 @@
 """Which session and turn the guards with a memory are working for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 
-class Scope(NamedTuple):
+@dataclass(frozen=True)
+class Scope:
     session: str
     turn: str = ""
+    seen: dict[str, None] = field(default_factory=dict)
+    """The ids of the writes whose outcome this run has had, oldest first."""
 
 
 _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
 
 
 @contextmanager
-def session_scope(session: str, turn: str = "") -> Iterator[None]:
-    """Both names must be the same after a restart. In a new `turn`, the same write is a new effect."""
-    token = _scope.set(Scope(session, turn))
+def session_scope(session: str, turn: str = "", *, seen: Iterable[str] = ()) -> Iterator[None]:
+    """One run of a turn. Both names must be the same after a restart, and in a new `turn` a write is a new effect.
+
+    A run that goes on from a checkpoint gives as `seen` the ids of the writes whose outcome it holds, in order.
+    """
+    token = _scope.set(Scope(session, turn, dict.fromkeys(seen)))
     try:
         yield
     finally:

@@ -2,13 +2,19 @@
 
 import asyncio
 import inspect
+import math
+import time
 import uuid
 from collections.abc import Callable, Coroutine, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from agentchaos import guards as g
 from agentchaos.guards import telemetry
+from agentchaos.guards.storage.shared_state import store_deadline
 from agentchaos.guards.threads import in_thread, off_loop_if
+from agentchaos.loop import turns
 from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model
 from agentchaos.loop.model_calls import ModelCalls
@@ -34,11 +40,14 @@ class Agent:
         on_stop: Callable[[g.Stopped, str], object] | None = None,
         name: str = "agent",
     ) -> None:
-        """A bare function is a read; declare a write with `Tool.of(function, writes=True)`.
+        """Declare each tool with `Tool.of(function, writes=...)`. A bare function may write, so it is not retried.
 
         `on_stop` is given each stop and its session, to hand the conversation over to a person.
         """
+        self.guards = guards or Guards.on(g.Store())
         described = [tool if isinstance(tool, g.Tool) else g.Tool.of(tool) for tool in tools]
+        if early_stop := self.guards.early_stop:  # To name a tool there is to call it a read.
+            described = [replace(t, writes=bool(t.writes)) if t.spec.name in early_stop.tools else t for t in described]
         self.tools = {tool.spec.name: tool for tool in described}
         if len(self.tools) < len(described) or READ_RESULT in self.tools:
             raise ValueError(f"each tool needs a name of its own, other than {READ_RESULT}")
@@ -46,7 +55,6 @@ class Agent:
             raise ValueError(f"roles name tools that the agent lacks: {', '.join(sorted(missing))}")
         self.model = model
         self.instructions = instructions
-        self.guards = guards or Guards.on(g.Store())
         self.context_window = context_window
         self.summary_model = summary_model or model
         self.team = tuple(team)
@@ -55,12 +63,7 @@ class Agent:
 
     async def run(self, task: str, *, session: str | None = None) -> str:
         """Take one user turn and return the model's answer, or raise `Stopped`."""
-        name = session or uuid.uuid4().hex
-        answer = await self._supervise(name, task)
-        # Nobody can come back to a session that has no name.
-        if not session and (keeper := self.guards.checkpoint or self.guards.sessions):
-            await off_loop_if(keeper.store.remote, lambda: keeper.store.forget(name))
-        return answer
+        return await self._supervise(session or uuid.uuid4().hex, task, named=bool(session))
 
     async def resume(self, session: str) -> str:
         """Go on with a turn that crashed or was cancelled. If it had finished, return its answer."""
@@ -113,40 +116,44 @@ class Agent:
         await transcript.save(guards.checkpoint or guards.sessions)
         return turn.answer
 
-    async def _open(self, session: str, task: str | None) -> Transcript:
-        checkpoint, sessions = self.guards.checkpoint, self.guards.sessions
-        if task is None:
-            if checkpoint is None:
-                raise ValueError("only an agent with a checkpoint can resume: use Guards.on(store)")
-            saved = await off_loop_if(checkpoint.store.remote, lambda: checkpoint.restore(session))
-            return Transcript(session, saved)
-        saved = []
-        if sessions:
-            saved = await off_loop_if(sessions.store.remote, lambda: sessions.open(session))
-        elif checkpoint:
-            await off_loop_if(checkpoint.store.remote, lambda: checkpoint.store.forget(session))
-        transcript = Transcript(session, saved)
-        transcript.begin_turn(task)
-        return transcript
-
     async def _take_turn(self, session: str, task: str | None) -> str:
-        transcript = await self._open(session, task)
-        budget = self.guards.budget
-        # The budget is also checked between calls; this ends a long wait inside one.
-        deadline = asyncio.timeout(budget.seconds if budget else None)
+        guards = self.guards
+        transcript = await (
+            turns.resumed(guards, session) if task is None else turns.opened(guards, self.tools, session, task)
+        )
         try:
-            with g.session_scope(session, transcript.turn.id):
-                async with deadline:
-                    return await self._steps(transcript)
-        except TimeoutError:
-            if budget and budget.seconds is not None and deadline.expired():
-                budget.check(seconds=budget.seconds)
+            with turns.scope_of(transcript, self.tools):
+                return await self._steps(transcript)
+        except g.Stopped as stopped:
+            await turns.note_stop(guards, transcript, stopped)
             raise
 
-    async def _supervise(self, session: str, task: str | None) -> str:
+    async def _in_time(self, session: str, task: str | None, named: bool) -> str:
+        """The budget is also checked between calls; this ends a long wait inside one, or for the store."""
+        budget = self.guards.budget
+        seconds = budget.seconds if budget else None
+        deadline = asyncio.timeout(seconds)
+        token = store_deadline.set(math.inf if seconds is None else time.monotonic() + seconds)
+        keep = named
+        try:
+            async with deadline:
+                return await self._take_turn(session, task)
+        except BaseException as error:
+            keep = named or self.on_stop is not None  # The hook is given the session's name.
+            if isinstance(error, TimeoutError) and budget and seconds is not None and deadline.expired():
+                budget.check(seconds=seconds)
+            raise
+        finally:
+            # Nobody can come back to a session that has no name. What cannot be deleted now is left to the sweep.
+            if not keep and (keeper := self.guards.checkpoint or self.guards.sessions):
+                with suppress(g.StoreError):
+                    await off_loop_if(keeper.store.remote, lambda: keeper.store.forget(session))
+            store_deadline.reset(token)
+
+    async def _supervise(self, session: str, task: str | None, *, named: bool = True) -> str:
         with telemetry.operation("invoke_agent", self.name, {"gen_ai.agent.name": self.name}) as span:
             span.set_attribute("gen_ai.conversation.id", session)
-            work, cancellation = self._take_turn(session, task), self.guards.cancellation
+            work, cancellation = self._in_time(session, task, named), self.guards.cancellation
             try:
                 return await (cancellation.run(work) if cancellation else asyncio.shield(work))
             except g.Stopped as stopped:

@@ -3,15 +3,15 @@
 import asyncio
 import inspect
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from agentchaos.guards import CallFailed, Handoff, Stopped, Tool, ToolCall, telemetry
-from agentchaos.guards.calls.base import Call, CallGuard, chain
-from agentchaos.guards.calls.effect_journal import IN_DOUBT
-from agentchaos.guards.failures import failure_text
+from agentchaos.guards.calls.base import Call, CallGuard, chain, read_out
+from agentchaos.guards.failures import IN_DOUBT, failure_text, is_transient, nothing_was_sent
+from agentchaos.guards.frameworks import is_control_flow
 from agentchaos.guards.messages import as_text
 from agentchaos.guards.steps.tasks import running
 from agentchaos.guards.threads import in_thread
@@ -36,7 +36,7 @@ class ToolCalls:
     async def run(self, calls: Sequence[ToolCall]) -> None:
         guards = self._guards
         self._result_tokens = int(self._models.window * min(RESULT_SHARE, _BATCH_SHARE / len(calls)))
-        reads = {name for name, tool in self._toolbox.tools().items() if not tool.writes}
+        reads = {name for name, tool in self._toolbox.tools().items() if tool.writes is False}
         for batch in guards.dispatch.batches(calls, reads) if guards.dispatch else [[call] for call in calls]:
             self._models.check_budget()
             self._check_conflicts()
@@ -80,20 +80,16 @@ class ToolCalls:
 
     def _writes(self, call: ToolCall) -> bool:
         tool = self._toolbox.tools().get(call.name)
-        return tool is not None and tool.writes
+        return tool is not None and bool(tool.writes)
 
     def _record_failure(self, call: ToolCall, error: BaseException) -> None:
         tellable = Exception if self._guards.dispatch else CallFailed
-        if isinstance(error, Stopped) or not isinstance(error, tellable):
+        if isinstance(error, Stopped) or is_control_flow(error) or not isinstance(error, tellable):
             raise error
         text = as_text(failure_text(call.name, error))
-        # A write that lost its answer must not be reported as one that did not happen.
-        lost_answer = isinstance(error, CallFailed) and error.guard in (
-            "retry",
-            "result-gate",
-            "tool-timeout",
-        )
-        if lost_answer and self._writes(call) and self._guards.effect_journal:
+        tool = self._toolbox.tools().get(call.name)
+        unwatched = tool is not None and tool.writes is None and self._guards.effect_journal is None
+        if unwatched and is_transient(error) and not nothing_was_sent(error):
             text += f" {IN_DOUBT}"
         self._transcript.add_result(call, text, failed=True)
 
@@ -116,10 +112,13 @@ class ToolCalls:
         tool = self._toolbox.tools()[call.name]
         if dispatch := self._guards.dispatch:
             arguments = dispatch.validate(call, tool)
+        # Only a read shares its position with another call, since the rest run one at a time.
+        position = journal_id(len(self._transcript.exchanges))
+        sent = Call(call.name, arguments, tool.returns, tool.takes_key, id=position)
         guarded = chain(self._guards_for(tool), partial(_invoke, tool))
         with telemetry.operation("execute_tool", call.name, {"gen_ai.tool.name": call.name}) as span:
             span.set_attribute("gen_ai.tool.call.id", call.id)
-            text = as_text(await guarded(Call(call.name, arguments, tool.returns, tool.takes_key)))
+            text = as_text(sent.told(await guarded(sent)))
             if span.is_recording() and telemetry.captures_content():
                 span.set_attribute("gen_ai.tool.call.arguments", call.arguments)
                 span.set_attribute("gen_ai.tool.call.result", text)
@@ -129,20 +128,45 @@ class ToolCalls:
         guards, offloading = self._guards, self._guards.offloading
         if offloading and tool.spec.name == READ_RESULT:
             return []  # A page is already small, and may start anywhere, even at the word "Error:".
-        journal = guards.effect_journal if tool.writes else None
+        journal, retry = None, guards.tool_retry
+        if tool.writes is not False and guards.effect_journal:
+            journal = guards.effect_journal
+            if tool.repeatable or tool.writes is None:
+                journal = replace(journal, repeatable=tool.repeatable, undeclared=tool.writes is None)
+        elif tool.writes is not False and retry:
+            # Only the journal knows whether it is safe to send again what may have arrived.
+            transient = retry.transient
+            retry = replace(retry, transient=lambda error: transient(error) and nothing_was_sent(error))
         return [
             guards.approval if tool.dangerous else None,
             offloading and replace(offloading, max_tokens=min(offloading.max_tokens, self._result_tokens)),
-            guards.result_gate,
-            # Only the journal knows whether a write is safe to send again.
-            guards.tool_retry if journal or not tool.writes else None,
+            retry,
             journal,
+            guards.result_gate,
             guards.breaker,
             guards.tool_timeout,
         ]
 
 
+def journal_id(position: int) -> str:
+    """A call goes by the position of its result in the session, since providers reuse their own ids."""
+    return f"#{position}"
+
+
+async def settle(call: ToolCall, position: int, tools: Mapping[str, Tool], guards: Guards) -> str | None:
+    """The result of a write that another run began, once it has ended, if it is known to have succeeded."""
+    tool = tools.get(call.name)
+    if tool is None or not tool.writes or guards.effect_journal is None or guards.dispatch is None:
+        return None
+    try:
+        arguments = guards.dispatch.validate(call, tool)
+    except CallFailed:
+        return None
+    record = await guards.effect_journal.outcome(Call(call.name, arguments))
+    return as_text(record.result) if record.state == "done" and journal_id(position) in record.calls else None
+
+
 async def _invoke(tool: Tool, call: Call) -> Any:
     function = partial(tool.function, **{**call.arguments, **call.added})
     result = function() if inspect.iscoroutinefunction(tool.function) else await in_thread(function)
-    return await result if inspect.isawaitable(result) else result
+    return await read_out(call, await result if inspect.isawaitable(result) else result)

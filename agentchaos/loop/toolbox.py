@@ -62,4 +62,4 @@ class Toolbox:
         if self._offloading is None:
             return None
         max_tokens = min(self._offloading.max_tokens, int(RESULT_SHARE * self._window))
-        return Tool.of(replace(self._offloading, max_tokens=max_tokens).read_result)
+        return Tool.of(replace(self._offloading, max_tokens=max_tokens).read_result, writes=False)

@@ -48,11 +48,11 @@ class Transcript:
         for entry in saved:
             self._apply(*entry)
 
-    def begin_turn(self, task: str) -> None:
+    def begin_turn(self, task: str, turn_id: str = "") -> None:
         for call in list(self.pending.values()):
             self.add_result(call, "Error: it was interrupted, and its outcome is unknown.", failed=True)
         # The time keeps idempotency keys apart when an expired session's name is used again.
-        self._add("turn", f"{len(self.tasks)}@{time.time():.6f}", well_formed(task))
+        self._add("turn", turn_id or f"{len(self.tasks)}@{time.time():.6f}", well_formed(task))
 
     def add_calls(self, text: str, calls: Sequence[ToolCall]) -> None:
         self._add("calls", text, calls)

@@ -23,7 +23,10 @@ def _deny(tool: str, arguments: Mapping[str, Any]) -> bool:
 
 @dataclass(frozen=True)
 class Approval(CallGuard):
-    """Only True approves. With a store, a decision holds for the rest of its turn, also after a restart."""
+    """Only True approves. With a store, a decision holds for the rest of its turn, also after a restart.
+
+    A yes is for one call, where calls have ids: an equal one later in the turn is asked about again.
+    """
 
     approve: Callable[[str, Mapping[str, Any]], bool | Awaitable[bool]] = _deny
     _: KW_ONLY
@@ -39,11 +42,14 @@ class Approval(CallGuard):
 
     async def _recall_or_ask(self, call: Call, store: Store) -> bool:
         scope = current_scope(self.session)
-        key = f"approval:{call.fingerprint(*scope)}"
-        if decided := await call.run(lambda: store.get(scope.session, key), slow=store.remote):
-            return decided.value is True
+        key = f"approval:{call.fingerprint(scope.session, scope.turn)}"
+        decided = await call.run(lambda: store.get(scope.session, key), slow=store.remote)
+        # The value is a decision for the whole turn, or the id of the call that was approved.
+        if decided and (isinstance(decided.value, bool) or decided.value == call.id):
+            return decided.value is not False
         approved = await self._ask(call)
-        await call.run(lambda: store.put(scope.session, key, approved), slow=store.remote)
+        decision = approved and (call.id or True)
+        await call.run(lambda: store.put(scope.session, key, decision, replacing=decided), slow=store.remote)
         return approved
 
     async def _ask(self, call: Call) -> bool:

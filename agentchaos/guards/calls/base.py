@@ -9,9 +9,10 @@ import functools
 import hashlib
 import inspect
 import json
+import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
@@ -19,6 +20,8 @@ from pydantic_core import to_jsonable_python
 
 from agentchaos.guards.events import Stopped
 from agentchaos.guards.failures import failure_text
+from agentchaos.guards.frameworks import call_id_in, is_control_flow, is_injected
+from agentchaos.guards.messages import as_text
 from agentchaos.guards.threads import off_loop_if
 
 _T = TypeVar("_T")
@@ -38,6 +41,13 @@ class Call:
     """Keyword arguments that guards supply."""
     blocking: bool = False
     """The caller is sync."""
+    id: str = ""
+    """The same for a replay of this call, and for no other call of its turn. It is empty if unknown."""
+    notes: list[str] = field(default_factory=list, compare=False)
+    """What guards want the model to be told beside the result."""
+
+    def told(self, result: Any) -> Any:
+        return "\n".join([as_text(result), *self.notes]) if self.notes else result
 
     async def sleep(self, seconds: float) -> None:
         if self.blocking:
@@ -50,9 +60,15 @@ class Call:
 
     def fingerprint(self, *context: str) -> str:
         """Equal for the same tool and arguments, whatever their order and whether 40 is written 40.0."""
-        arguments = json.loads(json.dumps(to_jsonable_python(dict(self.arguments))), parse_float=_number)
+        data = to_jsonable_python(dict(self.arguments), fallback=_without_address)
+        arguments = json.loads(json.dumps(data), parse_float=_number)
         text = json.dumps([*context, self.name, arguments], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+def _without_address(value: object) -> str:
+    """No model sent this argument. It is something like a connection, and must read the same after a restart."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))
 
 
 def _number(text: str) -> float:
@@ -82,6 +98,13 @@ def chain(guards: Iterable[CallGuard | None], innermost: Proceed) -> Proceed:
     return proceed
 
 
+async def read_out(call: Call, result: Any) -> Any:
+    """An iterator can be read only once, so whoever must look at one passes on a list."""
+    if isinstance(result, AsyncIterator) and not call.blocking:
+        return [item async for item in result]
+    return await call.run(lambda: list(result), slow=True) if isinstance(result, Iterator) else result
+
+
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
     try:
         return inspect.signature(function, eval_str=True)
@@ -101,6 +124,8 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
     takes_key = IDEMPOTENCY_KEY in signature.parameters
     defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
 
+    hints = {name: p.annotation for name, p in signature.parameters.items()}
+
     async def guarded(*args: Any, **kwargs: Any) -> Any:
         async def invoke(call: Call) -> Any:
             result = function(*args, **{**kwargs, **call.added})
@@ -109,7 +134,9 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         # Keywords are not bound, since a function may accept some that its signature does not show.
         arguments = {**defaults, **signature.bind_partial(*args).arguments, **kwargs}
         arguments.pop(IDEMPOTENCY_KEY, None)
-        call = Call(function.__name__, arguments, declared_result(signature), takes_key, blocking=blocking)
+        injected = [name for name, value in arguments.items() if is_injected(hints.get(name), value)]
+        call_id = max((call_id_in(hints.get(name), arguments.pop(name)) for name in injected), default="")
+        call = Call(function.__name__, arguments, declared_result(signature), takes_key, blocking=blocking, id=call_id)
         return await chain(guards, invoke)(call)
 
     def guarded_sync(*args: Any, **kwargs: Any) -> Any:
@@ -120,8 +147,8 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         # Frameworks offer the signature to the model, which must not choose the key.
         shown = [p for name, p in signature.parameters.items() if name != IDEMPOTENCY_KEY]
         wrapper.__signature__ = signature.replace(parameters=shown)
-        wrapper.__annotations__ = hints = {n: a for n, a in function.__annotations__.items() if n != IDEMPOTENCY_KEY}
-        wrapper.__annotate__ = lambda form: dict(hints)  # What a further functools.wraps copies, from Python 3.14.
+        wrapper.__annotations__ = kept = {n: a for n, a in function.__annotations__.items() if n != IDEMPOTENCY_KEY}
+        wrapper.__annotate__ = lambda form: dict(kept)  # What a further functools.wraps copies, from Python 3.14.
     return cast(_Function, wrapper)
 
 
@@ -136,12 +163,15 @@ def run_blocking(coroutine: Coroutine[Any, Any, _T]) -> _T:
 
 
 class ReportFailure(CallGuard):
-    """Returns a tool's error as text, for frameworks in which an exception would end the run."""
+    """Returns a tool's error as text, for frameworks in which an exception would end the run.
+
+    It also adds the guards' notes to a result. A framework's own signals, such as an interrupt, pass through.
+    """
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         try:
-            return await proceed(call)
-        except Stopped:
-            raise
+            return call.told(await proceed(call))
         except Exception as error:
+            if isinstance(error, Stopped) or is_control_flow(error):
+                raise
             return failure_text(call.name, error)

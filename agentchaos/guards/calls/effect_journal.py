@@ -1,32 +1,49 @@
-"""Makes a write take effect once, across retries, restarts and workers."""
+"""Makes a write take effect once, across retries, restarts, workers and turns."""
 
 from __future__ import annotations
 
+import subprocess
 import time
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+import uuid
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from pydantic_core import to_jsonable_python
-
-from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, Call, CallGuard, Proceed
+from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, Call, CallGuard, Proceed, read_out
+from agentchaos.guards.calls.write_records import WriteRecord, WriteRecords, release_doubts
 from agentchaos.guards.events import Stopped, fire
-from agentchaos.guards.failures import CallFailed, NotSent, Stalled, describe, is_transient
+from agentchaos.guards.failures import (
+    IN_DOUBT,
+    CallFailed,
+    Stalled,
+    describe,
+    is_transient,
+    nothing_was_sent,
+    status_of,
+    tells_of_outage,
+)
+from agentchaos.guards.frameworks import is_control_flow
+from agentchaos.guards.messages import as_text, parse_json
 from agentchaos.guards.scope import current_scope
+from agentchaos.guards.storage.shared_state import StoreError
 
 if TYPE_CHECKING:
-    from agentchaos.guards.storage.store import Record, Store
+    from agentchaos.guards.storage.store import Store
 
-IN_DOUBT = "Its outcome is unknown: it may have taken effect. Do not retry; a person must check."
+_HELD_BACK = "[This repeats an earlier call, so it was held back. It took effect once, and this is that call's result.]"
+_SAME_KEY = "[This was sent as the same request as the one in an earlier turn, so it took effect once in all.]"
+_UNDECLARED_DOUBT_SECONDS = 15 * 60
+# What a tool raises to say no. Their subclasses, such as KeyError and JSONDecodeError, come of reading a reply.
+_REFUSALS = (ValueError, LookupError, PermissionError, FileNotFoundError, subprocess.CalledProcessError)
 
 
 @dataclass(frozen=True)
 class EffectJournal(CallGuard):
     """Records the intent before a write and the result after it. Put it inside any retry.
 
-    Within one turn, the same tool with the same arguments is the same write. One that finished is answered
-    from the journal. One that may have happened is sent again with the same idempotency key or, if the tool
-    takes no key, is reported as in doubt and not sent.
+    A call with the tool and arguments of an earlier one in its turn is answered from the journal, unless the run has
+    seen that one finish and has written something else since. A write that may have happened, in any turn, is sent
+    again with the same idempotency key or, if the tool takes no key, is reported as in doubt and not sent.
     """
 
     store: Store
@@ -34,64 +51,125 @@ class EffectJournal(CallGuard):
     session: str | None = None
     keyed: bool = False
     """The tools accept `idempotency_key=` even though their signatures do not show it."""
+    repeatable: bool = False
+    """The same call twice in a row is meant twice, as a key press is."""
+    undeclared: bool = False
+    """The tools may be reads. Each new call runs, and a doubt binds later turns only for a while."""
     lease_seconds: float = 60.0
     """How long a write may be in flight before its worker is presumed dead."""
+    _seen: dict[str, None] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     supplies_key = True
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         scope = current_scope(self.session)
-        key = call.fingerprint(*scope)
+        seen = scope.seen if self.session is None else self._seen
+        records = WriteRecords(self.store, call, scope)
+        call_id = call.id or uuid.uuid4().hex
         keyed = self.keyed or call.takes_key
 
-        async def put(value: dict[str, Any], replacing: Record | None) -> Record | None:
-            # Only the intent is flushed. If a power cut loses the result, the write is merely in doubt.
-            flush = value["state"] == "started"
-            write = partial(self.store.put, scope.session, f"effect:{key}", value, replacing=replacing, flush=flush)
-            return await call.run(write, slow=self.store.remote)
-
-        claim = None
-        while claim is None:
-            earlier = await self._settled(call, scope.session, f"effect:{key}")
-            if earlier and earlier.value["state"] == "done":
-                fire("effect-journal", f"answered a repeat of {call.name} from the journal")
-                return earlier.value["result"]
-            doubtful = earlier is not None and earlier.value["state"] != "not-sent"
-            if doubtful and not keyed:
-                raise _in_doubt(call, "An earlier attempt did not report success.")
-            started = {"state": "started", "tool": call.name, "until": time.time() + self.lease_seconds}
-            claim = await put(started, earlier)
-        if doubtful:
+        while True:
+            before = await records.read(resending=keyed)
+            number = before.total if before.in_doubt else self._number(before, call_id, seen)
+            if number > before.total and (left_open := await records.left_by_another_turn(resending=keyed)):
+                before = left_open._replace(total=number, calls=before.calls)
+                if keyed and before.in_doubt:
+                    call.notes.append(_SAME_KEY)
+            repeat, calls = number <= before.total, {**before.calls, call_id: number}
+            if repeat and (before.state == "done" or not keyed):
+                if call_id not in before.calls and not await records.write(before._replace(calls=calls)):
+                    continue
+                # A record with no calls does not say whose it is, so this call may be its own.
+                sender = next((earlier for earlier, its in before.calls.items() if its == number), None)
+                replay = not before.calls or (call_id == sender and call_id not in seen)
+                self._note_seen(call_id, seen)
+                return _answer(call, before, replay)
+            now = time.time()
+            expires = now + self.lease_seconds + _UNDECLARED_DOUBT_SECONDS if self.undeclared else None
+            key = before.key if repeat else records.key_of(number)
+            total = max(number, before.total)
+            intent = WriteRecord("started", call.name, key, total, calls, now + self.lease_seconds, expires)
+            if await records.write(intent):
+                break
+        if repeat:
             fire("effect-journal", f"sent {call.name} again with the same idempotency key")
 
         try:
-            result = await proceed(replace(call, added={**call.added, IDEMPOTENCY_KEY: key}) if keyed else call)
-        except Stopped:
+            sent = replace(call, added={**call.added, IDEMPOTENCY_KEY: key}) if keyed else call
+            result = await read_out(call, await proceed(sent))
+        except GeneratorExit:
             raise
-        except Exception as error:
-            harmless = isinstance(error, NotSent | ConnectionRefusedError)
-            if not isinstance(error, Stalled):  # An abandoned call may still be running, so it keeps its lease.
-                state = "not-sent" if harmless and not doubtful else "in-doubt"
-                await put({"state": state, "tool": call.name}, claim)
-            # An error that ends the retries must not read as if nothing had happened.
-            refused_repeat = doubtful and harmless and not is_transient(error)
-            if refused_repeat or (not keyed and not harmless and is_transient(error)):
-                raise _in_doubt(call, describe(error)) from error
+        except BaseException as error:
+            if not isinstance(error, Exception) or isinstance(error, Stopped):
+                with suppress(StoreError):  # The intent alone says the same, once its lease has run out.
+                    await records.write(intent._replace(state="in-doubt"))
+                raise
+            outcome = _after(error, before, intent)
+            await records.write(outcome)
+            if outcome is not before:
+                self._note_seen(call_id, seen)
+            if outcome.in_doubt and not is_control_flow(error):
+                # Retry stops at a CallFailed, which is what keeps a write with no key from being sent again.
+                if is_transient(error) and not keyed:
+                    raise _in_doubt(call, describe(error)) from error
+                if outcome is before and not is_transient(error):
+                    raise _in_doubt(call, describe(error)) from error
+                error.add_note(IN_DOUBT)
             raise
-        stored = to_jsonable_python(result, fallback=str, bytes_mode="base64")
-        await put({"state": "done", "tool": call.name, "result": stored}, claim)
+        stored = result if isinstance(result, str) else parse_json(as_text(result))
+        await records.write(intent._replace(state="done", until=0.0, result=stored))
+        self._note_seen(call_id, seen)
         return result
 
-    async def _settled(self, call: Call, session: str, key: str) -> Record | None:
-        """The write's record, once no other worker can still be running it."""
-        pause = 0.05
-        while True:
-            record = await call.run(partial(self.store.get, session, key), slow=self.store.remote)
-            left = record.value.get("until", 0) - time.time() if record else 0
-            if left <= 0:
-                return record
-            await call.sleep(min(pause, left + 0.001))
-            pause = min(pause * 2, 5.0)
+    async def outcome(self, call: Call) -> WriteRecord:
+        """What became of a call that another worker began. It waits while that may be running, and sends nothing."""
+        return await WriteRecords(self.store, call, current_scope(self.session)).read(resending=False)
+
+    def release(self, session: str, tool: str) -> int:
+        """Let a tool's writes in doubt be sent anew, once a person has checked them. Returns their number."""
+        return release_doubts(self.store, session, tool)
+
+    def _note_seen(self, call_id: str, seen: dict[str, None]) -> None:
+        if not self.undeclared:
+            seen.pop(call_id, None)
+            seen[call_id] = None
+
+    def _number(self, record: WriteRecord, call_id: str, seen: dict[str, None]) -> int:
+        """Which of the turn's equal writes this call is, from 1. A run that starts over meets them in order again."""
+        if record.state == "not-sent":
+            return record.total + 1
+        if call_id in record.calls:
+            return record.calls[call_id]
+        if self.undeclared:
+            return record.total + 1
+        reached = max((number for earlier, number in record.calls.items() if earlier in seen), default=0)
+        straight_after = reached and next(reversed(seen)) in record.calls
+        return reached if straight_after and not self.repeatable else reached + 1
+
+
+def _answer(call: Call, earlier: WriteRecord, replay: bool) -> Any:
+    if earlier.state != "done":
+        raise _in_doubt(call, "An earlier attempt did not report success.")
+    fire("effect-journal", f"answered a {'replay' if replay else 'repeat'} of {call.name} from the journal")
+    if not replay:
+        call.notes[:] = [_HELD_BACK]
+    return earlier.result
+
+
+def _after(error: Exception, before: WriteRecord, intent: WriteRecord) -> WriteRecord:
+    if nothing_was_sent(error) or (is_control_flow(error) and not (error.__cause__ and is_transient(error.__cause__))):
+        return before
+    if _is_refusal(error) and not before.in_doubt:
+        return intent._replace(state="failed", until=0.0)
+    # An abandoned call may still be running, so it keeps its lease.
+    return intent._replace(state="in-doubt", until=intent.until if isinstance(error, Stalled) else 0.0)
+
+
+def _is_refusal(error: Exception) -> bool:
+    """Whether the tool answered, and its answer was no."""
+    if isinstance(error, CallFailed):
+        return error.guard == "result-gate" and "an error" in error.reason and not tells_of_outage(error.reason)
+    return (type(error) in _REFUSALS or 400 <= (status_of(error) or 0) < 500) and not is_transient(error)
 
 
 def _in_doubt(call: Call, cause: str) -> CallFailed:

@@ -6,7 +6,7 @@ import hashlib
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
 
-from agentchaos.guards.calls.base import Call, CallGuard, Proceed
+from agentchaos.guards.calls.base import Call, CallGuard, Proceed, read_out
 from agentchaos.guards.events import fire
 from agentchaos.guards.messages import as_text, count_tokens, head
 from agentchaos.guards.scope import current_scope
@@ -29,7 +29,7 @@ class Offloading(CallGuard):
     session: str | None = None
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        result = await proceed(call)
+        result = await read_out(call, await proceed(call))
         text = as_text(result)
         if count_tokens(text) <= self.max_tokens:
             return result

@@ -56,7 +56,7 @@ class Dispatch:
         return {
             field.alias or name: getattr(valid, name)
             for name, field in tool.arguments.model_fields.items()
-            if name in valid.model_fields_set
+            if name in valid.model_fields_set or field.alias in tool.filled_in
         }
 
     def batches(self, calls: Sequence[ToolCall], reads: Collection[str]) -> list[list[ToolCall]]:

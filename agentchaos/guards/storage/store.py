@@ -71,6 +71,15 @@ class Store:
             row = connection.execute(_GET, {"of_session": session, "of_key": key}).first()
         return None if row is None else Record(self._decode(row, session), row.revision)
 
+    def with_prefix(self, session: str, prefix: str) -> dict[str, Record]:
+        """The session's records whose keys begin with `prefix`."""
+        query = sql.select(records).where(
+            records.c.session == session, records.c.key.startswith(prefix, autoescape=True)
+        )
+        with self._database.transaction() as connection:
+            rows = connection.execute(query).all()
+        return {row.key: Record(self._decode(row, session), row.revision) for row in rows}
+
     def put(
         self, session: str, key: str, value: Any, *, replacing: Record | None = None, flush: bool = False
     ) -> Record | None:

@@ -1,0 +1,112 @@
+"""Seeded plans of repeated writes, played by forked workers that are killed and that race each other."""
+
+import asyncio
+import json
+import multiprocessing
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import closing, suppress
+from itertools import count, groupby
+
+import pytest
+
+from agentchaos import guards as g
+from agentchaos.loop import Agent, Guards
+from agentchaos.loop.transcript import Transcript
+from tests.loop.test_agent import Scripted, calls
+
+SEEDS = range(int(os.environ.get("AGENTCHAOS_EFFECT_SEEDS", "6")))
+
+
+def work(store, session, plan, keyed, ledger, message, dies_at):
+    """One worker. It dies at the chosen one of its saves, model calls and steps around an effect."""
+    moments = count()
+
+    def pass_moment():
+        if next(moments) == dies_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def mortal(method):
+        def call(*arguments, **keywords):
+            pass_moment()
+            return method(*arguments, **keywords)
+
+        return call
+
+    def switch(to: str, idempotency_key: str = "") -> str:
+        pass_moment()
+        with ledger.open("a") as file:
+            print(json.dumps([idempotency_key, to]), file=file)
+        time.sleep(0.005)
+        pass_moment()
+        return "switched"
+
+    def switch_without_key(to: str) -> str:
+        return switch(to)
+
+    def next_step(request):
+        pass_moment()
+        done = sum(message.role == "tool" for message in request.messages)
+        return calls(tool.__name__, to=plan[done]) if done < len(plan) else "Done."
+
+    store.put, store.append = mortal(store.put), mortal(store.append)
+    tool = switch if keyed else switch_without_key
+    guards = Guards.on(store, effect_journal=g.EffectJournal(store, lease_seconds=0.1), no_progress=None)
+    agent = Agent(Scripted(*[next_step] * 20), tools=[g.Tool.of(tool, writes=True)], guards=guards)
+    with suppress(g.Stopped):
+        asyncio.run(agent.run(message, session=session) if message else agent.resume(session))
+
+
+def play(store, folder, seed):
+    chance, session, ledger = random.Random(seed), f"user-{seed}", folder / f"ledger-{seed}"
+    plan, keyed = chance.choices(["on", "on", "off", "dim"], k=6), seed % 2 == 0
+    ledger.touch()
+    for attempt in range(5):
+        last = attempt == 4
+        messages = ["Go."] if last else chance.choices(["Go.", "Go.", None], k=chance.choice([1, 2]))
+        workers = [
+            multiprocessing.get_context("fork").Process(
+                target=work, args=(store, session, plan, keyed, ledger, message, -1 if last else chance.randrange(16))
+            )
+            for message in messages
+        ]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            worker.join()
+        assert {worker.exitcode for worker in workers} <= {0, -signal.SIGKILL}
+        transcript = Transcript(session, store.read(session).entries)
+
+    sent = [json.loads(line) for line in ledger.read_text().splitlines()]
+    intended = [to for to, _ in groupby(plan)]
+    told = list(zip(plan, (exchange.result for exchange in transcript.exchanges), strict=True))
+    story = f"seed {seed}: told {told}, sent {sent}"
+    assert transcript.turn.answer == "Done.", story
+    for step, (to, result) in enumerate(told):
+        assert "held back" not in result or plan[step - 1 : step] == [to], story
+    if keyed:  # The service applies each key once.
+        assert list(dict(sent).values()) == intended, story
+        return
+    applied, sure = Counter(to for _, to in sent), Counter(to for to, result in told if result == "switched")
+    doubted = Counter({to for to, result in told if "may have taken effect" in result})
+    assert sure <= applied <= (sure + doubted) & Counter(intended), story
+    assert all(to in doubted or applied[to] == intended.count(to) for to in plan), story
+
+
+def play_all(location, folder):
+    with closing(g.Store(location)) as store:
+        for seed in SEEDS:
+            play(store, folder, seed)
+
+
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_no_effect_is_lost_or_doubled(on_postgres, tmp_path, request):
+    location = request.getfixturevalue("postgres_url") if on_postgres else tmp_path / "state.db"
+    # The workers need a parent with one thread, whatever earlier tests left in this process.
+    parent = multiprocessing.get_context("forkserver").Process(target=play_all, args=(location, tmp_path))
+    parent.start()
+    parent.join()
+    assert parent.exitcode == 0
