@@ -1,7 +1,6 @@
 """The guarded loop's cost for each step, beside a bare SDK loop and LangGraph with its SQLite checkpointer.
 
 All three use the openai SDK, unstreamed, on one in-memory transport, and call the same sync tool.
-The bare loop passes `messages=`, which the SDK walks at every step; the guarded loop avoids that walk.
 Run: python benchmarks/loop_step.py [STEPS...]
 """
 
@@ -26,7 +25,7 @@ from pydantic import SecretStr
 from agentchaos import guards as g
 from agentchaos.loop import Agent, Guards, OpenAIChat
 
-MODEL, TASK, ANSWER = "gpt-4o", "Read every page.", "All read."
+MODEL, TASK, ANSWER = "gpt-5.5", "Read every page.", "All read."
 URL = "http://localhost/v1"
 
 
@@ -96,11 +95,11 @@ def langgraph(steps: int, database: Path) -> str:
 
 
 def measure(loop: Callable[[int, Path], str], steps: int) -> tuple[float, int]:
-    """Seconds for each step, set-up included, and bytes left on disk."""
+    """CPU seconds for each step, set-up included, and bytes left on disk."""
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
+        started = time.process_time()
         answer = loop(steps, Path(folder, "state.db"))
-        seconds = time.perf_counter() - started
+        seconds = time.process_time() - started
         assert answer == ANSWER
         return seconds / steps, sum(file.stat().st_size for file in Path(folder).iterdir())
 
