@@ -1,6 +1,7 @@
 """The guarded loop's cost for each step, beside a bare SDK loop and LangGraph with its SQLite checkpointer.
 
 All three use the openai SDK, unstreamed, on one in-memory transport, and call the same sync tool.
+The bare loop passes `messages=`, which the SDK walks at every step; the guarded loop avoids that walk.
 Run: python benchmarks/loop_step.py [STEPS...]
 """
 

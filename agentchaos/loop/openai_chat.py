@@ -5,7 +5,8 @@ from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
 from agentchaos.guards.messages import Finish, Verbatim
-from agentchaos.loop.model import Json, Model, Request
+from agentchaos.loop.model import Json, Request
+from agentchaos.loop.openai_sdk import OpenAIModel
 
 # Compatible servers have reasons of their own for giving up, so any other reason is a cut.
 _FINISHES: dict[str, Finish] = {
@@ -14,23 +15,19 @@ _FINISHES: dict[str, Finish] = {
     **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
     "content_filter": "refusal",
 }
+# What Gemini takes in place of a signature on another model's calls, as after a fallback.
+_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
 
-class OpenAIChat(Model):
-    provider = "openai"
-
-    def default_client(self) -> Any:
-        import openai
-
-        return openai.AsyncOpenAI()
-
+class OpenAIChat(OpenAIModel):
     async def complete(self, request: Request) -> Reply:
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {"messages": [*system, *map(self._encode, request.messages)]}
         if self.stream:
             body |= {"stream": True, "stream_options": {"include_usage": True}}
         tools = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
-        return await self.receive(self.client.chat.completions.create(**self.with_settings(body, tools)), self._read)
+        sending = self.send(self.client.chat.completions, self.with_settings(body, tools), "messages")
+        return await self.receive(sending, self._read)
 
     def _encode(self, message: Message) -> Json:
         if message.role == "tool":
@@ -40,7 +37,11 @@ class OpenAIChat(Model):
         kept = self.verbatim_of(message) or {}
         encoded = {"role": "assistant", "content": message.text, **kept.get("message", {})}
         if message.calls:
+            if "deepseek" in self.name.lower():  # It wants the field even on another model's calls.
+                encoded.setdefault("reasoning_content", "")
             extras = kept.get("calls") or [{}] * len(message.calls)
+            if not kept and "gemini" in self.name:
+                extras = [_UNSIGNED, *extras[1:]]
             encoded["content"] = message.text or None
             encoded["tool_calls"] = [
                 {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}} | more

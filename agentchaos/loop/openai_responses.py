@@ -4,22 +4,16 @@ from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
 from agentchaos.guards.messages import Finish, Verbatim
-from agentchaos.loop.model import Json, Model, Request
+from agentchaos.loop.model import Json, Request
+from agentchaos.loop.openai_sdk import OpenAIModel
 
 _INCOMPLETE: dict[str, Finish] = {"max_output_tokens": "length", "content_filter": "refusal"}
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _SPOKEN = ("message", "function_call")
 
 
-class OpenAIResponses(Model):
+class OpenAIResponses(OpenAIModel):
     """The conversation is ours to keep and shorten, so the provider is asked to store none of it."""
-
-    provider = "openai"
-
-    def default_client(self) -> Any:
-        import openai
-
-        return openai.AsyncOpenAI()
 
     async def complete(self, request: Request) -> Reply:
         items = [item for message in request.messages for item in self._encode(message)]
@@ -28,7 +22,9 @@ class OpenAIResponses(Model):
             body["instructions"] = request.system
         # Strict mode is the default here, and would make every optional parameter required.
         tools = [{"type": "function", "strict": False, **tool._asdict()} for tool in request.tools]
-        return await self.receive(self.client.responses.create(**self.with_settings(body, tools)), self._read)
+        return await self.receive(
+            self.send(self.client.responses, self.with_settings(body, tools), "input"), self._read
+        )
 
     def _encode(self, message: Message) -> list[Json]:
         if message.role == "tool":

@@ -1,6 +1,7 @@
 """The model classes on the real SDKs, against replies in the forms that providers send."""
 
 import asyncio
+import functools
 import json
 
 import anthropic
@@ -231,6 +232,7 @@ def test_settings_are_sent_and_their_tools_join_the_agents(kind):
 def test_a_wrapper_of_the_sdk_can_redact_the_messages(kind, resource, key, monkeypatch):
     create = resource.create
 
+    @functools.wraps(create)
     def redacting(self, **body):
         return create(self, **body | {key: json.loads(json.dumps(body[key]).replace("Where?", "[redacted]"))})
 
@@ -238,6 +240,18 @@ def test_a_wrapper_of_the_sdk_can_redact_the_messages(kind, resource, key, monke
     (provider := Provider(kind, ANSWERS[kind])).run()
     assert "[redacted]" in str(provider.sent)
     assert "Where?" not in str(provider.sent)
+
+
+def test_a_tracer_below_create_sees_the_messages(monkeypatch):
+    request, seen = openai.AsyncOpenAI.request, []
+
+    def tracing(self, cast_to, options, **more):
+        seen.extend(options.json_data["messages"])
+        return request(self, cast_to, options, **more)
+
+    monkeypatch.setattr(openai.AsyncOpenAI, "request", tracing)
+    Provider(OpenAIChat, CHAT_ANSWER).run()
+    assert seen == [{"role": "user", "content": "Where?"}]
 
 
 def test_a_model_with_no_price_is_not_called():
