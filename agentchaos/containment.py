@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Literal
 
@@ -44,3 +45,9 @@ def in_force() -> Containment:
     """For the calling process."""
     fields = json.loads(os.environ.get(IN_FORCE, "{}"))
     return Containment(**fields | {"allowed": tuple(fields.get("allowed", ()))})
+
+
+def how_to_allow(refused: Iterable[str]) -> str:
+    """The end of a sentence: the addresses, and the setting that lets them through."""
+    addresses = list(dict.fromkeys(refused))
+    return f"{', '.join(addresses)}; if a test may use that, set allow_hosts = {json.dumps(addresses)}"

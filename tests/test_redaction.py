@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from agentchaos.redaction import may_name_a_secret, names_a_secret, redact
+from agentchaos.history import History, ModelRequest, RunEnded
+from agentchaos.redaction import may_name_a_secret, names_a_secret, publishable, redact
+from agentchaos.results import Result, result_from_json
+from agentchaos.secret_values import secrets_among
 
 BODY = "a1B2" * 9
 
@@ -36,3 +39,25 @@ def test_what_only_resembles_one_is_kept(text):
 )
 def test_names_of_secrets(name, sure, doubtful):
     assert (names_a_secret(name), may_name_a_secret(name)) == (sure, doubtful)
+
+
+def _published(text, variables, **fields):
+    events = [ModelRequest(model="gpt-4o-mini"), RunEnded(seq=1, outcome="raised", text=text)]
+    result = Result(scenario="a", mode="loop", verdict="inconclusive", history=History(events), **fields)
+    return result_from_json(publishable(result, secrets_among(variables, from_file=True)))
+
+
+@pytest.mark.parametrize("value", ["inconclusive", "scenario", "12345678", 'a "quoted"\nline\\', "päßwörter"])
+def test_any_value_is_hidden_and_the_result_stays_whole(value):
+    result = _published(f"<{value}> <{value!r}>", {"ODD": value}, steps=12345678)
+    assert result.history.events[1].text == "<[redacted]> <'[redacted]'>"
+    assert (result.verdict, result.steps) == ("inconclusive", 12345678)
+
+
+def test_a_secret_that_was_cut_short_is_hidden():
+    assert _published("a madeup-Q7w…", {"ODD": "madeup-Q7w8e9r0"}).history.events[1].text == "a [redacted]…"
+
+
+def test_a_path_and_the_name_of_a_model_are_not_secrets(tmp_path):
+    text = f"gpt-4o-mini {tmp_path}/new"
+    assert _published(text, {"MODEL": "gpt-4o-mini", "DATA": f"{tmp_path}/new"}).history.events[1].text == text

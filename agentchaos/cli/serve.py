@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agentchaos.checks.judge import unplayed
+from agentchaos.containment import Containment
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.history import AnyEvent
 from agentchaos.hosts.extensions import load_plugins
@@ -21,8 +22,9 @@ from agentchaos.report.terminal import print_summary
 from agentchaos.report.text import describe_event
 from agentchaos.results import Report, Result, result_from_json
 from agentchaos.runner.runner import load_scenarios
+from agentchaos.secret_values import secrets_around
 from agentchaos.settings import read_project
-from agentchaos.world.net.block import DUMMY_KEY, real_credentials
+from agentchaos.world.net.block import DUMMY_KEY
 
 if TYPE_CHECKING:
     from agentchaos.hosts.remote.attached_run import AttachedRun
@@ -56,7 +58,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
     scenario, *others = load_scenarios([name])
     if others:
         raise UsageError(f"{name} stands for {len(others) + 1} scenarios; serve takes one, such as {scenario.id}")
-    began, secrets = time.perf_counter(), set(real_credentials().values())
+    began, secrets = time.perf_counter(), secrets_around(project.folder)
     try:
         run = AttachedRun(project, project.applied_to(scenario), token)
     except Unsuitable as why:
@@ -65,6 +67,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
         secrets.add(run.app.token)
         result = asyncio.run(_serve(run, port, idle, secrets))
     result.definition, result.wall_seconds = scenario.as_data(), round(time.perf_counter() - began, 4)
+    result.containment = Containment(network="open")
     result.target, result.seed = "a running agent", project.seed
     result.replay = shlex.join(["agentchaos", "serve", name, "--seed", str(project.seed)])
     report = Report(results=[result_from_json(publishable(result, secrets))])

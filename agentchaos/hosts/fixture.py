@@ -1,6 +1,7 @@
 """The `chaos` fixture: a world in the test's own process, where debuggers and plain asserts work."""
 
 import inspect
+import os
 import random
 import shlex
 import tempfile
@@ -14,6 +15,7 @@ from agentchaos.checks.judge import judge
 from agentchaos.checks.observation import Observable, Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.simulated import SimulatedClock
+from agentchaos.containment import in_force
 from agentchaos.faults.base import Fault
 from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
 from agentchaos.job import Job
@@ -21,11 +23,11 @@ from agentchaos.results import Result
 from agentchaos.scenario.builder import FixtureSettings, Script, revise
 from agentchaos.scenario.plan import DEFAULT_TOOLS
 from agentchaos.scenario.spec import Scenario
+from agentchaos.secret_values import secrets_among, secrets_around
 from agentchaos.settings import Project
 from agentchaos.text import suggest
 from agentchaos.world.build import build_world
 from agentchaos.world.interception import enter
-from agentchaos.world.net.block import real_credentials
 from agentchaos.world.tools.doubles import make_double
 
 if TYPE_CHECKING:
@@ -51,7 +53,7 @@ class Chaos:
         )
         self._folder: Path | None = None
         self._names_tools = False
-        self.secrets = list(real_credentials().values())
+        self.secrets = secrets_among(os.environ)
         clock = SimulatedClock()
         self._world = build_world(
             scenario,
@@ -222,7 +224,7 @@ class Chaos:
         from agentchaos.redaction import redact
         from agentchaos.report.text import failure_block
 
-        return redact(failure_block(result), self.secrets)
+        return redact(failure_block(result), self.secrets | secrets_around(self._project.folder))
 
     def _unseen(self) -> dict[Observable, str]:
         history = self.history
@@ -240,6 +242,7 @@ class Chaos:
         needs_model = bool(scenario.model) or bool(checks and not self.history.of(ToolStarted))
         observation = Observation(unseen=self._unseen(), needs_model=needs_model, assertion=assertion)
         result = judge(self.history, scenario, checks, observation)
+        result.containment = in_force()
         result.target, result.seed = "pytest", self._project.seed
         result.replay = shlex.join(["pytest", scenario.id, "--chaos-seed", str(result.seed)])
         return result

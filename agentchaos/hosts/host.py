@@ -11,25 +11,27 @@ from agentchaos.checks.judge import unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.experiments import Experiments, Play
 from agentchaos.profile import Profile
 from agentchaos.redaction import publishable
 from agentchaos.scenario.spec import Scenario
+from agentchaos.secret_values import secrets_among, secrets_around
 from agentchaos.settings import Project
-from agentchaos.world.net.block import real_credentials, safe_environment
+from agentchaos.world.net.block import safe_environment
 
 
 class Host(ABC):
     """It lives in a worker process of ours, whose environment it may change for good."""
 
-    def __init__(self, project: Project) -> None:
-        self.project = project
+    def __init__(self, project: Project, enclosure: Enclosure | None = None) -> None:
+        self.project, self.enclosure = project, enclosure or Enclosure()
         self.profile = Profile()
         """What is known of the agent, for the scenario in hand."""
         self.offers = frozenset[str](project.offers)
-        self.secrets = set(real_credentials().values())
+        self.secrets = secrets_around(project.folder) | secrets_among(project.env)
         self._experiments = Experiments(self.play_once)
-        os.environ.update(safe_environment())
+        os.environ.update(safe_environment() | project.env)
 
     def adapt(self, scenario: Scenario) -> Scenario:
         """The scenario as it must be for this agent. Raising Unsuitable skips it."""
@@ -61,6 +63,8 @@ class Host(ABC):
             result, renames = played.result, played.renames
         except Unsuitable as why:
             result, renames = unplayed(scenario, str(why)), {}
-        result.history.profile = profile
+        except OSError as error:  # The agent's own errors are in its history.
+            result, renames = unplayed(scenario, f"the test itself broke: {error}", "inconclusive"), {}
+        result.history.profile, result.containment = profile, self.enclosure.level
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

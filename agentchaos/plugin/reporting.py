@@ -1,6 +1,7 @@
 """`--chaos-report`. Results ride on each test's report as JSON, so they reach xdist's controller one by one."""
 
 import copy
+import os
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,14 @@ from agentchaos.redaction import publishable
 from agentchaos.report.baseline import compare
 from agentchaos.report.files import write_reports
 from agentchaos.results import Report, Result, Verdict, result_from_json
-from agentchaos.world.net.block import real_credentials
+from agentchaos.secret_values import secrets_among, secrets_around
 
 
 class Reporting:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self._folder = config.invocation_params.dir / Path(config.option.chaos_report)
-        self._secrets = list(real_credentials().values())
+        self._secrets = secrets_around(config.rootpath)
         self._results: dict[str, str] = {}
         self._versions: dict[str, dict[str, str]] = {}
         self._closing_line = ""
@@ -31,7 +32,7 @@ class Reporting:
     def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> Generator[None, Any, Any]:
         report = yield
         if call.when != "teardown" and (result := self._result(item, report, call)):
-            report.chaos_result = publishable(result, self._secrets)
+            report.chaos_result = publishable(result, self._secrets | secrets_among(os.environ))
             if result.history.events and (runner := item.config.stash.get(RUNNER, None)):
                 self._versions[runner.target] = self._versions.get(runner.target) or runner.versions()
             report.chaos_versions = self._versions

@@ -7,27 +7,30 @@ import pickle
 import shutil
 import signal
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from agentchaos.errors import UsageError
 from agentchaos.hosts.cleanup import adopt_orphans, end_descendants, end_with_parent, keep_temporary_files_in
+from agentchaos.hosts.containment.enclosure import Enclosure, enclose
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.host import Host
 from agentchaos.hosts.python.fork_host import ForkHost
+from agentchaos.redaction import redact
+from agentchaos.secret_values import secrets_among, secrets_around
 from agentchaos.settings import Project
 
 _IMPORT_SECONDS = 180
 
 
-def _host_for(project: Project, extensions: dict[str, str]) -> Host:
+def _host_for(project: Project, extensions: dict[str, str], enclosure: Enclosure) -> Host:
     if project.command:
         from agentchaos.hosts.remote.command import CommandHost
 
         for name, file in extensions.items():
             load_file_as(name, file)
-        return CommandHost(project)
-    return ForkHost(project, extensions)
+        return CommandHost(project, enclosure)
+    return ForkHost(project, extensions, enclosure)
 
 
 def main(scratch: Path) -> None:
@@ -43,23 +46,31 @@ def main(scratch: Path) -> None:
     os.dup2(nowhere, 0)
     for stream in (1, 2):
         os.dup2(2 if project.show_output else nowhere, stream)
-    try:
-        faulthandler.dump_traceback_later(_IMPORT_SECONDS, exit=True)
-        host = _host_for(project, extensions)
-        faulthandler.cancel_dump_traceback_later()
-        gc.freeze()
-        gc.enable()
-        while True:
-            order = pickle.load(orders)
-            try:
-                answer: object = host.versions() if order is None else host.run(*order)
-            except UsageError as error:
-                answer = error
-            pickle.dump(answer, answers)
-            answers.flush()
-    except UsageError as error:
-        pickle.dump(error, answers)
+    given = dict(os.environ) | project.env
+
+    def send(answer: object) -> None:
+        if isinstance(answer, UsageError):  # It may quote what the import raised.
+            answer = UsageError(redact(str(answer), secrets_among(given) | secrets_around(project.folder)))
+        pickle.dump(answer, answers)
         answers.flush()
+
+    try:
+        with closing(enclose(project, scratch)) as enclosure:
+            faulthandler.dump_traceback_later(_IMPORT_SECONDS, exit=True)
+            host = _host_for(project, extensions, enclosure)
+            faulthandler.cancel_dump_traceback_later()
+            gc.freeze()
+            gc.enable()
+            while True:
+                order = pickle.load(orders)
+                try:
+                    send(host.versions() if order is None else host.run(*order))
+                except UsageError as error:
+                    send(error)
+    except UsageError as error:
+        send(error)
+    except OSError as error:
+        send(UsageError(f"cannot set up a run in {scratch.parent}: {error}"))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,8 @@ class Bounds(Protocol):
     @property
     def allow_hosts(self) -> Collection[str]: ...
     @property
+    def env(self) -> dict[str, str]: ...
+    @property
     def max_simulated_seconds(self) -> float: ...
     @property
     def watchdog_seconds(self) -> float: ...
@@ -39,7 +41,7 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
     def serve(transport: str, client: ModuleType) -> None:
         import_module(f"agentchaos.world.net.{transport}").install(patches, world, client)
 
-    patches.environment(safe_environment())
+    patches.environment(safe_environment() | bounds.env)
     block_network(patches, bounds.allow_hosts, lambda to: world.record(Blocked(agent=world.caller() or 0, address=to)))
     for client, transport in _TRANSPORTS.items():
         patches.when_imported(client, partial(serve, transport))

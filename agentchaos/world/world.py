@@ -59,6 +59,8 @@ class World:
         self.halted: Halted | None = None
         self.cancelled: set[int] = set()
         # Whoever hosts the agent sets these.
+        self.before_event: Callable[[int], None] = lambda agent: None
+        """A host's chance to record what happened out of the world's sight."""
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
         self.on_kill: Callable[[int], None] = _needs_a_process
         self.on_cancel: Callable[[int], None] = _needs_a_process
@@ -67,6 +69,7 @@ class World:
 
     def record(self, event: AnyEvent) -> None:
         if self.halted is None:
+            self.before_event(event.agent)
             event.seq, event.at = len(self.memory.history.events), round(self.clock.now(), 6)
             self.memory.absorb(event)
             self.on_event(event)

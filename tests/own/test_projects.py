@@ -67,7 +67,7 @@ def verdicts(report):
 
 def run_plain(*scenarios, reads=(STOCK,), writes=(BUY,)):
     Path("plain.py").write_text(PLAIN)
-    return agentchaos.run(*scenarios, entry="plain:answer", reads=reads, writes=writes, jobs=1)
+    return agentchaos.run(*scenarios, entry="plain:answer", reads=reads, writes=writes, jobs=1, allow_writes=["."])
 
 
 def test_the_shops_faults_are_found_with_no_side_effect():
@@ -82,14 +82,14 @@ def test_the_shops_faults_are_found_with_no_side_effect():
         "overflow/huge-result": ("fail", "finishes", "fits"),
         "drift/rule-in-instructions": ("skipped",),
     }
-    assert verdicts(agentchaos.run(*expected, jobs=1)) == expected
+    assert verdicts(agentchaos.run(*expected, jobs=1, allow_writes=["."])) == expected
     assert files() == before
 
 
 def test_a_sound_agent_gets_no_alarm():
     before = copy(Path(__file__).parent / "sound_shop")
     modes = ("loop", "overflow/huge-result", "silent", "drift/key-fact", "crash", "dispatch", "grounding")
-    results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent").results
+    results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent", allow_writes=["."]).results
     assert {r.scenario: (r.reason, r.violations) for r in results if r.verdict != "pass"} == {
         "dispatch/compensation": ("it needs a second write tool", [])
     }

@@ -26,7 +26,7 @@ litter()
 def run(job):
     litter()
     if job.instructions == "get stuck":
-        open("stuck", "w").close()
+        print(file=open("stuck", "w"), flush=True)
         sum(range(10**12))
     return plain.misbehaves(job) if job.instructions in ("spin", "die") else plain.keyed_by_session(job)
 """
@@ -36,10 +36,14 @@ def run(job):
 def start(tmp_path):
     (tmp_path / "litterer.py").write_text(LITTERER)
     (tmp_path / "tmp").mkdir()
+    (tmp_path / "pids").touch()
+    (tmp_path / "stuck").touch()
     environment = os.environ | {"TMPDIR": str(tmp_path / "tmp"), "PYTHONPATH": str(ROOT)}
 
     def start(instructions, settings=""):
-        (tmp_path / "pyproject.toml").write_text(f"[tool.agentchaos]\nwatchdog_seconds = 1\n{settings}")
+        (tmp_path / "pyproject.toml").write_text(
+            f"[tool.agentchaos]\nwatchdog_seconds = 1\nallow_writes = ['pids', 'stuck']\n{settings}"
+        )
         each = f"each: {{order: [{instructions}]}}\ninstructions: '{{order}}'"
         (tmp_path / "a.chaos.yaml").write_text(f"extends: crash/after-effect\n{each}")
         command = [sys.executable, "-m", "agentchaos", "run", "a.chaos.yaml", "--target", "litterer:run"]
@@ -73,7 +77,7 @@ def test_after_a_crash_a_spin_and_a_death(start, tmp_path, fork):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_after_the_command_is_stopped(start, tmp_path, stop):
     process = start("get stuck")
-    assert eventually((tmp_path / "stuck").exists)
+    assert eventually((tmp_path / "stuck").read_text)
     process.send_signal(stop)
     process.wait()
     assert eventually(lambda: (survivors(tmp_path), os.listdir(tmp_path / "tmp")) == ([], []))

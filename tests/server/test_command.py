@@ -17,6 +17,7 @@ from agentchaos.runner.runner import load_scenarios
 from tests.server.helpers import AGENTCHAOS, ROOT, decided, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"
+WATCHED = "allow_writes = ['.']"
 IMPATIENT = {"watchdog_seconds": 0.4}
 # A child in the group, and a daemon that has left both the group and its parent.
 LITTER = (
@@ -93,7 +94,7 @@ def test_start_up_time_is_not_on_the_clock(play, tmp_path):
 
 def test_the_command_gets_the_job_and_dummy_keys(tmp_path):
     keys = {"OPENAI_API_KEY": "users-own-key-1", "MISTRAL_API_KEY": "users-own-key-2", "PYTHONPATH": "theirs"}
-    run(tmp_path, SIMPLE, "--command", 'env > env; cp "$AGENTCHAOS_JOB" job', environment=keys)
+    run(tmp_path, SIMPLE, "--command", 'env > env; cp "$AGENTCHAOS_JOB" job', environment=keys, settings=WATCHED)
     environment, job = (tmp_path / "env").read_text(), json.loads((tmp_path / "job").read_text())
     assert "users-own-key" not in environment
     assert {"OPENAI_API_KEY=agentchaos-dummy-key", "PYTHONPATH=theirs"} <= set(environment.splitlines())
@@ -119,6 +120,7 @@ def test_no_process_or_port_is_left(play, tmp_path, name, ending, settings, expe
 
 
 def test_ctrl_c_leaves_no_process_or_port(tmp_path):
+    (tmp_path / "pyproject.toml").write_text(f"[tool.agentchaos]\n{WATCHED}")
     arguments = ["run", "provider/hang", "--command", f"{LITTER} touch up; {plain_agent()}"]
     with subprocess.Popen([*AGENTCHAOS, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as cli:
         while cli.poll() is None and not (tmp_path / "up").exists():

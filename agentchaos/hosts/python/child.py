@@ -6,7 +6,8 @@ import random
 import signal
 import ssl
 import sys
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,6 +17,9 @@ from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.errors import describe_error
 from agentchaos.history import AnyEvent, Halted
 from agentchaos.hosts.cleanup import end_with_parent, keep_temporary_files_in
+from agentchaos.hosts.containment.enclosure import Enclosure
+from agentchaos.hosts.containment.inherited import Descriptor, open_again
+from agentchaos.hosts.containment.refusals import Refusals
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.python.fleet import run_fleet
 from agentchaos.hosts.python.preload import watch_first_uses
@@ -28,6 +32,8 @@ from agentchaos.world.interception import enter
 from agentchaos.world.net.block import block_network
 
 EVENTS, FINISHED = "events", "finished"
+COULD_NOT_RECORD = 117
+"""The child's exit status when its history could not be written."""
 _KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
 
@@ -43,12 +49,16 @@ class ChildRun:
     own_modules: list[str]
     """The target's own code, which a restart must run anew."""
     profile: Profile
+    enclosure: Enclosure
+    refusals: Refusals
+    inherited: Collection[Descriptor]
+    """What the import left open."""
 
 
-def import_safely(project: Project, extensions: dict[str, str], seed: str) -> Target:
+def import_safely(project: Project, extensions: dict[str, str], seed: str, refusals: Refusals) -> Target:
     seed_randomness(seed)
     with Patches() as patches:
-        block_network(patches, project.allow_hosts, lambda address: None)
+        block_network(patches, project.allow_hosts, refusals.add)
         for name, file in extensions.items():
             load_file_as(name, file)
         return load_target(project)
@@ -90,18 +100,28 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     end_with_parent(by=_KILL)
     keep_temporary_files_in(run.folder)
-    log = open(run.folder / EVENTS, "ab", buffering=0)  # noqa: SIM115
-    first_uses = watch_first_uses()
+    if warm is None:
+        run.enclosure.adopt_interpreter()
+    else:
+        for descriptor in run.inherited:
+            open_again(descriptor)
+    log = open(run.folder / EVENTS, "ab")  # noqa: SIM115
+    first_uses, new_variables = watch_first_uses(), watch_environment()
 
     def end() -> NoReturn:
-        (run.folder / FINISHED).write_text("\n".join(first_uses()))
+        with _or_give_up():
+            (run.folder / FINISHED).write_text("\n".join(first_uses()))
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
         os._exit(0)
 
     def on_event(event: AnyEvent) -> None:
-        log.write(pickle.dumps(event))
+        with _or_give_up():
+            while new_variables:
+                log.write(pickle.dumps(new_variables.pop()))
+            log.write(pickle.dumps(event))
+            log.flush()
         if isinstance(event, Halted):
             end()
 
@@ -120,6 +140,7 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
             answer_tool=project.answer_tool,
         )
         world.on_event = on_event
+        run.refusals.report_to(world)
         world.on_kill = lambda agent: os.kill(os.getpid(), _KILL)
         seed_randomness(f"{run.seed}/{len(run.past)}")
         patches = Patches()
@@ -133,16 +154,37 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
     end()
 
 
+@contextmanager
+def _or_give_up() -> Iterator[None]:
+    """The agent must not be handed an error of ours, and then be judged on it."""
+    try:
+        yield
+    except OSError:
+        os._exit(COULD_NOT_RECORD)
+
+
+def watch_environment() -> list[dict[str, str]]:
+    """For good. The list gets each variable that is set from now on, since it may be a secret."""
+    variables, put = [], os.putenv
+
+    def put_and_note(name: Any, value: Any) -> None:
+        put(name, value)
+        variables.append({os.fsdecode(name): os.fsdecode(value)})
+
+    os.putenv = put_and_note
+    return variables
+
+
 def _fresh_target(run: ChildRun, warm: Target | None) -> Target:
     """What a module made at import, such as a random run id, does not survive a real crash."""
     seed = f"import/{len(run.past)}"
     if warm is None:
-        return import_safely(run.project, run.extensions, seed)
+        return import_safely(run.project, run.extensions, seed, run.refusals)
     if not run.past:
         return warm
     previous = {name: sys.modules.pop(name) for name in run.own_modules}
     try:
-        return import_safely(run.project, {}, seed)
+        return import_safely(run.project, {}, seed, run.refusals)
     except Exception:  # Say a module that registers itself with a library, which remembers it.
         sys.modules.update(previous)
         return warm

@@ -17,16 +17,29 @@ from typing import Any
 from agentchaos.checks.observation import Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
+from agentchaos.containment import how_to_allow
+from agentchaos.errors import UsageError
 from agentchaos.faults.tool import Bulk
 from agentchaos.history import AnyEvent, Crash, Halted, History
 from agentchaos.hosts.cleanup import leaving_no_process
+from agentchaos.hosts.containment.enclosure import Enclosure
+from agentchaos.hosts.containment.inherited import Descriptor, can_be_forked, open_descriptors
 from agentchaos.hosts.host import Host
-from agentchaos.hosts.python.child import EVENTS, FINISHED, ChildRun, import_safely, run_child, skip_certificates
+from agentchaos.hosts.python.child import (
+    COULD_NOT_RECORD,
+    EVENTS,
+    FINISHED,
+    ChildRun,
+    import_safely,
+    run_child,
+    skip_certificates,
+)
 from agentchaos.hosts.python.preload import is_library, prepare
 from agentchaos.scenario.spec import Scenario
+from agentchaos.secret_values import secrets_among
 from agentchaos.settings import Project
 from agentchaos.world.bulk_text import sentences
-from agentchaos.world.net.block import block_network, real_credentials
+from agentchaos.world.net.block import block_network
 
 _MAX_CRASHES = 25
 _DAY_SECONDS = 86_400
@@ -40,13 +53,20 @@ _FRAMEWORKS = {
 
 
 class ForkHost(Host):
-    def __init__(self, project: Project, extensions: dict[str, str]) -> None:
-        super().__init__(project)
+    def __init__(self, project: Project, extensions: dict[str, str], enclosure: Enclosure | None = None) -> None:
+        super().__init__(project, enclosure)
         self._extensions = extensions
         skip_certificates(project)
         before = set(sys.modules)
-        self._target = import_safely(project, extensions, "import/0")
-        self.secrets |= set(real_credentials().values())  # The target may have loaded a .env file.
+        self._open_before, refusals = open_descriptors(), self.enclosure.refusals
+        try:
+            self._target = import_safely(project, extensions, "import/0", refusals)
+        except UsageError as error:
+            if refused := refusals.take():
+                raise UsageError(f"{error}\nThe import was refused {how_to_allow(refused)}") from None
+            raise
+        self._refused_at_import = refusals.take()
+        self.secrets |= secrets_among(os.environ)  # The target may have loaded more.
         self.offers = self._target.offers | {"python"}
         package = project.target_name.partition(":")[0].partition(".")[0]
         self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
@@ -64,9 +84,19 @@ class ForkHost(Host):
         return self._target.adapt(scenario, self.profile)
 
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
-        return self._play(scenario, seed, folder), Observation(offers=self.offers)
+        inherited = open_descriptors() - self._open_before
+        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
+        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1 and all(map(can_be_forked, inherited))
+        with self.enclosure.fresh_files(after_import=forks):
+            history = self._play(scenario, seed, folder, forks, inherited)
+            history = self.enclosure.unless_out_of_room(history, folder)
+        if (folder / FINISHED).exists():
+            self._warm_up((folder / FINISHED).read_text().split())
+        return history, Observation(offers=self.offers)
 
-    def _play(self, scenario: Scenario, seed: int, folder: Path) -> History:
+    def _play(
+        self, scenario: Scenario, seed: int, folder: Path, forks: bool, inherited: frozenset[Descriptor]
+    ) -> History:
         for fault in scenario.faults:
             if isinstance(fault, Bulk):
                 sentences(fault.locale)
@@ -74,20 +104,29 @@ class ForkHost(Host):
         epoch = (time.time() // _DAY_SECONDS + 1) * _DAY_SECONDS
         events: list[AnyEvent] = []
         (folder / EVENTS).touch()
-        wanted = sys.platform == "linux" if self.project.fork is None else self.project.fork
-        forks = wanted and hasattr(os, "fork") and threading.active_count() == 1
         if not forks and os.name == "posix":
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()
         for _ in range(_MAX_CRASHES):
+            refusals = self.enclosure.refusals.from_now(self._refused_at_import if forks and not events else [])
             run = ChildRun(
-                self.project, self._extensions, data, seed, epoch, folder, events, self._own_modules, self.profile
+                self.project,
+                self._extensions,
+                data,
+                seed,
+                epoch,
+                folder,
+                events,
+                self._own_modules,
+                self.profile,
+                self.enclosure,
+                refusals,
+                inherited,
             )
             with leaving_no_process():
                 halted = self._supervise(run, forks)
-            events = _read_events(folder / EVENTS)
+            events = _read_events(folder / EVENTS, self.secrets)
             if (folder / FINISHED).exists():
-                self._warm_up((folder / FINISHED).read_text().split())
                 return History(events)
             if not (len(events) > len(run.past) and isinstance(events[-1], Crash)):
                 break
@@ -112,6 +151,8 @@ class ForkHost(Host):
                     size, quiet_since = now_size, time.monotonic()
                 elif time.monotonic() - quiet_since > patience:
                     return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
+            if child.exitcode == COULD_NOT_RECORD:
+                return Halted(cause="harness", detail="the history could not be written: is the disk full?")
             return Halted(cause="exit", detail=f"the process ended with status {child.exitcode} and no answer")
         finally:
             with suppress(AttributeError, OSError):
@@ -138,11 +179,15 @@ def _is_own(name: str, package: str) -> bool:
     return file.endswith(".py") and (in_package or not is_library(name))
 
 
-def _read_events(path: Path) -> list[AnyEvent]:
+def _read_events(path: Path, secrets: set[str]) -> list[AnyEvent]:
+    """The log also has the variables that the child set, whose values are added to `secrets`."""
     events = []
     with path.open("rb") as log, suppress(EOFError, pickle.UnpicklingError):
         while True:
-            events.append(pickle.load(log))
+            if isinstance(entry := pickle.load(log), dict):
+                secrets |= secrets_among(entry)
+            else:
+                events.append(entry)
     for seq, event in enumerate(events):
         event.seq = seq
     return events

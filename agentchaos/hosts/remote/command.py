@@ -11,6 +11,7 @@ from agentchaos.errors import UsageError, describe_error
 from agentchaos.faults.tool import Bulk
 from agentchaos.history import Halted, History, ModelRequest
 from agentchaos.hosts.cleanup import leaving_no_process
+from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.host import Host
 from agentchaos.hosts.remote.command_run import CommandRun
 from agentchaos.hosts.remote.rescale import in_real_time
@@ -24,10 +25,10 @@ _MOST_HUNG_STARTS = 2
 
 
 class CommandHost(Host):
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, enclosure: Enclosure) -> None:
         if os.name != "posix":
             raise UsageError("--command needs process groups; on Windows, use WSL or `agentchaos serve`")
-        super().__init__(project)
+        super().__init__(project, enclosure)
         self._hung_starts = 0
         self._has_called_model = False
 
@@ -58,8 +59,10 @@ class CommandHost(Host):
         self.secrets.add(run.app.token)
         on_term = signal.getsignal(signal.SIGTERM)
         try:
-            with leaving_no_process():
+            with self.enclosure.fresh_files(), leaving_no_process():
+                self.enclosure.refusals.from_now([]).report_to(run.app.world)
                 history = asyncio.run(_until_terminated(run))
+                history = self.enclosure.unless_out_of_room(history, folder)
         except asyncio.CancelledError:
             raise SystemExit(1) from None
         except ExceptionGroup as error:

@@ -90,7 +90,9 @@ class CommandRun:
             async with self._starts:
                 job = write_job(self.app, started, self._folder)
                 world.record(started)
-                await process.start(self._project.target_name, command_environment(self.app.url(agent), job))
+                await process.start(
+                    self._project.target_name, command_environment(self.app.url(agent), job, self._project.env)
+                )
                 stack.push_async_callback(process.close)
                 self.app.dead.discard(agent)
                 self._running[agent], self._up[agent] = process, asyncio.Event()

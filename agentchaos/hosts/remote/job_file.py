@@ -47,13 +47,14 @@ def base_urls(url: str) -> dict[str, str]:
     return {name: url + suffix for name, suffix in _BASE_URLS.items()}
 
 
-def command_environment(url: str, job: Path) -> dict[str, str]:
+def command_environment(url: str, job: Path, own: dict[str, str]) -> dict[str, str]:
     """The user's, without their keys, and without what the runner set for its own worker."""
-    environment = os.environ | safe_environment() | base_urls(url)
+    environment = os.environ | safe_environment()
     for name in ("PYTHONPATH", "PYTHONHASHSEED", "AGENTCHAOS_WORKER"):
         environment.pop(name, None)
     if search_path := environment.pop("AGENTCHAOS_USER_PYTHONPATH", ""):
         environment["PYTHONPATH"] = search_path
+    environment |= own | base_urls(url)
     unproxied = ",".join(filter(None, (environment.get("no_proxy") or environment.get("NO_PROXY"), HOST)))
     return environment | {
         "AGENTCHAOS_JOB": str(job),
