@@ -43,7 +43,7 @@ class Run:
         """The job's tools, guarded, and one more that reads results which were too large to show."""
         job = self._job
         offloading = g.Offloading(self._store, max_tokens=job.context_window * 3 // 10, session=job.session_id)
-        journal = g.EffectJournal(self._store, session=self._turn(), keyed=True)
+        journal = g.EffectJournal(self._store, session=job.session_id, turn=self._turn(), keyed=True)
         guarded = [
             g.protect(
                 tool,
@@ -51,9 +51,9 @@ class Run:
                 g.ReportFailure(),
                 *([g.Approval(job.approve)] if tool.__name__ in job.dangerous_tools else []),
                 offloading,
-                g.ResultGate(),
                 g.Retry(),
                 *([journal] if tool.__name__ in job.write_tools else []),
+                g.ResultGate(),
                 breaker,
                 g.ToolTimeout(),
             )

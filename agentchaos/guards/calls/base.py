@@ -47,7 +47,9 @@ class Call:
     """What guards want the model to be told beside the result."""
 
     def told(self, result: Any) -> Any:
-        return "\n".join([as_text(result), *self.notes]) if self.notes else result
+        """The result with the notes, each of which is told once."""
+        notes, self.notes[:] = list(self.notes), []
+        return "\n".join([as_text(result), *notes]) if notes else result
 
     async def sleep(self, seconds: float) -> None:
         if self.blocking:
@@ -137,7 +139,9 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         injected = [name for name, value in arguments.items() if is_injected(hints.get(name), value)]
         call_id = max((call_id_in(hints.get(name), arguments.pop(name)) for name in injected), default="")
         call = Call(function.__name__, arguments, declared_result(signature), takes_key, blocking=blocking, id=call_id)
-        return await chain(guards, invoke)(call)
+        result = await chain(guards, invoke)(call)
+        # A framework hands the result to a model. Any other caller needs it as it is.
+        return call.told(result) if injected else result
 
     def guarded_sync(*args: Any, **kwargs: Any) -> Any:
         return run_blocking(guarded(*args, **kwargs))

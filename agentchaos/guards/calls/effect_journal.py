@@ -24,7 +24,7 @@ from agentchaos.guards.failures import (
 )
 from agentchaos.guards.frameworks import is_control_flow
 from agentchaos.guards.messages import as_text, parse_json
-from agentchaos.guards.scope import current_scope
+from agentchaos.guards.scope import Scope, current_scope
 from agentchaos.guards.storage.shared_state import StoreError
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ class EffectJournal(CallGuard):
     store: Store
     _: KW_ONLY
     session: str | None = None
+    turn: str = ""
+    """With `session`, for a journal that serves one run and needs no `session_scope`."""
     keyed: bool = False
     """The tools accept `idempotency_key=` even though their signatures do not show it."""
     repeatable: bool = False
@@ -62,9 +64,8 @@ class EffectJournal(CallGuard):
     supplies_key = True
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        scope = current_scope(self.session)
-        seen = scope.seen if self.session is None else self._seen
-        records = WriteRecords(self.store, call, scope)
+        scope = self._scope()
+        seen, records = scope.seen, WriteRecords(self.store, call, scope)
         call_id = call.id or uuid.uuid4().hex
         keyed = self.keyed or call.takes_key
 
@@ -123,11 +124,14 @@ class EffectJournal(CallGuard):
 
     async def outcome(self, call: Call) -> WriteRecord:
         """What became of a call that another worker began. It waits while that may be running, and sends nothing."""
-        return await WriteRecords(self.store, call, current_scope(self.session)).read(resending=False)
+        return await WriteRecords(self.store, call, self._scope()).read(resending=False)
 
     def release(self, session: str, tool: str) -> int:
         """Let a tool's writes in doubt be sent anew, once a person has checked them. Returns their number."""
         return release_doubts(self.store, session, tool)
+
+    def _scope(self) -> Scope:
+        return current_scope(None) if self.session is None else Scope(self.session, self.turn, self._seen)
 
     def _note_seen(self, call_id: str, seen: dict[str, None]) -> None:
         if not self.undeclared:
