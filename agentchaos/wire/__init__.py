@@ -14,6 +14,8 @@ _DIALECTS = {
     ("/v1/messages", ":rawPredict", ":streamRawPredict"): ("anthropic.messages", "AnthropicWire"),
     (":generateContent", ":streamGenerateContent"): ("gemini.generate", "GeminiWire"),
     ("/converse", "/converse-stream"): ("bedrock.converse", "BedrockWire"),
+    ("/invoke", "/invoke-with-response-stream"): ("bedrock.invoke", "InvokeWire"),
+    ("/api/chat", "/api/generate"): ("ollama", "OllamaWire"),
 }
 
 

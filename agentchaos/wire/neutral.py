@@ -38,6 +38,17 @@ class Problem:
     """Which of the provider's real wordings to use, modulo how many it has."""
 
 
+class Clearing(NamedTuple):
+    """The provider blanks older tool results once a request is past the trigger."""
+
+    trigger: int
+    unit: str
+    """`input_tokens` or `tool_uses`."""
+    keep: int
+    spared_tools: tuple[str, ...] = ()
+    least_tokens: int = 0
+
+
 @dataclass(slots=True)
 class Conversation:
     model: str = ""
@@ -49,6 +60,13 @@ class Conversation:
     output_schema: Mapping[str, Any] | None = None
     """The JSON Schema that the answer must fit; empty for any JSON object."""
     stream: bool = False
+    truncates_at: float | None = None
+    """Past this many tokens, or past the window, the provider drops the oldest messages."""
+    clearing: Clearing | None = None
+    compacts_at: int | None = None
+    """Past this many tokens the provider would write a summary of its own."""
+    wants_summary: bool = False
+    """The request asks the provider for that summary now, and for nothing else."""
     flaw: Problem | None = None
     """Why the provider would reject this request."""
     private: dict[str, Any] = field(default_factory=dict)
@@ -99,6 +117,10 @@ class Wire(ABC):
     @abstractmethod
     def serves(self, path: str) -> bool:
         """Whether a POST to this URL path (no query) is a model request in this dialect."""
+
+    def recognises(self, body: bytes) -> bool:
+        """For a path that other dialects or other services use too."""
+        return True
 
     @abstractmethod
     def read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:

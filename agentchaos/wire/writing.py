@@ -61,7 +61,7 @@ class ErrorTable(NamedTuple):
         return variant(self.others[problem.kind], problem)
 
 
-def parse_object(text: str, *, partial: bool = False) -> dict[str, Any] | None:
+def parse_object(text: str | bytes, *, partial: bool = False) -> dict[str, Any] | None:
     """The JSON object in `text`; with `partial`, the members that were complete where it breaks off."""
     try:
         value = from_json(text, allow_inf_nan=False, allow_partial=partial)

@@ -68,7 +68,7 @@ class AnthropicWire(JsonWire):
         if conversation.stream:
             return event_stream(_events(conversation, reply), headers)
         content = [block for block, _ in _blocks(conversation, reply)]
-        body = {**_begun(conversation, reply), "content": content, **_ending(reply)}
+        body = {**_begun(conversation, reply), "content": content, **_ending(conversation, reply)}
         body["usage"]["output_tokens"] = reply.output_tokens
         return json_response(200, body, headers)
 
@@ -115,19 +115,24 @@ def _begun(conversation: Conversation, reply: WireReply) -> Json:
     }
 
 
-def _ending(reply: WireReply) -> Json:
+def _ending(conversation: Conversation, reply: WireReply) -> Json:
     ending: Json = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
     if reply.finish == "refusal":
         details = {"type": "refusal", "category": None, "explanation": None}
         ending.update(stop_reason="refusal", stop_details=details)
     elif reply.finish != "stop":
         ending["stop_reason"] = "max_tokens"
+    elif conversation.wants_summary:
+        ending["stop_reason"] = "compaction"
     return ending
 
 
 def _blocks(conversation: Conversation, reply: WireReply) -> list[tuple[Json, str]]:
     """Each content block, with the text that streams it."""
     blocks: list[tuple[Json, str]] = []
+    if conversation.wants_summary:
+        summary = {"type": "compaction", "content": reply.text, "signature": reply.id}
+        return [(summary, reply.text)] if reply.text and reply.finish == "stop" else []
     if (thinking := conversation.private.get("thinking")) and (reply.text or reply.calls):
         blocks.append((thinking, thinking["thinking"]))
     if reply.text:
@@ -142,6 +147,8 @@ def _blocks(conversation: Conversation, reply: WireReply) -> list[tuple[Json, st
 def _unroll(block: Json, text: str) -> tuple[Json, list[Json]]:
     """A block as it starts, and the deltas that fill it."""
     kind = block["type"]
+    if kind == "compaction":
+        return {**block, "content": None}, [{"type": "compaction_delta", "content": text}]
     if kind == "tool_use":
         fragments = ["", *pieces(text)]
         return {**block, "input": {}}, [{"type": "input_json_delta", "partial_json": item} for item in fragments]
@@ -165,7 +172,10 @@ def _events(conversation: Conversation, reply: WireReply) -> list[bytes]:
             events.append(named_event("content_block_stop", index=index))
     if reply.finish != "cut":
         usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
-        events += named_event("message_delta", delta=_ending(reply), usage=usage), named_event("message_stop")
+        events += (
+            named_event("message_delta", delta=_ending(conversation, reply), usage=usage),
+            named_event("message_stop"),
+        )
     elif reply.error:
         events.append(named_event("error", error=_describe(conversation, reply.error)[1]))
     return events

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from agentchaos.message import WireCall, WireMessage
+from agentchaos.wire.anthropic.context_edits import read_context_edits
 from agentchaos.wire.anthropic.models import BLANK_TEXT, check_model_rules
 from agentchaos.wire.anthropic.thinking import Retained, read_thinking
 from agentchaos.wire.anthropic.tools import read_tools
@@ -41,7 +42,9 @@ def read_request(conversation: Conversation, request: Json) -> None:
                 reject(conversation, f"{setting}: Extra inputs are not permitted")
     conversation.private["betas"] += str(request.get("anthropic_beta", ""))
     history.check_pairing()
-    check_model_rules(conversation)
+    read_context_edits(conversation, request)
+    if not conversation.wants_summary:
+        check_model_rules(conversation)
     read_thinking(conversation, request, history.thinking)
 
 
@@ -134,6 +137,12 @@ class _MessageReader:
                 self.thinking.append((len(messages), f"messages.{index}.content.{number}", block))
             elif kind in ("image", "document", "search_result"):
                 texts.append(_block_text(block, f"messages.{index}.content.{number}"))
+            elif kind == "compaction" and block.get("content"):
+                # It stands in for all that came before, and the model reads it as it would a user's words.
+                summary = WireMessage("user", required(block["content"], str, "messages.content.compaction"))
+                messages[:] = [*(message for message in messages[:1] if message.role == "system"), summary]
+                self.thinking.clear()
+                has_results = len(blocks) == 1
             elif kind in ("tool_addition", "tool_removal"):
                 self.tool_changes.append(block)
             elif kind in ("tool_use", "tool_result") or type(kind) is not str:

@@ -3,56 +3,16 @@
 import re
 from base64 import b64decode
 from collections.abc import Mapping
-from struct import pack
 from urllib.parse import unquote
-from zlib import crc32
-
-from pydantic_core import to_json
 
 from agentchaos.wire.anthropic.messages import AnthropicWire
-from agentchaos.wire.bedrock.request import FROM_MODEL, read_request
+from agentchaos.wire.bedrock.request import read_request
+from agentchaos.wire.bedrock.shared import error_frame, error_response, event_frame, frame_stream
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Response, WireReply
 from agentchaos.wire.reading import Json, JsonWire, Unreadable, optional, required
-from agentchaos.wire.writing import ErrorTable, json_response, parse_object, pieces
+from agentchaos.wire.writing import json_response, parse_object, pieces
 
 _PATH = re.compile(r"/model/(.+)/converse(-stream)?$")
-_STRING_HEADER = 7
-_FRAME_OVERHEAD_BYTES = 16
-# Bedrock passes on the words of whichever model it hosts.
-_OVERFLOW_WORDINGS = (
-    "Input is too long for requested model.",
-    FROM_MODEL + "prompt is too long: {tokens} tokens > {window} maximum",
-    FROM_MODEL + "Input Tokens Exceeded: Number of input tokens exceeds maximum length. "
-    "Please update the input to try again.",
-    FROM_MODEL + "This model's maximum context length is {window} tokens. Please reduce the length of the prompt.",
-)
-_OTHER_ERRORS = {
-    "rate-limit": [
-        (429, "ThrottlingException", "Too many tokens, please wait before trying again."),
-        (429, "ThrottlingException", "Too many requests, please wait before trying again."),
-    ],
-    "quota": [(429, "ThrottlingException", "Too many tokens per day, please wait before trying again.")],
-    "overloaded": [(503, "ServiceUnavailableException", "Bedrock is unable to process your request.")],
-    "server-error": [(500, "InternalServerException", "The server encountered an internal error.")],
-    "auth": [
-        (403, "AccessDeniedException", "You don't have access to the model with the specified model ID."),
-        (403, "UnrecognizedClientException", "The security token included in the request is invalid."),
-    ],
-}
-_ERRORS = ErrorTable("ValidationException", _OVERFLOW_WORDINGS, _OTHER_ERRORS)
-
-
-def _frame(kind: str, name: str, payload: Json) -> bytes:
-    """One message of AWS's binary event stream. `kind` is `event` or `exception`."""
-    fields = {f":{kind}-type": name, ":content-type": "application/json", ":message-type": kind}
-    headers = b"".join(
-        pack("B", len(key)) + key.encode() + pack(">BH", _STRING_HEADER, len(value)) + value.encode()
-        for key, value in fields.items()
-    )
-    body = to_json(payload)
-    prelude = pack(">II", _FRAME_OVERHEAD_BYTES + len(headers) + len(body), len(headers))
-    message = prelude + pack(">I", crc32(prelude)) + headers + body
-    return message + pack(">I", crc32(message))
 
 
 class BedrockWire(JsonWire):
@@ -79,7 +39,7 @@ class BedrockWire(JsonWire):
     def write(self, conversation: Conversation, reply: WireReply) -> Response:
         headers = {"x-amzn-requestid": reply.id}
         if conversation.stream:
-            return Response(200, {"content-type": "application/vnd.amazon.eventstream", **headers}, _events(reply))
+            return frame_stream(_events(reply), headers)
         content: list[Json] = [{"text": reply.text}] if reply.text else []
         stop_reason = _stop_reason(reply)
         if reply.finish == "stop" and any(parse_object(call.arguments or "{}") is None for call in reply.calls):
@@ -92,10 +52,7 @@ class BedrockWire(JsonWire):
         return json_response(200, {"output": output, "stopReason": stop_reason, **_metadata(reply)}, headers)
 
     def write_problem(self, conversation: Conversation, problem: Problem) -> Response:
-        """Bedrock never says how long to wait."""
-        status, exception, message = _ERRORS.describe(problem)
-        headers = {"x-amzn-requestid": "error", "x-amzn-errortype": exception}
-        return json_response(status, {"message": message}, headers)
+        return error_response(problem)
 
 
 def _read_native_body(conversation: Conversation, invocation: Json, recall: Recall) -> None:
@@ -129,18 +86,17 @@ def _events(reply: WireReply) -> list[bytes]:
         deltas = [{"toolUse": {"input": piece}} for piece in pieces(call.arguments)]
         blocks.append(({"toolUse": {"toolUseId": call.id, "name": call.name}}, deltas))
 
-    events = [] if reply.fails_at_once else [_frame("event", "messageStart", {"role": "assistant"})]
+    events = [] if reply.fails_at_once else [event_frame("messageStart", {"role": "assistant"})]
     for index, (start, deltas) in enumerate(blocks):
         place = {"contentBlockIndex": index}
         if start:
-            events.append(_frame("event", "contentBlockStart", {**place, "start": start}))
-        events += (_frame("event", "contentBlockDelta", {**place, "delta": delta}) for delta in deltas)
+            events.append(event_frame("contentBlockStart", {**place, "start": start}))
+        events += (event_frame("contentBlockDelta", {**place, "delta": delta}) for delta in deltas)
         if reply.finish != "cut" or index < len(blocks) - 1:
-            events.append(_frame("event", "contentBlockStop", place))
+            events.append(event_frame("contentBlockStop", place))
     if reply.finish != "cut":
-        events.append(_frame("event", "messageStop", {"stopReason": _stop_reason(reply)}))
-        events.append(_frame("event", "metadata", _metadata(reply)))
+        events.append(event_frame("messageStop", {"stopReason": _stop_reason(reply)}))
+        events.append(event_frame("metadata", _metadata(reply)))
     elif reply.error:
-        _, exception, message = _ERRORS.describe(reply.error)
-        events.append(_frame("exception", exception[0].lower() + exception[1:], {"message": message}))
+        events.append(error_frame(reply.error))
     return events

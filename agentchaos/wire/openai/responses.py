@@ -1,12 +1,13 @@
 """The OpenAI Responses API."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from agentchaos.wire.neutral import Conversation, Problem, Recall, Response, WireReply
 from agentchaos.wire.openai import shared
 from agentchaos.wire.openai.responses_request import ITEM_NOT_FOUND, NOT_STORED, STORED, read_history
 from agentchaos.wire.openai.responses_tools import read_choice, read_tools
-from agentchaos.wire.reading import Json, optional, reject
+from agentchaos.wire.reading import Json, objects, optional, reject
 from agentchaos.wire.writing import event_stream, json_response, named_event, parse_object, pieces
 
 _Event = tuple[str, Json]
@@ -30,6 +31,11 @@ class ResponsesWire(shared.OpenAIWire):
         read_choice(conversation, request)
         text_settings = optional(request.get("text"), dict, "text")
         shared.read_output_format(conversation, text_settings.get("format"), "text.format")
+        if request.get("truncation") == "auto":
+            conversation.truncates_at = math.inf
+        for edit in objects(request.get("context_management"), "context_management"):
+            if edit.get("type") == "compaction":
+                conversation.compacts_at = optional(edit.get("compact_threshold"), int, "compact_threshold") or 10**9
         conversation.private["echo"] = {key: request[key] for key in _ECHOED if request.get(key) is not None}
 
     def write(self, conversation: Conversation, reply: WireReply) -> Response:
