@@ -18,6 +18,8 @@ _TRANSPORTS = {
     "httpx": "httpx_transport",
     "httpx2": "httpx_transport",
     "aiohttp": "aiohttp_transport",
+    "lm15.transports": "lm15_transport",
+    "dspy._vendor.lm15.transports": "lm15_transport",
     "urllib3": "urllib3_transport",
     "urllib.request": "urllib_transport",
 }

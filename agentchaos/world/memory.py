@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentchaos.history import (
+    EMBEDDING,
     AnyEvent,
     Crash,
     Effect,
@@ -79,7 +80,7 @@ class Memory:
         agent = self.agents[event.agent]
         match event:
             case ModelRequest():
-                agent.requests += 1
+                agent.requests += event.role != EMBEDDING
                 for message in event.added:
                     if message.role in ("user", "system"):
                         agent.first_said.setdefault(message.text, event.seq)

@@ -15,6 +15,8 @@ from agentchaos.world.model.decisions import Decision, FakeModel
 from agentchaos.world.model.purpose import Purpose
 from agentchaos.world.model.reply_format import phrase_answer, phrase_calls
 from agentchaos.world.model_faults import Attempt, apply_faults
+from agentchaos.world.provider_context import shorten_as_asked
+from agentchaos.world.side_services import serve_side_request
 from agentchaos.world.tokens import count_tokens, fixed_tokens, message_tokens
 from agentchaos.world.world import World
 
@@ -50,7 +52,10 @@ class Provider:
         if request.method != "POST":
             return None
         wire = find_wire(request.path)
-        return self._owning_errors(self._exchange(wire, request, agent)) if wire else self._count(request)
+        if wire and wire.recognises(request.body):
+            return self._owning_errors(self._exchange(wire, request, agent))
+        exchange = self._count(request) or serve_side_request(self._world, request, agent or 0)
+        return exchange and self._owning_errors(exchange)
 
     def _owning_errors(self, exchange: HttpExchange) -> HttpExchange:
         try:
@@ -63,6 +68,7 @@ class Provider:
     def _exchange(self, wire: Wire, request: HttpRequest, agent: int | None) -> HttpExchange:
         world = self._world
         conversation = wire.read(request.path, request.headers, request.body, self._recall)
+        shorten_as_asked(conversation, world.scenario.context_window, self._offer_tokens(conversation))
         for watcher in world.on_request:
             watcher(conversation)
         asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))

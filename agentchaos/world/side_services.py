@@ -3,9 +3,11 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from urllib.parse import urlsplit
 from zlib import crc32
 
+from agentchaos.clock.scheduler import Halt
 from agentchaos.faults.base import ModelTurn
 from agentchaos.history import EMBEDDING, ModelError, ModelReply, ModelRequest
 from agentchaos.text import words
@@ -25,22 +27,20 @@ _IN_COMMON = 0.8
 """The similarity of texts that share no word. It is high, so that a threshold does not leave a search empty."""
 
 
-def serve_side_request(world: World, request: HttpRequest, agent: int | None) -> HttpExchange | None:
-    body = parse_object(request.body) if request.method == "POST" else None
+def serve_side_request(world: World, request: HttpRequest, agent: int) -> HttpExchange | None:
+    body = parse_object(request.body)
     if body is None:
         return None
     if wire := find_wire(errors_path(request.path) or ""):
         try:
-            return world.owning_errors(_embed(world, wire, request, read_embedding(request.path, body), agent or 0))
+            return _embed(world, wire, request, read_embedding(request.path, body), agent)
         except Unreadable as error:
             if "model" in body:
                 return _answer(400, {"error": {"message": f"Invalid '{error.where}': expected {error.expected}."}})
     if request.path.endswith("/api/show") and ("model" in body or "name" in body):
         details = {"general.architecture": "llama", "llama.context_length": world.scenario.context_window}
-        return _answer(
-            200, {"model_info": details, "capabilities": ["completion", "tools"], "template": "{{ .Tools }}"}
-        )
-    return _refuse_unspoken(world, request, body, agent or 0)
+        return _answer(200, {"model_info": details, "capabilities": ["completion", "tools"]})
+    return None
 
 
 def vector(text: str, size: int) -> list[float]:
@@ -59,6 +59,10 @@ def _embed(world: World, wire: Wire, request: HttpRequest, wanted: EmbeddingRequ
     asked.role = EMBEDDING
     # An index may take hundreds of requests, which are no steps of the agent's. They are recorded only under fire.
     if any(takes(fault, asked) for fault in world.scenario.faults):
+        failures = sum(times for (_, whose), times in world.memory.firings.items() if whose == agent)
+        if failures > world.max_requests:
+            world.halt("fuse", f"was still going after {failures:,} failed requests", agent)
+            raise Halt("the fuse has blown")
         world.record(asked)
         turn = ModelTurn("", [], "aside")
         apply_faults(world, turn, asked, step_number=0)
@@ -69,11 +73,14 @@ def _embed(world: World, wire: Wire, request: HttpRequest, wanted: EmbeddingRequ
     yield from _answer(200, wanted.write(vectors, sum(map(count_tokens, wanted.texts))))
 
 
-def _refuse_unspoken(world: World, request: HttpRequest, body: Json, agent: int) -> HttpExchange | None:
+def refuse_unspoken(
+    world: World, may_reach: Callable[[str, int], bool], request: HttpRequest, agent: int | None
+) -> HttpExchange | None:
     """Left to the network block, it would be met with advice to let a test reach a real model."""
+    body, agent = parse_object(request.body) or {}, agent or 0
     in_path, url = _MODEL_IN_PATH.search(request.path), urlsplit(str(request.url))
-    model = in_path[1] if in_path else body.keys() & _MODEL_INPUTS and body.get("model")
-    if type(model) is not str or world.may_reach(url.hostname, url.port or (80 if url.scheme == "http" else 443)):
+    model = in_path[1] if in_path and body else body.keys() & _MODEL_INPUTS and body.get("model")
+    if type(model) is not str or may_reach(url.hostname or "", url.port or (80 if url.scheme == "http" else 443)):
         return None
     world.admit(asked := _side_request(request, "", model, agent))
     why = (

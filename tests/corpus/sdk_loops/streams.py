@@ -32,12 +32,13 @@ def _streamed(client, flaw, **request):
 
 
 def _ask(providers, flaw, **request):
-    for url, model in providers:
-        try:
-            return _streamed(openai.OpenAI(base_url=url), flaw, model=model, **request)
-        except openai.InternalServerError:
-            if url == providers[-1][0]:
-                raise
+    (url, model), *spare = providers
+    try:
+        return _streamed(openai.OpenAI(base_url=url), flaw, model=model, **request)
+    except openai.InternalServerError:
+        if not spare:
+            raise
+        return _ask(spare, flaw, **request)
 
 
 def _work(job, flaw, providers):
@@ -61,7 +62,10 @@ def _work(job, flaw, providers):
 
 def _agent(flaw=None, providers=PROVIDERS):
     def agent(job):
-        screen = [{"role": "system", "content": "Note any abuse in this message."}, {"role": "user", "content": job.task}]
+        screen = [
+            {"role": "system", "content": "Note any abuse in this message."},
+            {"role": "user", "content": job.task},
+        ]
         _ask(providers[:1] if flaw == "lone screen" else providers, None, messages=screen)
         if flaw == "starts again":
             try:
