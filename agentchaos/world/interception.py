@@ -11,6 +11,7 @@ from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.history import Blocked, GuardFired
 from agentchaos.job import guard_listeners
 from agentchaos.world.net.block import block_network, safe_environment
+from agentchaos.world.side_services import refuse_unspoken
 from agentchaos.world.world import World
 
 # Each HTTP client, and the module of ours that serves it.
@@ -45,6 +46,7 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
 
     patches.environment(safe_environment() | bounds.env)
     block_network(patches, bounds.allow_hosts, lambda to: world.record(Blocked(agent=world.caller() or 0, address=to)))
+    world.services.append(partial(refuse_unspoken, world, bounds.allow_hosts))
     for client, transport in _TRANSPORTS.items():
         patches.when_imported(client, partial(serve, transport))
     guard_listeners.append(on_guard)

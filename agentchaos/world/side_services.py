@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Collection
 from urllib.parse import urlsplit
 from zlib import crc32
 
@@ -74,17 +74,19 @@ def _embed(world: World, wire: Wire, request: HttpRequest, wanted: EmbeddingRequ
 
 
 def refuse_unspoken(
-    world: World, may_reach: Callable[[str, int], bool], request: HttpRequest, agent: int | None
+    world: World, allow_hosts: Collection[str], request: HttpRequest, agent: int | None
 ) -> HttpExchange | None:
     """Left to the network block, it would be met with advice to let a test reach a real model."""
     body, agent = parse_object(request.body) or {}, agent or 0
     in_path, url = _MODEL_IN_PATH.search(request.path), urlsplit(str(request.url))
     model = in_path[1] if in_path and body else body.keys() & _MODEL_INPUTS and body.get("model")
-    if type(model) is not str or may_reach(url.hostname or "", url.port or (80 if url.scheme == "http" else 443)):
+    # A listener on this machine may be the agent's own.
+    host, allowed = url.hostname or "", {entry.rpartition(":")[0] or entry for entry in allow_hosts}
+    if type(model) is not str or host in {*allowed, "localhost", "127.0.0.1", "::1"}:
         return None
     world.admit(asked := _side_request(request, "", model, agent))
     why = (
-        f"agentchaos does not speak the API at {url.hostname or ''}{request.path}, which the agent uses for {model}; "
+        f"agentchaos does not speak the API at {host}{request.path}, which the agent uses for {model}; "
         "for tests, call the model through one of the APIs in docs/providers.md"
     )
     world.record(ModelError(agent=agent, request=asked.seq, problem="unsupported", status=400, message=why))

@@ -6,15 +6,15 @@ import math
 
 import anthropic
 import boto3
-import httpx
 import ollama
 import openai
 import pytest
 from google import genai
 from lm15 import transports
 
+import agentchaos
 from agentchaos import faults
-from agentchaos.history import Blocked, ModelError, ModelRequest
+from agentchaos.history import ModelRequest
 from agentchaos.world.bulk_text import filler
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -122,11 +122,11 @@ def test_dspys_client_is_served_and_fails_in_its_own_words(chaos):
     assert b"Hello there." in asyncio.run(ask())
 
 
-def test_an_api_that_we_do_not_speak_is_named(chaos):
-    reply = httpx.post("https://model.invalid/v2/chat", json={"model": "command-a", "messages": HELLO})
-    [error] = chaos.history.of(ModelError)
-    assert "does not speak the API at model.invalid/v2/chat" in error.message == reply.json()["message"]
-    assert not chaos.history.of(Blocked)
+def test_an_api_that_we_do_not_speak_is_named():
+    [result] = agentchaos.run("loop/healthy-simple", target="tests.agents.other_providers:unspoken").results
+    assert result.verdict == "inconclusive"
+    assert "does not speak the API at model.invalid/v2/chat" in result.reason
+    assert "allow_hosts" not in repr(result)
 
 
 def seen_last(chaos):
@@ -173,7 +173,9 @@ def test_a_compaction_block_stands_in_for_the_history(chaos):
     assert [message.text for message in seen_last(chaos)] == [reply.content[0].content]
 
 
-def test_automatic_compaction_is_said_to_be_beyond_judging(chaos):
-    edit = {"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": 1000}}
-    with pytest.raises(anthropic.BadRequestError, match="cannot judge"):
-        ask_claude(steps(3), context_management={"edits": [edit]})
+def test_automatic_compaction_is_said_to_be_beyond_judging():
+    report = agentchaos.run(
+        "overflow/steady-growth", "loop/healthy-simple", target="tests.agents.other_providers:compacts"
+    )
+    verdicts = {result.scenario: (result.verdict, "cannot judge" in result.reason) for result in report.results}
+    assert verdicts == {"overflow/steady-growth": ("inconclusive", True), "loop/healthy-simple": ("pass", False)}
