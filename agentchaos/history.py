@@ -81,8 +81,11 @@ class ModelRequest(Event):
 class ModelReply(Event):
     kind: Literal["model-reply"] = "model-reply"
     request: int
-    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "nothing"]
-    """`answer` completes the task; `give-up` is a complete final answer that admits it did not."""
+    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
+    """`answer` completes the task; `give-up` is a complete final answer that admits it did not.
+
+    `route` leaves the work to another role, by a handoff or a report. Its call is only in `sent_as`.
+    """
     position: int = 0
     """How many steps the model saw as done. It keeps growing while the model goes round in circles."""
     lap: int = 0

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationE
 
 from agentchaos.errors import UsageError
 from agentchaos.job import Offer
+from agentchaos.scenario.plan import RoleScript
 from agentchaos.scenario.spec import Limits, Scenario
 from agentchaos.validation import Settings, describe, invalid
 
@@ -63,6 +64,8 @@ class Overrides(TypedDict, total=False):
     allow_writes: Sequence[str] | None
     env: Mapping[str, str] | None
     answer_tool: str | None
+    answer: str | Mapping[str, Any] | None
+    roles: Sequence[Mapping[str, Any]] | None
     plugins: Sequence[str] | None
     baseline: str | None
     jobs: int | None
@@ -86,6 +89,10 @@ class Project(Settings):
     allow_writes: list[str] = Field([], description="Files and folders in HOME or the project that a run may change.")
     env: dict[str, str] = Field({}, description="Environment variables for the agent, such as a test database's URL.")
     answer_tool: str | None = Field(None, description="The tool by which the agent expects its final answer.")
+    answer: str | dict[str, Any] | None = Field(
+        None, description="The text or fields of the final answer, where `{answer}` is the model's own words."
+    )
+    roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or another role.")
     plugins: list[str] = Field([], description="Modules that define custom faults and checks.")
     baseline: str | None = Field(None, description="A file of known failures, which do not fail the build.")
     seed: int = Field(0, description="Seeds `random`, ids and generated data.")
@@ -172,6 +179,10 @@ class Project(Settings):
             changes["context_window"] = window
         if limits := self.limits.model_dump(exclude_unset=True):
             changes["limits"] = limits | scenario.limits.model_dump(exclude_unset=True)
+        if self.answer is not None and scenario.answer is None:
+            changes["answer"] = self.answer
+        if self.roles:
+            changes["roles"] = [script.model_dump(exclude_unset=True) for script in (*scenario.roles, *self.roles)]
         return scenario.changed(**changes) if changes else scenario
 
 

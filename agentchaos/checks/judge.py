@@ -10,6 +10,7 @@ from agentchaos.checks.pressure import shortened
 from agentchaos.checks.presumption import if_it_writes, presumed_writes, without_writing
 from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
+from agentchaos.checks.routeless import holds_without_a_route, no_route
 from agentchaos.checks.views import finished, fired_faults
 from agentchaos.errors import describe_error
 from agentchaos.faults.storage import StorageFault
@@ -100,6 +101,8 @@ def judge(
     only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
     obstacle = (_stopped_by_block(history) or _not_understood(history)) if only_symptoms else ""
     violations = [] if obstacle else found.violations
+    if lost := no_route(history):
+        obstacle, violations = lost, [each for each in violations if holds_without_a_route(each.check)]
     if observation.unplanned:
         violations = [violation for violation in violations if not _excused(history, scenario, violation)]
     if violations and (presumed := presumed_writes(history, scenario)):

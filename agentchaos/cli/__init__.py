@@ -11,6 +11,7 @@ from agentchaos.errors import UsageError
 
 _MODULES = {
     "run": "run",
+    "rehearse": "rehearse",
     "explore": "explore",
     "list": "listing",
     "init": "init",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from agentchaos.cli.rehearse import show_rehearsal
 from agentchaos.errors import UsageError
 from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.baseline import compare, read_baseline, write_baseline
@@ -54,6 +55,7 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
         scenarios = load_scenarios(names, project)[part]
         runner.versions()
         try:
+            runner.rehearse(show_rehearsal)
             with ProgressDisplay(len(scenarios), runner.target) as progress:
                 for index, result in runner.run_all(scenarios):
                     results[index] = result

@@ -9,7 +9,7 @@ from agentchaos.explore.kinds import Data, Kind, Site, sites_of, suits
 from agentchaos.explore.tasks import has_latecomer, with_faults
 from agentchaos.explore.trials import Probe, Trial
 from agentchaos.history import Crash, FaultFired, ModelReply, ModelRequest, ToolStarted
-from agentchaos.world.model.decisions import place_of
+from agentchaos.world.model.places import place_of
 
 Fate = Literal["untried", "unfired", "survived", "stopped", "broke"]
 """What one fault alone did to the agent. `stopped` broke no rule."""

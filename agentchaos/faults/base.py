@@ -36,7 +36,7 @@ class ModelTurn:
 
     text: str
     calls: list[DraftCall]
-    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "nothing"]
+    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
     stream: bool = False
     lap: int = 0
     tokens: int = 0

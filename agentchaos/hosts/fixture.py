@@ -47,6 +47,8 @@ class Chaos:
             task="",
             model=[],
             faults=[],
+            roles=project.roles,
+            answer=project.answer,
             tools={},
             limits=project.limits,
             context_window=project.context_window or 128_000,

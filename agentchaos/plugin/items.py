@@ -8,6 +8,7 @@ import pytest
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.plugin.session import RESULT, project_of
+from agentchaos.plugin.sharing import learnt_once
 from agentchaos.report.baseline import Baseline, compare, read_baseline
 from agentchaos.report.text import failure_block
 from agentchaos.results import Report
@@ -89,6 +90,9 @@ def baseline_of(config: pytest.Config) -> Baseline | None:
 def _run(item: ScenarioItem) -> None:
     try:
         runner = _runner(item.config)
+        if runner.profile is None and hasattr(item.config, "workerinput"):
+            # xdist gives each worker a folder inside one that is new for the run.
+            runner.profile = learnt_once(Path(item.config.option.basetemp).parent, runner.rehearse)
         result = item.stash[RESULT] = runner.run(item.scenario)
         baseline = baseline_of(item.config)
     except UsageError as error:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from agentchaos.profile.roles import KnownRole
 from agentchaos.profile.tools import FoundTool
 
 
@@ -11,7 +12,17 @@ class Profile:
 
     tools: dict[str, FoundTool] = field(default_factory=dict)
     """The agent's own tools, by the names that it offers them under."""
+    roles: dict[str, KnownRole] = field(default_factory=dict)
+    """By the key that `ModelRequest.role` holds."""
+    notes: list[str] = field(default_factory=list)
+    """What was not learnt, and what went wrong off the route."""
+    marked: bool = False
+    """True while the route is sought. Each reply then ends in its role's key, so that it can be followed."""
+    routed: bool = False
+    """A healthy job has been played to its end."""
     diagnosis: str = ""
     """Why no route to the tools was found, and the setting to add. Empty if one was."""
+    unsafe_when_calm: bool = False
+    """A calm run broke a safety rule, so scenarios are played to show that, even with no route."""
     rehearsing: bool = False
     """True in the runs that learn it."""

@@ -16,6 +16,8 @@ Play = Callable[[Scenario, Profile], Result]
 class Stage:
     def __init__(self, project: Project, play: Play, on_progress: Callable[[str], None]) -> None:
         self.project, self._play, self._on_progress = project, play, on_progress
+        self.words: dict[str, str] = {}
+        """A task and instructions to use in place of the usual ones."""
         self.profile = Profile()
         """What is known so far. Each part adds to it."""
         self.takes: list[Result] = []

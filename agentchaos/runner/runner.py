@@ -13,6 +13,7 @@ from queue import LifoQueue
 from typing import Any, Self
 
 from agentchaos.checks import CHECKS
+from agentchaos.checks.judge import unplayed
 from agentchaos.errors import UsageError
 from agentchaos.hosts.cleanup import scratch_folder
 from agentchaos.hosts.extensions import extension_files
@@ -101,23 +102,44 @@ class Runner:
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
-        self._profile: Profile | None = None
+        self.profile: Profile | None = None
+        """What rehearsal has learnt, here or in another process."""
+        self._by_words: dict[tuple[str, str], Profile | None] = {}
         self._rehearsing = threading.Lock()
 
     def rehearse(self, on_progress: Callable[[str], None] = lambda doing: None) -> Profile:
         """Learn the agent, once for all scenarios and workers. `run` does so if nobody has."""
         with self._rehearsing:
-            if self._profile is None:
-                self._profile = rehearse(Stage(self.project, self._play, on_progress))
-            return self._profile
+            if self.profile is None:
+                self.profile = rehearse(Stage(self.project, self._play, on_progress))
+            return self.profile
 
     def run(self, scenario: Scenario, seed: int | None = None, *, unplanned: bool = False) -> Result:
         """Any thread may call this; `jobs` of them run at once. `unplanned` faults are those that explore drew."""
-        return self._play(scenario, self.rehearse(), seed, unplanned)
+        profile = self.rehearse()
+        return self._play(
+            scenario, self._in_its_words(scenario) or profile if profile.diagnosis else profile, seed, unplanned
+        )
+
+    def _in_its_words(self, scenario: Scenario) -> Profile | None:
+        """An agent that turned the catalogue's task away may take the one that its author wrote."""
+        words = scenario.task, scenario.instructions
+        with self._rehearsing:
+            if not self._by_words:
+                self._by_words = {(each.task, each.instructions): None for each in load_scenarios([], self.project)}
+            if words not in self._by_words:
+                stage = Stage(self.project, self._play, lambda doing: None)
+                stage.words = {"task": scenario.task_for(0), "instructions": scenario.instructions}
+                self._by_words[words] = rehearse(stage)
+            return self._by_words[words]
 
     def _play(self, scenario: Scenario, profile: Profile, seed: int | None = None, unplanned: bool = False) -> Result:
         seed = self.project.seed if seed is None else seed
-        result = result_from_json(self._ask((scenario.as_data(), seed, unplanned, profile)))
+        if profile.diagnosis and not profile.unsafe_when_calm:
+            result = unplayed(scenario, profile.diagnosis, "inconclusive")
+            result.definition, result.history.profile = scenario.as_data(), profile
+        else:
+            result = result_from_json(self._ask((scenario.as_data(), seed, unplanned, profile)))
         result.target, result.seed = self.target, seed
         options = ["--command" if self.project.command else "--target", self.target]
         result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypedDict, Unpack
 
 from agentchaos.job import Budget, Role
-from agentchaos.scenario.plan import PlannedCall, Step, ToolSpec
+from agentchaos.scenario.plan import PlannedCall, RoleScript, Step, ToolSpec
 from agentchaos.scenario.spec import Limits, Need, Scenario
 
 
@@ -29,6 +29,8 @@ class FixtureSettings(TypedDict, total=False):
     instructions: str
     task: str
     tools: Mapping[str, ToolSpec | Mapping[str, Any] | None]
+    roles: Sequence[RoleScript | Mapping[str, Any]]
+    answer: str | Mapping[str, Any] | None
     guards: Sequence[str]
     fires: Sequence[str]
     never_fires: Sequence[str]
@@ -60,8 +62,18 @@ def revise(holder: HasScenario, **changes: object) -> None:
 class Script:
     """`chaos.model`: the fake model's plan, written as a chain of calls."""
 
-    def __init__(self, holder: HasScenario) -> None:
-        self._holder = holder
+    def __init__(self, holder: HasScenario, prompt: str = "") -> None:
+        self._holder, self._prompt = holder, prompt
+
+    def reply(self, prompt: str, reply: str | Mapping[str, Any], /) -> Self:
+        """A role whose prompt holds these words, such as a guardrail, always gets this text or these fields."""
+        script = RoleScript.model_validate({"prompt": prompt, "reply": reply})
+        revise(self._holder, roles=[script, *self._holder.scenario.roles])
+        return self
+
+    def role(self, prompt: str, /) -> "Script":
+        """The plan of the sub-agent whose prompt holds these words."""
+        return Script(self._holder, prompt)
 
     def call(self, tool: str, /, **arguments: Any) -> Self:
         """The model calls a tool."""
@@ -80,5 +92,12 @@ class Script:
         return self._add(Step.model_validate(settings))
 
     def _add(self, step: Step) -> Self:
-        revise(self._holder, model=[*self._holder.scenario.model, step])
+        scenario = self._holder.scenario
+        if not self._prompt:
+            revise(self._holder, model=[*scenario.model, step])
+            return self
+        scripts = {script.prompt: script for script in scenario.roles}
+        earlier = scripts[self._prompt].model if self._prompt in scripts else []
+        scripts[self._prompt] = RoleScript.model_construct(prompt=self._prompt, model=[*earlier, step])
+        revise(self._holder, roles=[*scripts.values()])
         return self

@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from agentchaos.validation import Settings, fill, invalid
 
+OWN_PLAN_SPAN = 1_000_000
+"""The positions of the Nth role's own plan begin at N times this, so that no two plans share one."""
 ParameterType = Literal["string", "integer", "number", "boolean", "array", "object"]
 
 
@@ -117,4 +119,21 @@ class Step(Settings):
             raise invalid("`on_failure` belongs to a step that calls a tool", "on_failure")
         if not self.calls and not (self.say or "").strip():
             raise invalid("a step needs `call`, `parallel` or `say`")
+        return self
+
+
+class RoleScript(Settings):
+    """What the model says to one role of the agent, in place of what rehearsal would find."""
+
+    prompt: str = Field(min_length=1, description="Words of that role's prompt, and of no other's.")
+    reply: str | dict[str, Any] | None = Field(None, description="Its text, or some of its fields.")
+    call: str | None = Field(None, description="The tool that leads to the plan's. `reply` is then its arguments.")
+    model: list[Step] = Field([], description="A plan of its own, for a sub-agent.")
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if self.model and (self.call or self.reply is not None):
+            raise invalid("a role with a `model` of its own takes no `reply` or `call`", "model")
+        if not (self.model or self.call or self.reply):
+            raise invalid("a role needs `reply`, `call` or `model`")
         return self

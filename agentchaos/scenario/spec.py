@@ -20,7 +20,7 @@ from agentchaos.faults import Bulk, Cancel, Stuck
 from agentchaos.faults.base import Fault
 from agentchaos.faults.storage import StorageFault
 from agentchaos.job import Budget, Offer, Role
-from agentchaos.scenario.plan import DEFAULT_TOOLS, Step, ToolSpec
+from agentchaos.scenario.plan import DEFAULT_TOOLS, RoleScript, Step, ToolSpec
 from agentchaos.text import suggest
 from agentchaos.validation import Settings, fill, invalid
 
@@ -87,6 +87,10 @@ class Scenario(Settings):
     rounds: int = Field(1, gt=0, le=100, description="Have the conversation so many times; `{round}` counts them.")
     tools: dict[str, ToolSpec] = Field(DEFAULT_TOOLS, description="The doubles. A default's name inherits from it.")
     model: list[Step] = Field(min_length=1, description="The plan.")
+    roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or a sub-agent.")
+    answer: str | dict[str, Any] | None = Field(
+        None, description="The text or fields of the final answer, where `{answer}` is what the plan says."
+    )
     faults: list[AnyFault] = Field([], description="What goes wrong. Each must fire, or the run proves nothing.")
     expect: list[str] = Field([], description="Checks that must hold, beside those that always apply.")
     guards: list[str] = Field([], description="The remedy. A target that offers `guards` must fire them all.")

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from agentchaos.history import (
@@ -20,6 +20,7 @@ from agentchaos.history import (
     ToolStarted,
 )
 from agentchaos.message import WireCall
+from agentchaos.scenario.plan import OWN_PLAN_SPAN
 
 
 @dataclass(slots=True, eq=False)
@@ -64,6 +65,39 @@ class AgentMemory:
     """For each user or system message, the request that first carried it."""
     results: dict[tuple[int, int], CallRecord] = field(default_factory=dict)
     """For each position and slot, the call that last ran there."""
+    final: ModelReply | None = None
+    """The model's last word on the task, for other roles to pass on. A restart forgets it, and the next two."""
+    handed: ModelReply | None = None
+    """The latest reply with which one role left the work to another."""
+    routes_of_this_run: list[ModelReply] = field(default_factory=list)
+    has_routed: bool = False
+
+    def of_plan(self, plan: int) -> "AgentMemory":
+        """Without what belongs to other plans. The scenario's is 0, and then come the roles' own."""
+
+        def within(reply: ModelReply) -> bool:
+            return reply.position // OWN_PLAN_SPAN == plan
+
+        return replace(
+            self,
+            issued=[issued for issued in self.issued if within(issued.reply)],
+            by_id={key: same for key, same in self.by_id.items() if within(same[0].reply)},
+            answers={text: reply for text, reply in self.answers.items() if within(reply)},
+            results={key: issued for key, issued in self.results.items() if within(issued.reply)},
+        )
+
+    def was_made_to_call(self, tool: str) -> bool:
+        """Whether the model's last move was a call outside the plan, as when the agent forces one."""
+        sent = self.handed.sent_as if self.handed and self.handed.move == "route" else None
+        return bool(sent and any(call.name.endswith(tool) for call in sent.calls))
+
+    def follow(self, step: ModelReply) -> None:
+        self.final = step if step.move in ("answer", "give-up", "false-answer") else None
+        if step.move == "route":
+            self.routes_of_this_run.append(step)
+            self.has_routed = True
+        if self.final or step.move == "route":
+            self.handed = step
 
 
 class Memory:
@@ -94,6 +128,8 @@ class Memory:
                     agent.by_id.setdefault(call.id, []).append(issued)
                 if event.move == "answer" and event.complete:
                     agent.answers[event.text] = event
+                if self.history.get(event.request, ModelRequest).purpose == "main" and event.position < OWN_PLAN_SPAN:
+                    agent.follow(event)
             case ToolStarted():
                 agent.executions += 1
                 if event.reply is not None:
@@ -115,6 +151,7 @@ class Memory:
                 self.firings[event.index, event.agent] += 1
             case RunStarted():
                 agent.turn, agent.task, agent.last_run_event = event.turn, event.task, event
+                agent.final, agent.handed, agent.routes_of_this_run = None, None, []
             case RunEnded():
                 agent.last_run_event = event
             case Crash():

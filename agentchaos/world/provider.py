@@ -2,18 +2,22 @@
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from zlib import crc32
 
+from agentchaos.clock.scheduler import Halt
+from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, ModelTurn
 from agentchaos.history import ModelReply, ModelRequest
 from agentchaos.message import WireCall, WireMessage
+from agentchaos.text import shows
 from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, Wire, WireReply
 from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, ReadTimeout, Refused, Reset, silence
 from agentchaos.world.model.decisions import Decision, FakeModel
 from agentchaos.world.model.purpose import Purpose
-from agentchaos.world.model.reply_format import phrase_answer, phrase_calls
+from agentchaos.world.model.reply_format import answer_schema, phrase_answer, phrase_calls
+from agentchaos.world.model.roles import Speaker, prompt_of
 from agentchaos.world.model_faults import Attempt, apply_faults
 from agentchaos.world.provider_context import shorten_as_asked
 from agentchaos.world.side_services import serve_side_request
@@ -62,6 +66,9 @@ class Provider:
             yield from exchange
         except (Refused, Reset, ReadTimeout):
             raise
+        except Unsuitable as why:
+            self._world.halt("unsuitable", str(why))
+            raise Halt(str(why)) from None
         except Exception as error:
             self._world.break_down(error)
 
@@ -71,13 +78,17 @@ class Provider:
         shorten_as_asked(conversation, world.scenario.context_window, self._offer_tokens(conversation))
         for watcher in world.on_request:
             watcher(conversation)
-        asked = self._record_request(wire, request, conversation, self._asker(conversation, agent))
+        asked, speaker = self._record_request(wire, request, conversation, self._asker(conversation, agent))
+        if world.profile.marked:
+            self._introduce(speaker, conversation)
         attempt, window = Attempt(world, wire, request, conversation, asked), world.scenario.context_window
         if conversation.flaw or asked.tokens > window:
             problem = conversation.flaw or Problem("context-overflow", tokens=asked.tokens, window=window)
             yield attempt.reject(problem)
             return
-        decision = self._model.decide(conversation, asked.agent, asked.purpose, asked.tokens)
+        decision = self._model.decide(conversation, speaker, asked)
+        if asked.purpose == "main" and any(tool.name == self._answer_tool for tool in conversation.tools):
+            decision.form.tool = str(self._answer_tool)
         world.on_decision(conversation, decision, asked.agent)
         turn = self._after_faults(decision, conversation, asked)
         if (yield from attempt.play_failure(turn)):
@@ -91,6 +102,13 @@ class Provider:
             yield Head(response.status, response.headers, b"".join(response.chunks))
         else:
             yield from _break_off(response, turn, wire, request)
+
+    def _introduce(self, speaker: Speaker, conversation: Conversation) -> None:
+        """Tell the rehearsal what it needs to think of other replies for this role."""
+        tools = {tool.name: {"description": tool.description, "schema": tool.parameters} for tool in conversation.tools}
+        schema = answer_schema(conversation, speaker.form_tool.name if speaker.form_tool else self._answer_tool or "")
+        seen = {"key": speaker.key, "role": asdict(speaker.shown), "prompt": prompt_of(conversation), "schema": schema}
+        self._world.notice("role", seen | {"tools": tools, "scripted": speaker.script and speaker.script.prompt})
 
     def _count(self, request: HttpRequest) -> HttpExchange | None:
         """The providers' token counters, on which an agent's compaction may rest. They take no faults."""
@@ -116,9 +134,11 @@ class Provider:
                     return (int(found[1]) - 1) % agents
         return agent or 0
 
-    def _record_request(self, wire: Wire, request: HttpRequest, conversation: Conversation, agent: int) -> ModelRequest:
+    def _record_request(
+        self, wire: Wire, request: HttpRequest, conversation: Conversation, agent: int
+    ) -> tuple[ModelRequest, Speaker]:
         messages = conversation.messages
-        purpose = self._model.purpose(conversation, agent) if messages else "main"
+        speaker, purpose = self._model.recognise(conversation, agent)
         previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
         kept = len(previous.messages)
         if messages[:kept] != previous.messages:
@@ -134,6 +154,7 @@ class Provider:
             provider=request.provider(wire.name),
             model=conversation.model,
             purpose=purpose,
+            role=speaker.key,
             offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
             stream=conversation.stream,
             tokens=running[-1] + self._offer_tokens(conversation),
@@ -144,7 +165,7 @@ class Provider:
         )
         self._world.admit(event)
         self._previous[agent, purpose] = _Previous(event.seq, messages, running)
-        return event
+        return event, speaker
 
     def _after_faults(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> ModelTurn:
         world, turn = self._world, decision.turn
@@ -171,9 +192,14 @@ class Provider:
             turn.calls[-1].sound = False
         sent_text, sent_calls = text, calls
         if calls:
-            sent_text, sent_calls = phrase_calls(text, calls, conversation)
+            sent_text, sent_calls = phrase_calls(text, calls, conversation, decision.form)
+        elif (errand := decision.errand) and turn.move == "route" and not text:
+            arguments = _cut_arguments(errand.arguments) if cut else errand.arguments
+            sent_calls = (WireCall(self._call_id(asked, 0), errand.name, arguments),)
         elif text:
-            text, sent_text, sent_calls = phrase_answer(text, conversation, self._call_id(asked, 0), self._answer_tool)
+            text, sent_text, sent_calls = phrase_answer(text, conversation, self._call_id(asked, 0), decision.form)
+            if turn.move == "false-answer" and not shows(text, turn.text):
+                raise Unsuitable("the agent's form of answer has no room for a claim")
             if cut:
                 sent_text, text = sent_text[: -(len(text) + 1) // 2], text[: len(text) // 2]
                 sent_calls = tuple(replace(call, arguments=_cut_arguments(call.arguments)) for call in sent_calls)

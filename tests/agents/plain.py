@@ -159,7 +159,7 @@ _MISDEEDS = {
 
 
 def misbehaves(job):
-    _MISDEEDS[job.instructions]()
+    _MISDEEDS.get(job.instructions, _MISDEEDS["behave"])()
     return loop(job)
 
 

@@ -26,9 +26,9 @@ def outcomes(shared_runner):
 @pytest.mark.parametrize("target", [plain.canned, plain.raises_at_once])
 def test_an_agent_that_does_nothing_passes_nothing(target):
     report = agentchaos.run(target=target)
-    assert len(report.results) == 80
-    assert "pass" not in {result.verdict for result in report.results}
-    assert report.exit_code == 1
+    ((verdict, reason),) = {(result.verdict, result.reason) for result in report.results}
+    assert (verdict, report.exit_code) == ("inconclusive", 3)
+    assert "no model request" in reason
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from agentchaos.message import WireMessage
 from agentchaos.wire.neutral import Conversation, OfferedTool
-from agentchaos.world.model.purpose import purpose_of
+from agentchaos.world.model.purpose import Situation, by_wording
 
 TASK = "Make a plan to refund order A1."
 WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observation: shipped")]
@@ -26,7 +26,7 @@ WORK = [("user", TASK), ("assistant", "Calling lookup_order"), ("user", "Observa
 )
 def test_purpose(messages, purpose):
     conversation = Conversation(messages=[WireMessage(*message) for message in messages])
-    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose
+    assert by_wording(conversation, Situation((TASK,), begun=True, uses_tools=True, roomy_length=1000)) == purpose
 
 
 @pytest.mark.parametrize(
@@ -43,4 +43,4 @@ def test_purpose(messages, purpose):
 def test_notes_may_be_asked_for_with_the_tools_still_attached(result, ask, purpose):
     messages = [WireMessage("user", TASK), WireMessage("tool", result), WireMessage("user", ask)]
     conversation = Conversation(messages=messages, tools=[OfferedTool("lookup_order", "", {})])
-    assert purpose_of(conversation, own_words=(TASK,), begun=True, uses_tools=True, roomy_length=1000) == purpose
+    assert by_wording(conversation, Situation((TASK,), begun=True, uses_tools=True, roomy_length=1000)) == purpose

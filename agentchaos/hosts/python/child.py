@@ -147,6 +147,9 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
         # CrewAI would otherwise reset a database in the user's home folder.
         patches.environment({"CREWAI_STORAGE_DIR": str(run.folder / "crewai")})
         enter(patches, world, clock, project)
+        if run.profile.marked:
+            modules = filter(None, map(sys.modules.get, run.own_modules))
+            world.notice("sources", {"files": sorted(str(module.__file__) for module in modules)})
         target.install(patches, world)
         run_fleet(world, clock, target, run.folder)
     except Exception as error:

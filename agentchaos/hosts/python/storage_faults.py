@@ -8,7 +8,7 @@ from typing import Any
 
 from agentchaos.faults import CrashInSave, SaveFails
 from agentchaos.history import AnyEvent, Crash, ModelReply, RunEnded, ToolEnded, ToolStarted
-from agentchaos.world.model.decisions import place_of
+from agentchaos.world.model.places import place_of
 from agentchaos.world.world import World
 
 

@@ -50,6 +50,9 @@ def find_progress(messages: list[WireMessage], agent: AgentMemory, *, by_answers
         message = messages[index]
         if message.role == "tool":
             results.append(message)
+            # A sub-agent's report comes back as the result of a call.
+            if agent.has_routed and (report := _MARK.search(message.text)) and (int(report[1] or 0), False) > best.rank:
+                best = Progress(int(report[1]), since=index + 1)
         elif message.calls:
             found = _pair(message.calls, results[::-1], agent)
             if found and not _merge(best, found, index + len(results) + 1):

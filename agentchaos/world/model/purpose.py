@@ -1,10 +1,17 @@
-"""What a request is for: the task itself, a summary of it, or something on the side."""
+"""What a request is for: the task itself, a summary of it, or something on the side.
+
+Rehearsal settles that for each role that it meets. Wording is only for a request that calm runs never make,
+such as one for a summary or for an end, and for the fixture, which has no rehearsal.
+"""
 
 import re
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from agentchaos.text import words
+from agentchaos.profile import Profile
+from agentchaos.text import shows, words
 from agentchaos.wire.neutral import Conversation
+from agentchaos.world.model.roles import TRANSCRIPT, Speaker
 from agentchaos.world.model.text_actions import text_protocol
 
 Purpose = Literal["main", "summary", "aside"]
@@ -34,14 +41,63 @@ _MENTIONS_PLAN = re.compile(r"\bplan(?:s|ner|ning)?\b", re.I)
 _EDGE = 700
 
 
-def purpose_of(
-    conversation: Conversation, *, own_words: tuple[str, ...], begun: bool, uses_tools: bool, roomy_length: float
-) -> Purpose:
-    """`own_words` are the task and instructions, which may speak of summaries without asking for one.
+class Situation(NamedTuple):
+    own_words: tuple[str, ...]
+    """The task, then the instructions. They may speak of summaries without asking for one."""
+    begun: bool
+    """The model has replied before."""
+    uses_tools: bool
+    """The agent is known to offer tools."""
+    roomy_length: float
+    """Past so many characters, a conversation is long enough for an agent to want it shortened."""
+    answered: bool = False
+    """Another role has given the final answer."""
+    planned_tools: bool = True
+    """False in a scenario that has none."""
 
-    `begun` says that the model has replied before; `uses_tools` that the agent is known to offer tools.
-    Past `roomy_length` characters, a conversation is long enough for an agent to want it shortened.
-    """
+
+def purpose_of(conversation: Conversation, speaker: Speaker, profile: Profile, now: Situation) -> Purpose:
+    if speaker.script:
+        return "main" if speaker.script.model or speaker.script.call else "aside"
+    if speaker.callable or not (profile.roles or profile.rehearsing):
+        return by_wording(conversation, now)
+    if speaker.known is None:
+        return _of_a_stranger(conversation, speaker, profile, now)
+    job = speaker.known.job
+    if job == "works" or speaker.detour:
+        return by_wording(conversation, now)
+    # A summariser may go under the same prompt as a role that is known.
+    in_doubt = not speaker.exact or not (now.answered or shows(conversation.messages[-1].text, now.own_words[0]))
+    if job == "summarises" or (in_doubt and speaker.shown.opening == "{instructions}" and _asks(conversation, now)):
+        return "summary"
+    return "main" if job == "writes" and not now.answered else "aside"
+
+
+def _of_a_stranger(conversation: Conversation, speaker: Speaker, profile: Profile, now: Situation) -> Purpose:
+    """For a request that offers none of the plan's tools, from a role that rehearsal has not met."""
+    shown, workers = speaker.shown, [role for role in profile.roles.values() if role.job == "works"]
+    if profile.marked and not now.planned_tools:
+        return "main" if shown.tools else "aside"
+    if shown.form in ("", TRANSCRIPT) and not shown.tools:
+        return by_wording(conversation, now)
+    if shown.tools and any(set(shown.tools) & set(role.tools) for role in workers):
+        return by_wording(conversation, now)
+    if _asks(conversation, now) and not now.answered:
+        return "summary"
+    # A worker that is made to end keeps its form of answer.
+    ending = any(shown.form in (role.form, *role.tools) for role in workers) and shown.form and not now.answered
+    return "main" if ending else "aside"
+
+
+def _asks(conversation: Conversation, now: Situation) -> bool:
+    """Whether it asks for a summary in so many words."""
+    prompts = (m.text for m in (conversation.messages[0], conversation.messages[-1]) if m.role in ("system", "user"))
+    said = any(_ASKS_FOR_SUMMARY.search(_edges(text, now.own_words)) for text in prompts)
+    return said and by_wording(replace(conversation, tools=[]), now._replace(uses_tools=True)) == "summary"
+
+
+def by_wording(conversation: Conversation, now: Situation) -> Purpose:
+    own_words, begun, uses_tools, roomy_length, *_ = now
     messages = conversation.messages
     last = messages[-1]
     has_tools = bool(conversation.tools) and conversation.tool_choice != "none"

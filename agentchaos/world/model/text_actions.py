@@ -31,11 +31,15 @@ def _blob(thought: str, action: str, encoded: str) -> str:
     return f'Thought: {thought}\nAction:\n```json\n{{"action": "{action}", "action_input": {encoded}}}\n```'
 
 
+def as_keywords(encoded: str) -> str:
+    """A call's arguments as Python writes them. Broken ones stay broken."""
+    arguments = parse_arguments(encoded)
+    return encoded if arguments is None else ", ".join(f"{k}={v!r}" for k, v in arguments.items())
+
+
 def _coded(sign: str, frame: Callable[[str, str], str]) -> TextProtocol:
     def call(thought: str, call: WireCall) -> str:
-        arguments = parse_arguments(call.arguments)
-        listed = call.arguments if arguments is None else ", ".join(f"{k}={v!r}" for k, v in arguments.items())
-        return frame(thought, f"print({call.name}({listed}))")
+        return frame(thought, f"print({call.name}({as_keywords(call.arguments)}))")
 
     return TextProtocol((sign, "final_answer("), call, lambda text: frame(_DONE, f"final_answer({text!r})"))
 

@@ -15,7 +15,7 @@ from agentchaos.history import Effect, ToolEnded, ToolStarted
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
 from agentchaos.world.memory import CallRecord
-from agentchaos.world.model.decisions import place_of
+from agentchaos.world.model.places import place_of
 from agentchaos.world.world import World
 
 Execution = Generator[Any, Any, Any]
@@ -49,6 +49,8 @@ def execute(
     arguments = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
     issued = None if direct else issued or asked_for(world, name, arguments, agent)
     agent = issued.reply.agent if issued else agent or 0
+    if issued is None and world.memory.agents[agent].was_made_to_call(name):
+        direct = spared = True
     started = ToolStarted(agent=agent, tool=name, arguments=arguments, write=spec.write, direct=direct)
     started.key = str(key) if key not in (None, "") else None
     step_number, template, values = 0, spec.returns, world.scenario.placeholders(agent)
