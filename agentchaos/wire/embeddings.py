@@ -4,7 +4,7 @@ import re
 from base64 import b64encode
 from collections.abc import Callable
 from struct import pack
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, required
 
@@ -102,8 +102,7 @@ def _bedrock(model: str, request: Json) -> EmbeddingRequest:
 
 def _texts(given: object) -> list[str]:
     """A text may come as the numbers of its tokens."""
-    several = type(given) is list and not (given and type(given[0]) is int)
-    items = given if several and type(given) is list else [given]
+    items: list[Any] = given if type(given) is list and not (given and type(given[0]) is int) else [given]
     if not items or not all(type(item) in (str, list) and item for item in items):
         raise Unreadable("input", "a text that is not empty, or an array of them")
     return [item if type(item) is str else " ".join(map(str, item)) for item in items]

@@ -81,7 +81,7 @@ class OpenAIWire(JsonWire):
     def describe(self, conversation: Conversation, problem: Problem) -> tuple[int, Json]:
         """The status and the error object, which streams carry too."""
         param = None
-        if problem.kind == "malformed":
+        if problem.kind in ("malformed", "unsupported"):
             status, kind, code, message = 400, _INVALID, problem.code, problem.message
             param = problem.param
         elif problem.kind == "context-overflow":

@@ -1,0 +1,36 @@
+"""Which libraries an agent is built on: those that a request to the model passes through."""
+
+import sys
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from traceback import walk_stack
+
+from agentchaos.world.interception import HTTP_CLIENTS
+from agentchaos.world.world import World
+
+
+def notice_libraries(world: World) -> None:
+    """Tell a rehearsal their versions, the outermost first."""
+    files = []
+    for frame, _ in walk_stack(sys._getframe()):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in sys.stdlib_module_names and package not in ("agentchaos", *HTTP_CLIENTS):
+            files.append(frame.f_code.co_filename)
+    world.notice("libraries", dict(filter(None, map(_installed_by, reversed(files)))))
+
+
+@cache
+def _installed_by(file: str) -> tuple[str, str] | None:
+    """By the file and not its package, since several distributions may share one of those."""
+    path = Path(file)
+    folder = next((each for each in path.parents if each.name.endswith("-packages")), None)
+    if folder is None:
+        return None
+    entry = f"\n{path.relative_to(folder).as_posix()},"
+    return next(((each.name, each.version) for each, record in _records(folder) if entry in record), None)
+
+
+@cache
+def _records(folder: Path) -> list[tuple[metadata.Distribution, str]]:
+    return [(each, f"\n{each.read_text('RECORD')}") for each in metadata.distributions(path=[str(folder)])]
