@@ -88,7 +88,7 @@ class Agent:
             await transcript.save(guards.checkpoint)
             role = toolbox.role
             system = f"{self.instructions}\n\n{role.instructions}".strip() if role else self.instructions
-            reply = await models.next_reply(system, toolbox.specs())
+            reply = await models.next_reply(system, toolbox.specs)
 
             if calls := reply.calls:
                 if guards.dispatch:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import NoReturn
@@ -24,6 +25,8 @@ from agentchaos.loop.transcript import Transcript
 
 _MAX_REJECTIONS = 3
 _SHRINK = 0.8
+_FULL_SHARE = 0.95
+_LEAST_PREVIEW_TOKENS = 60
 # An error inside a stream has no status or 200, and gateways moderate with 403.
 _ABOUT_CONTENT = (None, 200, 400, 403, 422, 451)
 _UNAVAILABLE = "Sorry, I cannot answer right now. Please try again later."
@@ -69,10 +72,13 @@ class ModelCalls:
             turn = self._transcript.turn
             budget.check(tokens=turn.tokens, usd=turn.usd, seconds=time.monotonic() - self._started)
 
-    async def next_reply(self, system: str, tools: list[ToolDefinition]) -> Reply:
+    async def next_reply(self, system: str, offer: Callable[[], list[ToolDefinition]]) -> Reply:
         transcript, rejections = self._transcript, 0
-        fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=dict))
         while True:
+            tools = offer()
+            fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=dict))
+            if await self._set_aside_latest(fixed):
+                continue
             await self._compact(fixed)
             try:
                 reply = await self._ask(self._model, Request(system, transcript.messages, tools))
@@ -86,6 +92,28 @@ class ModelCalls:
             else:
                 self._learn_token_scale(reply.input_tokens, fixed + total_tokens(transcript.messages))
                 return reply
+
+    async def _set_aside_latest(self, fixed_tokens: int) -> bool:
+        """Compaction keeps the latest results, so those that cannot all fit are offloaded. Whether any was."""
+        offloading, messages = self._guards.offloading, self._transcript.messages
+        room = _FULL_SHARE * self.window - fixed_tokens
+        if not offloading or total_tokens(messages) <= room:
+            return False
+        asked = max((index for index, message in enumerate(messages) if message.role == "assistant"), default=0)
+        results = {index: message for index, message in enumerate(messages) if index > asked and message.role == "tool"}
+        room -= total_tokens(m for index, m in enumerate(messages) if index == asked or m.role in ("user", "facts"))
+        if not results or total_tokens(results.values()) <= room:
+            return False
+        index, largest = max(results.items(), key=lambda result: result[1].tokens)
+        share = max(int(room / len(results) / 2), _LEAST_PREVIEW_TOKENS)
+        if largest.tokens <= 2 * share:
+            return False
+
+        async def result(call: Call) -> str:
+            return largest.text
+
+        self._transcript.set_aside(index, await replace(offloading, max_tokens=share).around(Call("a batch"), result))
+        return True
 
     async def _compact(self, fixed_tokens: int) -> None:
         if not (compaction := self._guards.compaction):

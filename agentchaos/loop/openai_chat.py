@@ -38,7 +38,7 @@ class OpenAIChat(OpenAIModel):
         encoded = {"role": "assistant", "content": message.text, **kept.get("message", {})}
         if message.calls:
             if "deepseek" in self.name.lower():  # It wants the field even on another model's calls.
-                encoded.setdefault("reasoning_content", "")
+                encoded.setdefault("reasoning_content", " ")
             extras = kept.get("calls") or [{}] * len(message.calls)
             if not kept and "gemini" in self.name:
                 extras = [_UNSIGNED, *extras[1:]]

@@ -89,6 +89,10 @@ class Transcript:
     def add_usage(self, tokens: int, usd: float) -> None:
         self._add("usage", tokens, usd)
 
+    def set_aside(self, index: int, preview: str) -> None:
+        """Show only a preview of the result at this place among the messages."""
+        self._add("aside", index, preview)
+
     def cut(self, cut: Shortening) -> None:
         self._add("cut", cut.dropped, [(message.role, message.text) for message in cut.carried])
 
@@ -155,6 +159,11 @@ class Transcript:
                 self.turn.model_calls += 1
                 self.turn.tokens += tokens
                 self.turn.usd += usd
+            case "aside", index, preview:
+                whole, self.messages[index] = self.messages[index], replace(self.messages[index], text=preview)
+                self._unanswered = [self.messages[index] if each is whole else each for each in self._unanswered]
+                # The toolbox offers its reader once an exchange holds a reference.
+                self.exchanges.append(Exchange("", "", preview, whole.failed))
             case "cut", dropped, carried:
                 self.messages[:dropped] = [Message(*message) for message in carried]
             case _:

@@ -70,6 +70,18 @@ def test_half_a_character_is_replaced_whoever_sends_it():
     assert model.last_seen == ["thanks ?", "", '{"a?": "b?"}']
 
 
+def test_results_that_together_do_not_fit_are_set_aside():
+    def page() -> str:
+        return "lamp " * 200
+
+    too_long = Refusal(400, "prompt is too long")
+    agent = Agent(model := Scripted(calls(*["page"] * 12), too_long, "Done."), tools=[page])
+    assert agent.run_sync("Read.", session="s") == "Done."
+    assert "read_result(reference=" in model.last_seen[2]
+    assert model.last_seen[-1] == page()
+    assert [tool.name for tool in model.requests[-1].tools] == ["page", "read_result"]
+
+
 def test_figures_are_not_counted_as_prose():
     rows = "".join(f"{n},{n * 7.31:.2f},{n % 9}\n" for n in range(1000))
     assert g.count_tokens(rows) > 2 * len(rows) / 4
