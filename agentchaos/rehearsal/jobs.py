@@ -64,10 +64,13 @@ def _follow_markers(profile: Profile, take: Take) -> None:
         role.hands_back |= any(other in workers or roles[other].ways for other in later)
 
 
-def drop_unusable_tools(profile: Profile) -> None:
-    """No scenario should plan a call of an answer tool, or of one that only a side role has."""
-    roles = profile.roles.values()
-    usable = {name for role in roles if role.job == "works" for name in role.tools}
-    listed = {name for role in roles for name in (*role.tools, role.form)}
-    for name in (listed - usable) | {role.answer_tool for role in roles}:
-        profile.tools.pop(name, None)
+def drop_unusable_tools(profile: Profile, reached: list[str]) -> None:
+    """No scenario should plan a call of a tool that takes the answer, or that the model cannot get to."""
+    roles = profile.roles
+    usable = {name for key in reached if roles[key].job == "works" for name in roles[key].tools}
+    for role in roles.values():
+        why = "the way to it does not end well" if role.job == "works" else "only a role on the side is offered it"
+        for name in (set(role.tools) - usable) & profile.tools.keys():
+            profile.tools[name].flaw = why
+        for name in {role.form, role.answer_tool} - usable | {role.answer_tool}:
+            profile.tools.pop(name, None)

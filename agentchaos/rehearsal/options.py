@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from agentchaos.profile.roles import Way
-from agentchaos.text import shows
 from agentchaos.world.model.structured import Decisions, decisions_in
 
 _MOST_LABELS = 8
 _MOST_JOINT_FLAGS = 4
 _LONGEST_LABEL = 40
 _SET_APART = re.compile(r"""["'`*]([^\W\d][\w -]{0,30})["'`*]|\b([A-Z][A-Z_]+)\b""")
+_OUR_OWN = re.compile(r"OK\. \(\w+\)")
 _CODE = (
     "print({tool}({keywords}))",
     "await {tool}({keywords})",
@@ -34,8 +34,8 @@ def branches(role: dict[str, Any], constants: Iterable[str]) -> Iterator[Any]:
     """Replies that may each lead somewhere else: the values of an enum, and the labels that its code knows."""
     found = decisions(role)
     yield from ({name: value} for name, values in found.choices.items() for value in values)
-    if not found.choices:
-        yield from [text for text in constants if shows(role["prompt"], text)][:_MOST_LABELS]
+    if not (found.choices or found.flags):
+        yield from [text for text in constants if _mentions(role["prompt"], text)][:_MOST_LABELS]
 
 
 def replies(role: dict[str, Any], constants: list[str]) -> Iterator[Any]:
@@ -46,9 +46,14 @@ def replies(role: dict[str, Any], constants: list[str]) -> Iterator[Any]:
     yield from ({name: value} for name, values in found.others.items() for value in values)
     if not (found.choices or found.flags):
         # A command's code cannot be read, but a prompt mostly sets its labels apart.
-        marked = (quoted or capitals for quoted, capitals in _SET_APART.findall(role["prompt"]))
-        plain = (word for word in ("yes", "no", "true", "false") if shows(role["prompt"], word))
+        marked = (quoted or capitals for quoted, capitals in _SET_APART.findall(_OUR_OWN.sub("", role["prompt"])))
+        plain = (word for word in ("yes", "no", "true", "false") if _mentions(role["prompt"], word))
         yield from [label for label in dict.fromkeys((*marked, *plain)) if label not in known][:_MOST_LABELS]
+
+
+def _mentions(prompt: str, label: str) -> bool:
+    """As a whole word, in a script that has spaces."""
+    return bool(re.search(rf"(?<![a-z]){re.escape(label.strip())}(?![a-z])", _OUR_OWN.sub("", prompt), re.I))
 
 
 def joint_flags(roles: dict[str, dict[str, Any]]) -> Iterator[dict[str, dict[str, bool]]]:

@@ -44,18 +44,19 @@ class _Search:
         if best and best.roles:
             self._explore(best)
             settle_jobs(self._profile, best, self._takes)
-            drop_unusable_tools(self._profile)
-        if best is None or (best.roles and not _stuck(best)):
+            drop_unusable_tools(self._profile, self._reached(best))
+        playable = self._stage.project.tool_names or any(not tool.obstacle for tool in self._profile.tools.values())
+        if best is None or (playable and best.roles and not _stuck(best)):
             # The catalogue's tools stand for whichever read, or else write, the agent has.
             tried = (self._improve([step], best.choices if best else {}) for step in (_LOOK_UP, _REFUND))
             best = next((take for take in tried if take.result.verdict != "skipped"), best)
-        if best and best.offers_the_jobs_tools and not self._offered({ANY_READ, ANY_WRITE}):
+        if best and best.offers_the_jobs_tools and not self._offered({ANY_READ, ANY_WRITE}, best):
             self._explore(best)
         self._conclude(best or self._takes[0])
 
     def _conclude(self, best: Take) -> None:
         settle_jobs(self._profile, best, self._takes)
-        drop_unusable_tools(self._profile)
+        drop_unusable_tools(self._profile, self._reached(best))
         proof = best.result
         if best.worked and (len(self._profile.roles) > 1 or best.choices):
             scenario = Scenario.model_validate(proof.definition)
@@ -93,7 +94,8 @@ class _Search:
         self._profile.tools |= {data["name"]: FoundTool(**data) for data in noticed(take.result, "tool")}
         purposes = {request.role: request.purpose for request, _ in reversed(take.replies)}
         for key, data in take.roles.items():
-            self._first_in.setdefault(key, take)
+            if key not in self._first_in or (take.worked and not self._first_in[key].worked):
+                self._first_in[key] = take
             if key not in self._profile.roles:
                 role = self._profile.roles[key] = KnownRole(**data["role"])
                 role.job = {"main": "works", "summary": "summarises"}.get(purposes.get(key, ""), "aside")  # type: ignore[assignment]
@@ -173,9 +175,9 @@ class _Search:
         """Take each handoff and each branch once, to see who is behind it."""
         done: list[object] = []
         while len(self._takes) < self._most_runs - 2:
-            untried = ((key, way) for key, way in self._unexplored() if _identity(key, way) not in done)
+            untried = ((key, way) for key, way in self._unexplored(best) if _identity(key, way) not in done)
             key, way = next(untried, ("", None))
-            if way is None or (not self._has_own_tools and self._offered({ANY_READ, ANY_WRITE})):
+            if way is None or (not self._has_own_tools and self._offered({ANY_READ, ANY_WRITE}, best)):
                 return
             done.append(_identity(key, way))
             path = best.choices if key in best.roles else self._first_in[key].choices
@@ -187,13 +189,14 @@ class _Search:
                 if take.end and take.end.outcome == "raised":
                     self._profile.notes.append(f"When {_trying(change, {})}, the agent {how_it_ended(take)}.")
 
-    def _unexplored(self) -> Iterator[tuple[str, Way]]:
-        for key, take in list(self._first_in.items()):
+    def _unexplored(self, best: Take) -> Iterator[tuple[str, Way]]:
+        for key in self._reached(best):
+            take = best if key in best.roles else self._first_in[key]
             role, found = take.roles[key], self._profile.tools
             if role["scripted"]:
                 continue
             for name in self._spare_tools(take, role):
-                missing = not self._has_own_tools or not self._offered(set(self._stage.project.tool_names))
+                missing = not self._has_own_tools or not self._offered(set(self._stage.project.tool_names), best)
                 kind = found[name].kind if name in found else "unknown"
                 if kind == "agent" or (missing and kind != "function"):
                     yield from ((key, way) for way in options.handoffs(name, role))
@@ -201,8 +204,13 @@ class _Search:
             if not role["role"]["tools"] and take.answered_at and spoke < take.answered_at:
                 yield from ((key, Way(reply=reply)) for reply in options.branches(role, self._constants))
 
-    def _offered(self, names: set[str]) -> bool:
-        return names <= {name for role in self._profile.roles.values() for name in role.tools}
+    def _reached(self, best: Take) -> list[str]:
+        """The roles on the best run's path, and on those of other runs that ended well."""
+        return [key for key, take in self._first_in.items() if key in best.roles or take.worked]
+
+    def _offered(self, names: set[str], best: Take) -> bool:
+        listed = {name for key in self._reached(best) for name in self._profile.roles[key].tools}
+        return names <= listed | {tool.declared_as for tool in self._profile.tools.values() if tool.name in listed}
 
     @cached_property
     def _constants(self) -> list[str]:
