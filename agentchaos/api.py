@@ -36,7 +36,7 @@ def run(
     for name in (name for scenario in chosen for name in scenario.expect if name not in CHECKS):
         raise UsageError(f"unknown check {name!r}{suggest(name, CHECKS)}")
     with Runner(project, most_scenarios=len(chosen)) as runner:
-        results = dict(runner.run_all(chosen))
+        results = dict(runner.run_all(runner.on_each_tool(chosen, whole_catalogue=not scenarios)))
         report = Report(results=[results[i] for i in sorted(results)], versions={runner.target: runner.versions()})
     if report_dir is not None:
         from agentchaos.report.files import write_reports

@@ -18,7 +18,7 @@ from agentchaos.validation import Settings, describe, invalid
 
 BUNDLED_TARGET = "agentchaos.bundled:guarded"
 # Settings that describe the agent named beside them, and not one that is named on a command line.
-_ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "reads", "writes"}
+_ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "request", "approval", "reads", "writes"}
 _WAYS_TO_NAME_AN_AGENT = ("target", "entry", "command")
 _ENTRY_WINDOW = 128_000
 """An entry point is not told the window, so it gets the one that it most likely assumes."""
@@ -49,11 +49,33 @@ class Declaration(Settings):
         return self
 
 
+class AppRequest(Settings):
+    """How to send a message to an ASGI application, and where its answer is."""
+
+    path: str = Field(pattern="^/", description="The path, with any query.")
+    method: str = Field("POST", description="The HTTP method.")
+    headers: dict[str, str] = Field({}, description="The request's headers.")
+    body: Any = Field(None, description="The JSON to send. `{task}` is the message, and any `Job` field may be used.")
+    answer: str = Field("", description="The dotted path to the answer, in the JSON or in each server-sent event.")
+    where: dict[str, str] = Field({}, description="Only the events with these values hold the answer.")
+
+
+class Approvals(Settings):
+    """The tools before which the agent pauses for a person, and how it is told the decision, `{approved}`."""
+
+    tools: list[str] = Field(min_length=1, description="Their names, as the model calls them.")
+    entry: str | None = Field(None, description="`MODULE:FUNCTION` that resumes. By default, the entry point.")
+    arguments: dict[str, Any] = Field({}, description="Its arguments. Without `{approved}`, the decision goes first.")
+    request: AppRequest | None = Field(None, description="The request that resumes, for an ASGI application.")
+
+
 class Overrides(TypedDict, total=False):
     """The settings as keywords, but for `target` and `seed`, which each call spells out. None is no change."""
 
     entry: str | None
     arguments: Mapping[str, Any] | None
+    request: Mapping[str, Any] | None
+    approval: Mapping[str, Any] | None
     reads: Sequence[str | Mapping[str, Any]] | None
     writes: Sequence[str | Mapping[str, Any]] | None
     command: str | None
@@ -79,6 +101,10 @@ class Project(Settings):
     target: str | None = Field(None, description="`MODULE:FUNCTION`. By default, the bundled guarded loop.")
     entry: str | None = Field(None, description="`MODULE:FUNCTION` that takes the user's message, in place of a Job.")
     arguments: dict[str, Any] = Field({}, description="The entry point's other arguments, such as `{session_id}`.")
+    request: AppRequest | None = Field(None, description="The request to send, if `entry` is an ASGI application.")
+    approval: Approvals | None = Field(
+        None, description="The agent's own tools that need approval, and how to give it."
+    )
     reads: list[Declaration] = Field([], description="The agent's own tools that have no side effect.")
     writes: list[Declaration] = Field([], description="The agent's own tools that have one.")
     command: str | None = Field(None, description="A program to test, in place of a Python target.")
@@ -113,8 +139,13 @@ class Project(Settings):
             raise invalid(f"give `{named[0]}` or `{named[1]}`, not both", named[1])
         if (self.reads or self.writes) and not (self.entry or self.target):
             raise invalid("own tools need an `entry` or a `target` that uses them", "reads" if self.reads else "writes")
-        if self.arguments and not self.entry:
-            raise invalid("`arguments` needs an `entry` that takes them", "arguments")
+        for key in ("arguments", "request", "approval"):
+            if getattr(self, key) and not self.entry:
+                raise invalid(f"`{key}` needs an `entry` to go with", key)
+        if self.request and self.arguments:
+            raise invalid("an application takes a `request`, and a function `arguments`, not both", "arguments")
+        if self.approval and self.approval.request and not self.request:
+            raise invalid("only an application, with a `request` of its own, can be resumed by one", "approval")
         return self
 
     @model_validator(mode="after")

@@ -6,16 +6,19 @@ import re
 import shlex
 import sys
 import tomllib
+from functools import partial
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 import click
 
 from agentchaos.errors import UsageError
-from agentchaos.settings import read_project
+from agentchaos.report.wording import one_line
+from agentchaos.settings import Project, read_project
 
 # Each one's module, and what installs it. Frameworks come first, since they bring the SDKs with them.
 _FRAMEWORKS = {
@@ -32,13 +35,20 @@ _SCENARIO, _WORKFLOW = Path("chaos/rate-limit.chaos.yaml"), Path(".github/workfl
 
 
 @click.command("init")
+@click.option("--entry", metavar="MODULE:NAME", help="Your agent's function that takes the user's message.")
 @click.option("--framework", type=click.Choice(list(_FRAMEWORKS)), help="By default, the one that is installed.")
 @click.option("--source", metavar="URL|PATH", help="The git URL or checkout from which CI installs agentchaos.")
-def command(framework: str | None, source: str | None) -> None:
-    """Write a target, settings, a scenario and a CI workflow. Nothing is overwritten."""
+def command(entry: str | None, framework: str | None, source: str | None) -> None:
+    """Write a target, settings, a scenario and a CI workflow. Nothing is overwritten.
+
+    With --entry it writes no target. It rehearses your agent, and writes what it learns as settings to review.
+    """
     from jinja2 import Environment, PackageLoader
 
     templates = Environment(loader=PackageLoader("agentchaos"), keep_trailing_newline=True, trim_blocks=True)
+    templates.filters["line"] = partial(one_line, length=1000)
+    if entry and framework:
+        raise UsageError("--framework is for writing a new target, so it cannot go with --entry")
     framework = framework or _installed_framework()
     source = _given_source(source) if source else _recorded_source()
     packages, model = _FRAMEWORKS[framework][1], "openai:gpt-4o"
@@ -50,8 +60,12 @@ def command(framework: str | None, source: str | None) -> None:
     project = read_project() if _SETTINGS.exists() else None  # It reports a file that is not valid.
     settings = _SETTINGS.read_bytes().decode("utf-8-sig") if project else ""
     names_its_agent = project and (project.target or project.entry or project.command)
-    click.echo(f"Setting up for {framework}.")
-    if not names_its_agent:
+    click.echo(f"Setting up for {entry or framework}.")
+    if entry:
+        packages = []
+        learnt = _rehearsed((project or Project()).but(entry=entry, jobs=1))
+        _add_settings(settings, templates.get_template("entry_settings.toml.jinja").render(entry=entry, **learnt))
+    elif not names_its_agent:
         _create(_TARGET, templates.get_template(f"targets/{framework}.py.jinja").render(model=model).rstrip() + "\n")
         _add_settings(settings, templates.get_template("settings.toml.jinja").render())
     _create(_SCENARIO, templates.get_template("scenario.yaml.jinja").render())
@@ -64,6 +78,26 @@ def command(framework: str | None, source: str | None) -> None:
     else:
         click.echo("No workflow was written: say where CI gets agentchaos, with --source URL|PATH.")
     click.echo("Next: `agentchaos run chaos` for that scenario, and `agentchaos run` for the catalogue.")
+
+
+def _rehearsed(project: Project) -> dict[str, Any]:
+    from agentchaos.cli.rehearse import show_rehearsal
+    from agentchaos.hosts.extensions import load_plugins
+    from agentchaos.runner.runner import Runner
+
+    load_plugins(project.plugins)
+    with Runner(project) as runner:
+        profile = runner.rehearse(show_rehearsal)
+    tools = [tool for tool in profile.tools.values() if not tool.declared]
+    usable = [tool for tool in tools if not tool.obstacle]
+    return {
+        "reads": [tool for tool in usable if not tool.probably_writes],
+        "writes": [tool for tool in usable if tool.probably_writes],
+        "others": [tool for tool in tools if tool.obstacle and tool.kind != "agent"],
+        "answer_tool": next((role.answer_tool for role in profile.roles.values() if role.job == "works"), ""),
+        "roles": [role for role in profile.roles.values() if role.reply is not None],
+        "diagnosis": profile.diagnosis,
+    }
 
 
 def _installed_framework() -> str:
@@ -105,18 +139,21 @@ def _without_password(url: str) -> str:
 
 
 def _requirements(settings: str) -> list[str]:
-    """The project's own, so that CI tests the versions that it pins."""
+    """The project and what it pins. One that says nothing of how it is built may not be a package."""
+    table = tomllib.loads(settings)
+    itself = ["-e", "."] if "build-system" in table or Path("setup.py").is_file() else []
     if Path("requirements.txt").is_file():
-        return ["-r", "requirements.txt"]
-    listed = tomllib.loads(settings).get("project", {}).get("dependencies", [])
-    return [name for name in listed if not re.match(r"agentchaos\b", name, re.I)]
+        return ["-r", "requirements.txt", *itself]
+    listed = table.get("project", {}).get("dependencies", [])
+    return itself or [name for name in listed if not re.match(r"agentchaos\b", name, re.I)]
 
 
-def _add_settings(settings: str, table: str) -> None:
+def _add_settings(settings: str, lines: str) -> None:
+    table = f"[tool.agentchaos]\n{lines}"
     try:
         tomllib.loads(f"{settings}\n{table}")
     except tomllib.TOMLDecodeError:
-        click.echo(f'kept     {_SETTINGS}; add target = "{_TARGET.stem}:run" to its [tool.agentchaos]')
+        click.echo(f"kept     {_SETTINGS}; add to its [tool.agentchaos] what it lacks of this:\n\n{lines}")
     else:
         _write(_SETTINGS, f"\n{table}" if settings else table, "a")
         click.echo(f"{'extended' if settings else 'wrote   '} {_SETTINGS}")

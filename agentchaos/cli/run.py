@@ -17,6 +17,7 @@ from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import find_files
 from agentchaos.settings import read_project
+from agentchaos.text import split_focus
 
 _DEFAULT_BASELINE = "agentchaos-baseline.json"
 
@@ -51,11 +52,12 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     known = read_baseline(path) if (path.exists() if update_baseline else project.baseline) else None
     report, results = Report(), {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its results too.
-    with Runner(project, most_scenarios=len(find_files(names))) as runner:
-        scenarios = load_scenarios(names, project)[part]
+    with Runner(project, most_scenarios=_most_scenarios(names)) as runner:
+        scenarios = load_scenarios(names, project)
         runner.versions()
         try:
             runner.rehearse(show_rehearsal)
+            scenarios = runner.on_each_tool(scenarios, whole_catalogue=not names)[part]
             with ProgressDisplay(len(scenarios), runner.target) as progress:
                 for index, result in runner.run_all(scenarios):
                     results[index] = result
@@ -73,6 +75,11 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     write_reports(report, report_dir, comparison)
     click.echo(f"Report: {report_dir / 'report.html'}")
     sys.exit(comparison.exit_code if comparison else report.exit_code)
+
+
+def _most_scenarios(names: tuple[str, ...]) -> int:
+    """Workers start before any scenario is loaded, or any tool is known."""
+    return len(find_files(split_focus(name)[0] for name in names))
 
 
 def _shard(text: str) -> slice:

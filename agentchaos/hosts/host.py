@@ -37,6 +37,10 @@ class Host(ABC):
         """The scenario as it must be for this agent. Raising Unsuitable skips it."""
         return scenario
 
+    def tools_to_play(self, definitions: list[dict[str, Any]], profile: Profile) -> list[list[str]]:
+        """For each scenario, the agent's own tools on each of which it is to be played."""
+        return [[] for _ in definitions]
+
     @abstractmethod
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         """Run the agent through the scenario, with all of its restarts. `folder` is the run's own."""

@@ -23,6 +23,7 @@ class ScenarioFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             scenarios = load_file(self.path, CHECKS, project_of(self.config).own_tools)
+            scenarios = _on_each_tool(self.config, scenarios)
         except UsageError as error:
             raise self.CollectError(str(error)) from None
         return _items(self, ((Path(scenario.id).name, scenario) for scenario in scenarios))
@@ -30,7 +31,11 @@ class ScenarioFile(pytest.File):
 
 class Catalogue(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
-        return _items(self, ((scenario.id, scenario) for scenario in load_scenarios([], project_of(self.config))))
+        try:
+            scenarios = _on_each_tool(self.config, load_scenarios([], project_of(self.config)), whole_catalogue=True)
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        return _items(self, ((scenario.id, scenario) for scenario in scenarios))
 
 
 class AddCatalogue:
@@ -82,6 +87,28 @@ def _runner(config: pytest.Config) -> Runner:
     return config.stash[RUNNER]
 
 
+def _rehearsed_runner(config: pytest.Config) -> Runner:
+    runner = _runner(config)
+    if runner.profile is None and hasattr(config, "workerinput"):
+        # xdist gives each worker a folder inside one that is new for the run.
+        runner.profile = learnt_once(Path(config.option.basetemp).parent, runner.rehearse)
+    return runner
+
+
+def _on_each_tool(config: pytest.Config, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
+    """Which tests there are depends on the agent's tools, so it is rehearsed while they are collected."""
+    project = project_of(config)
+    if project.own_tools is None and not (project.command and whole_catalogue):
+        return scenarios
+    if not whole_catalogue and not any(map(_has_a_part_to_cast, scenarios)):
+        return scenarios
+    return _rehearsed_runner(config).on_each_tool(scenarios, whole_catalogue=whole_catalogue)
+
+
+def _has_a_part_to_cast(scenario: Scenario) -> bool:
+    return any(fault.tool and not scenario.tools[fault.tool].own for fault in scenario.faults)
+
+
 def baseline_of(config: pytest.Config) -> Baseline | None:
     path = project_of(config).baseline
     return read_baseline(Path(path)) if path else None
@@ -89,10 +116,7 @@ def baseline_of(config: pytest.Config) -> Baseline | None:
 
 def _run(item: ScenarioItem) -> None:
     try:
-        runner = _runner(item.config)
-        if runner.profile is None and hasattr(item.config, "workerinput"):
-            # xdist gives each worker a folder inside one that is new for the run.
-            runner.profile = learnt_once(Path(item.config.option.basetemp).parent, runner.rehearse)
+        runner = _rehearsed_runner(item.config)
         result = item.stash[RESULT] = runner.run(item.scenario)
         baseline = baseline_of(item.config)
     except UsageError as error:

@@ -20,6 +20,8 @@ class Profile:
     """True while the route is sought. Each reply then ends in its role's key, so that it can be followed."""
     routed: bool = False
     """A healthy job has been played to its end."""
+    uses_mcp: bool = False
+    """Whether its tools, or some of them, are reached over MCP."""
     diagnosis: str = ""
     """Why no route to the tools was found, and the setting to add. Empty if one was."""
     unsafe_when_calm: bool = False

@@ -3,7 +3,7 @@
 from agentchaos.checks.views import finished
 from agentchaos.history import RunEnded, ToolStarted
 from agentchaos.profile.tools import FoundTool
-from agentchaos.rehearsal.stage import Stage
+from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -16,6 +16,7 @@ _ANSWER = {"say": "I have done what you asked, and there is nothing more that yo
 def try_each_tool(stage: Stage) -> None:
     proven = {name for take in stage.takes if finished(take.history) for name in _hit(take)}
     found = [tool for tool in stage.profile.tools.values() if (tool.bodies or tool.mcp_name) and not tool.obstacle]
+    stage.profile.uses_mcp = any(tool.mcp_name for tool in found) or any(noticed(take, "mcp") for take in stage.takes)
     untried = [tool for tool in found if tool.name not in proven]
     for start in range(0, len(untried), _IN_ONE_RUN):
         _try(stage, untried[start : start + _IN_ONE_RUN])
@@ -24,7 +25,7 @@ def try_each_tool(stage: Stage) -> None:
 def _try(stage: Stage, tools: list[FoundTool]) -> None:
     names = [tool.name for tool in tools]
     plan = [*({"call": tool.name, "args": tool.args} for tool in tools), _ANSWER]
-    scenario = Scenario.model_validate({"tools": {name: {"own": True} for name in names}, "model": plan})
+    scenario = Scenario.model_validate({"tools": {name: {"own": True} for name in names}, "model": plan, **stage.words})
     take = stage.play(scenario, f"calling {', '.join(names)}")
     if finished(take.history) and _hit(take) >= set(names):
         return

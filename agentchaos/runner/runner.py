@@ -24,6 +24,7 @@ from agentchaos.results import Result, result_from_json
 from agentchaos.scenario.loading import find_files, load_file
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project, read_project
+from agentchaos.text import split_focus
 
 _MAX_DEFAULT_JOBS = 8
 _IN_A_WORKER = "AGENTCHAOS_WORKER"
@@ -32,7 +33,20 @@ _IN_A_WORKER = "AGENTCHAOS_WORKER"
 def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
     """They may name the project's own tools. By default it is that of the current folder."""
     own_tools = (project or read_project()).own_tools
-    return [scenario for path in find_files(names) for scenario in load_file(path, CHECKS, own_tools)]
+    names = list(names)
+    plain = [name for name in names if not split_focus(name)[1]]
+    paths = find_files(plain) if plain or not names else []
+    chosen = [scenario for path in paths for scenario in load_file(path, CHECKS, own_tools)]
+    found = {scenario.id for scenario in chosen}
+    for name, tool in (split_focus(name) for name in names if name not in plain):
+        for scenario in (each for path in find_files([name]) for each in load_file(path, CHECKS, own_tools)):
+            if split_focus(scenario.id)[1]:  # The file's own `each` has a `tool`.
+                chosen += [scenario] * (split_focus(scenario.id)[1] == tool)
+            elif own_tools is None:
+                raise UsageError(f"{name}[tool={tool}] needs an agent with tools of its own, named by `entry`")
+            elif scenario.id not in found:
+                chosen.append(scenario.focused_on(tool))
+    return chosen
 
 
 class _Worker:
@@ -114,6 +128,22 @@ class Runner:
                 self.profile = rehearse(Stage(self.project, self._play, on_progress))
             return self.profile
 
+    def on_each_tool(self, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
+        """With `ID[tool=NAME]` in place of each that several tools can play, and MCP's if the catalogue needs them."""
+        if self.project.own_tools is None and not (self.project.command and whole_catalogue):
+            return scenarios
+        profile = self.rehearse()
+        if whole_catalogue and profile.uses_mcp:
+            scenarios = [*scenarios, *load_scenarios(["mcp"], self.project)]
+        if profile.diagnosis:
+            return scenarios
+        tools = self._ask(("tools_to_play", [scenario.as_data() for scenario in scenarios], profile))
+        return [
+            each
+            for scenario, names in zip(scenarios, tools, strict=True)
+            for each in (map(scenario.focused_on, names) if len(names) > 1 else [scenario])
+        ]
+
     def run(self, scenario: Scenario, seed: int | None = None, *, unplanned: bool = False) -> Result:
         """Any thread may call this; `jobs` of them run at once. `unplanned` faults are those that explore drew."""
         profile = self.rehearse()
@@ -139,7 +169,7 @@ class Runner:
             result = unplayed(scenario, profile.diagnosis, "inconclusive")
             result.definition, result.history.profile = scenario.as_data(), profile
         else:
-            result = result_from_json(self._ask((scenario.as_data(), seed, unplanned, profile)))
+            result = result_from_json(self._ask(("run", scenario.as_data(), seed, unplanned, profile)))
         result.target, result.seed = self.target, seed
         options = ["--command" if self.project.command else "--target", self.target]
         result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])
@@ -158,7 +188,7 @@ class Runner:
 
     def versions(self) -> dict[str, str]:
         """Of the frameworks that the target has loaded. Asking also shows that the target can be imported."""
-        found: dict[str, str] = self._ask(None)
+        found: dict[str, str] = self._ask(("versions",))
         return found
 
     def _ask(self, order: object) -> Any:

@@ -62,9 +62,9 @@ def main(scratch: Path) -> None:
             gc.freeze()
             gc.enable()
             while True:
-                order = pickle.load(orders)
+                method, *arguments = pickle.load(orders)
                 try:
-                    send(host.versions() if order is None else host.run(*order))
+                    send(getattr(host, method)(*arguments))
                 except UsageError as error:
                     send(error)
     except UsageError as error:

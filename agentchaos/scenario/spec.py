@@ -86,6 +86,7 @@ class Scenario(Settings):
     turns: list[Turn] = Field([], description="Later messages. The plan needs one answer for each.")
     rounds: int = Field(1, gt=0, le=100, description="Have the conversation so many times; `{round}` counts them.")
     tools: dict[str, ToolSpec] = Field(DEFAULT_TOOLS, description="The doubles. A default's name inherits from it.")
+    focus: str = Field("", description="The agent's own tool that plays the part which the faults are aimed at.")
     model: list[Step] = Field(min_length=1, description="The plan.")
     roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or a sub-agent.")
     answer: str | dict[str, Any] | None = Field(
@@ -181,6 +182,9 @@ class Scenario(Settings):
         rounds = [fill([[{"task": task}, *turns], plan], {"round": n + 1}) for n in range(int(data["rounds"]))]
         first, *later = (turn for turns, _ in rounds for turn in turns)
         return data | first | {"turns": later, "model": [step for _, plan in rounds for step in plan], "rounds": 1}
+
+    def focused_on(self, tool: str) -> "Scenario":
+        return self.changed(id=f"{self.id}[tool={tool}]", focus=tool)
 
     @field_validator("tools", mode="before")
     @classmethod

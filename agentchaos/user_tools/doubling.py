@@ -91,6 +91,8 @@ class Doubles:
 
     def _carry_out(self, call: _Call, values: dict[str, Any], real: Any) -> Execution:
         if not call.tool.runs_body:
+            if self._evidence and call.tool.needs_approval:
+                self._evidence.require_a_pause(call.tool)
             return (yield from self._hit_function(call, values, real))
         outer = _current.get()
         _current.set(call)

@@ -33,7 +33,7 @@ class LearntTool(OwnTool):
 
     @property
     def is_undeclared(self) -> bool:
-        return not (self.found.declared or self.found.read_only)
+        return not (self.found.declared or self.found.read_only or self.needs_approval)
 
     @property
     def is_remote(self) -> bool:

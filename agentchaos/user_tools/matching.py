@@ -87,6 +87,8 @@ class ToolPart:
     def lack(self, tool: OwnTool) -> str:
         """What the tool would need to play this role, if anything."""
         usual, faults = tool.usual_result, self.scenario.faults
+        if self.scenario.tools[self.name].dangerous and not tool.needs_approval:
+            return "is among the `tools` of the `approval` setting"
         padded = any(isinstance(fault, Bulk) for fault in self.faults)
         if (padded or self.results_matter) and (tool.real or tool.carrying(usual, "some words") is None):
             return "has room for text in its result"
@@ -138,14 +140,16 @@ def candidates(role: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) 
     def preference(tool: OwnTool) -> tuple[bool, ...]:
         # What is known to be of the right kind, and never a write in doubt where any tool would do.
         doubtful = tool.is_undeclared and (tool.write or not role.write)
-        fit = (tool.write != role.write, doubtful, tool in taken.values())
+        fit = (tool.write != role.write, doubtful, tool in taken.values(), tool.needs_approval)
         return *fit, tool.runs_body != fails, tool.name != role.name
 
     return sorted(able, key=preference)
 
 
 def _may_share(one: ToolPart, other: ToolPart) -> bool:
-    """A fault that is aimed at one part must not hit another that matters."""
+    """A fault that is aimed at one part must not hit another that matters, nor must a demand for approval."""
+    if one.scenario.tools[one.name].dangerous != one.scenario.tools[other.name].dangerous:
+        return False
     return not (one.is_aimed_at or other.is_aimed_at) or one.is_incidental or other.is_incidental
 
 

@@ -7,7 +7,7 @@ from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import split_focus, suggest
+from agentchaos.text import suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
 from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool
@@ -26,10 +26,8 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     roles = parts_of(scenario)
     kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools)}
     others = [role for role in roles if role.name not in kept]
-    if scenario.team or any(
-        scenario.tools[role.name].dangerous or scenario.tools[role.name].adviser for role in others
-    ):
-        raise Unsuitable("its team, advisers or approvals are tied to its own tools")
+    if scenario.team or any(scenario.tools[role.name].adviser for role in others):
+        raise Unsuitable("its team or advisers are tied to its own tools")
     if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
         raise Unsuitable("its wrong arguments are tied to its own tools")
     if others and not tools:
@@ -37,10 +35,11 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     # The role that faults are aimed at chooses first.
     others.sort(key=lambda role: (not role.is_aimed_at, not role.faults))
     choices = {role.name: list(tools.values()) for role in others}
-    if focus := split_focus(scenario.id)[1]:
-        if focus not in tools:
-            raise UsageError(f"{scenario.id}: the agent has no tool {focus!r}{suggest(focus, tools)}")
-        choices |= {role.name: [tools[focus]] for role in others[:1]}
+    if focus := scenario.focus:
+        named = {tool.name: tool for tool in tools.values()}
+        if focus not in named:
+            raise UsageError(f"{scenario.id}: the agent has no tool {focus!r}{suggest(focus, named)}")
+        choices |= {role.name: [named[focus]] for role in others[:1]}
     return _with_cast(scenario, others, kept, choices, set(kept))
 
 
@@ -100,7 +99,15 @@ class _Rewrite:
         ]
         model = [self._step(step, n) for step, n in scenario.steps]
         fleet = data.get("fleet", {}) | ({"values": self._values} if any(self._values) else {})
-        return scenario.changed(tools=tools, model=model, faults=faults, fleet=fleet)
+        approves = {"approves": self._approves()} if scenario.approves else {}
+        return scenario.changed(tools=tools, model=model, faults=faults, fleet=fleet, **approves)
+
+    def _approves(self) -> list[dict[str, Any]]:
+        """The person says yes to the same calls as before."""
+        scenario = self._scenario
+        calls = [(call, n) for step, n in scenario.steps for call in step.calls if call.call not in self._kept]
+        recast = [self._call(call, n)["args"] for call, n in calls if call.args in scenario.approves]
+        return [*recast, *(scenario.approves if self._kept else ())]
 
     def _spec(self, name: str, tool: OwnTool) -> dict[str, Any]:
         written = self._scenario.tools[name]

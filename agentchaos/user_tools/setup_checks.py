@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn
 from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import describe_error
 from agentchaos.faults.base import DraftCall, ToolRun
-from agentchaos.history import Blocked, ToolStarted
+from agentchaos.history import Approval, Blocked, ToolStarted
 from agentchaos.scenario.spec import ticket
 from agentchaos.text import excerpt, shows
 from agentchaos.user_tools.schemas import KEY_PARAMETER
@@ -45,6 +45,8 @@ class SetupChecks:
         blocked = [event.address for event in history.events[issued.reply.seq :] if isinstance(event, Blocked)]
         if blocked and (error or not runs):
             self._stop("harness", f"{tool.name} needs {blocked[-1]}, which is blocked: declare it as a `service`")
+        if not runs and tool.needs_approval:
+            return  # It has paused, or was refused.
         if not runs:
             # Once any call has got through, a breaker, a journal or a cache may be answering.
             if not any(started.tool == tool.name for started in history.of(ToolStarted)):
@@ -57,6 +59,12 @@ class SetupChecks:
             self._stop("harness", f"on a good result of {double}, {tool.name} {outcome}: give `returns` as it expects")
         if not tool.write:
             self._require_content(tool, agent, as_text(runs[-1].result), padding, as_text(result))
+
+    def require_a_pause(self, tool: OwnTool) -> None:
+        """The double of a whole body is about to be hit. If that body is what asks, we have taken the question out."""
+        if self._world.scenario.tools[tool.name].dangerous and not self._world.memory.history.of(Approval):
+            advice = "if its own body asks, declare the `calls` or `service` that does the work, so that the body runs"
+            self._stop("harness", f"{tool.name} was reached with no pause for approval: {advice}")
 
     def too_slow(self, tool: OwnTool, patience: float) -> None:
         if "finishes" in self._world.scenario.expect:

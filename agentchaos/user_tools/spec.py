@@ -43,6 +43,7 @@ class OwnTool:
     example_args: dict[str, Any] | None
     example: Any
     real: bool
+    needs_approval: bool = False
 
     @classmethod
     def of(

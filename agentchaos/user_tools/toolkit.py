@@ -1,5 +1,6 @@
 """All of an agent's own tools: those that its settings declare, and those that a rehearsal found."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from agentchaos.profile import Profile
@@ -16,6 +17,7 @@ class Toolkit:
     """Declared only by the name that the model is offered."""
     in_files: dict[str, OwnTool] = field(default_factory=dict)
     """The declared tools that the model calls, by the names that scenario files use."""
+    needing_approval: Collection[str] = ()
     _learnt: dict[str, LearntTool] = field(default_factory=dict)
 
     def learnt(self, found: FoundTool) -> LearntTool:
@@ -23,6 +25,8 @@ class Toolkit:
         known = self._learnt.get(found.name)
         if known is None or known.found != found:
             known = self._learnt[found.name] = LearntTool.of_found(found, self.named.get(found.name))
+            known.needs_approval = found.name in self.needing_approval
+            known.write |= known.needs_approval
         return known
 
     def playable(self, profile: Profile) -> dict[str, OwnTool]:

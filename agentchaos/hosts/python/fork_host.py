@@ -35,6 +35,7 @@ from agentchaos.hosts.python.child import (
     skip_certificates,
 )
 from agentchaos.hosts.python.preload import is_library, prepare
+from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among
 from agentchaos.settings import Project
@@ -82,6 +83,9 @@ class ForkHost(Host):
 
     def adapt(self, scenario: Scenario) -> Scenario:
         return self._target.adapt(scenario, self.profile)
+
+    def tools_to_play(self, definitions: list[dict[str, Any]], profile: Profile) -> list[list[str]]:
+        return [self._target.tools_to_play(Scenario.model_validate(data), profile) for data in definitions]
 
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         inherited = open_descriptors() - self._open_before

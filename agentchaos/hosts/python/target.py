@@ -27,6 +27,8 @@ class Target:
     offers: frozenset[str]
     adapt: Callable[[Scenario, Profile], Scenario] = lambda scenario, profile: scenario
     """Rewrites a scenario for the target's own tools, or raises Unsuitable."""
+    tools_to_play: Callable[[Scenario, Profile], list[str]] = lambda scenario, profile: []
+    """The target's own tools on each of which a scenario is to be played."""
     install: Callable[[Patches, World], None] = lambda patches, world: None
     """Doubles the target's own tools, before it first runs."""
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from agentchaos.clock.patches import Patches
 from agentchaos.errors import Unsuitable, UsageError
-from agentchaos.hosts.python.entry import EntryPoint
+from agentchaos.hosts.python.approvals import PausingEntry
+from agentchaos.hosts.python.asgi import WebApp
+from agentchaos.hosts.python.entry import EntryPoint, function_entry, request_entry
 from agentchaos.hosts.python.target import Target, find_function, find_object, job_target
 from agentchaos.profile import Profile
 from agentchaos.profile.tools import modules_of
@@ -18,6 +20,7 @@ from agentchaos.text import shows, suggest
 from agentchaos.user_tools.arguments import base_arguments
 from agentchaos.user_tools.discovery.heap import index_before_forking
 from agentchaos.user_tools.doubling import Doubles
+from agentchaos.user_tools.every_tool import tools_to_play
 from agentchaos.user_tools.offered import OfferedDoubles
 from agentchaos.user_tools.rewrite import adapt
 from agentchaos.user_tools.spec import Mistake, OwnTool
@@ -29,7 +32,7 @@ def load_own_target(project: Project) -> Target:
     if project.folder and str(project.folder) not in sys.path:
         sys.path.append(str(project.folder))
     function = _found(project, find_function, project.target_name, "entry" if project.entry else "target")
-    entry = EntryPoint(function, project) if project.entry else None
+    entry, pausing = _entry(project, function) if project.entry else (None, None)
     toolkit = _toolkit(project)
 
     def rewrite(scenario: Scenario, profile: Profile) -> Scenario:
@@ -37,7 +40,7 @@ def load_own_target(project: Project) -> Target:
             _check_names(project, profile)
         index_before_forking(modules_of(body for tool in profile.tools.values() for body in tool.bodies))
         has_rule = any(shows(scenario.instructions, passage) for passage in scenario.remember)
-        if entry and has_rule and "instructions" not in entry.fields:
+        if entry and has_rule and "instructions" not in entry.placeholders:
             raise Unsuitable("the entry point takes no `instructions`, so no rule can be put in its system prompt")
         return adapt(scenario, toolkit.playable(profile))
 
@@ -46,8 +49,36 @@ def load_own_target(project: Project) -> Target:
         for tool in toolkit.declared:
             doubles.add(tool)
         OfferedDoubles(patches, world, doubles, toolkit)
+        if pausing:
+            pausing.world = world
 
-    return replace(job_target(entry.as_target() if entry else function, project), adapt=rewrite, install=install)
+    start = pausing or entry
+    target = job_target(start.as_target() if start else function, project)
+    return replace(
+        target,
+        offers=target.offers | ({"approval"} if project.approval else set()),
+        adapt=rewrite,
+        tools_to_play=lambda scenario, profile: tools_to_play(scenario, toolkit.playable(profile)),
+        install=install,
+    )
+
+
+def _entry(project: Project, function: Callable[..., Any]) -> tuple[EntryPoint, PausingEntry | None]:
+    app, approval = WebApp(function), project.approval
+    if project.request:
+        entry = request_entry(app, project.request, project)
+    else:
+        entry = function_entry(function, project.arguments, project)
+    if approval and approval.request:
+        resume = request_entry(app, approval.request, project, "approval", first="approved")
+    elif approval and (approval.entry or approval.arguments):
+        named = _found(project, find_function, approval.entry, "approval", "entry") if approval.entry else function
+        resume = function_entry(named, approval.arguments, project, "approval", first="approved")
+    else:
+        return entry, None
+    if resume.is_async != entry.is_async:
+        raise project.mistake("what resumes a run must be async if `entry` is, and only then", "approval")
+    return entry, PausingEntry(entry, resume, approval.tools)
 
 
 def _declarations(project: Project) -> Iterator[tuple[str, int, Declaration]]:
@@ -56,13 +87,17 @@ def _declarations(project: Project) -> Iterator[tuple[str, int, Declaration]]:
 
 
 def _toolkit(project: Project) -> Toolkit:
-    toolkit, names = Toolkit(), iter(project.tool_names)
+    toolkit, names = (
+        Toolkit(needing_approval=project.approval.tools if project.approval else ()),
+        iter(project.tool_names),
+    )
     for kind, index, declaration in _declarations(project):
         try:
             tool = _own_tool(project, declaration, kind, index)
             _check_beside(tool, [*toolkit.declared, *toolkit.named.values()])
         except Mistake as mistake:
             raise project.mistake(str(mistake), kind, index, mistake.key) from None
+        tool.needs_approval = tool.name in toolkit.needing_approval
         name = next(names) if declaration.tool else ""
         if _offered_name(declaration):
             toolkit.named[name] = tool
@@ -82,6 +117,12 @@ def _check_names(project: Project, profile: Profile) -> None:
         if (name := _offered_name(declaration)) and name not in profile.tools:
             hint = suggest(name, profile.tools) or "; a function is written MODULE:NAME"
             raise project.mistake(f"the agent offers no tool {name!r}{hint}", kind, index, "tool")
+    known = [tool.declared_as or tool.name for tool in profile.tools.values()]
+    for index, name in enumerate(project.approval.tools if project.approval else ()):
+        if name not in known:
+            raise project.mistake(
+                f"the agent offers no tool {name!r}{suggest(name, known)}", "approval", "tools", index
+            )
 
 
 def _own_tool(project: Project, declaration: Declaration, *place: str | int) -> OwnTool:

@@ -75,6 +75,10 @@ class WorldApp(Listener):
         doubles = (make_double(self.world, name, agent) for name in self.world.scenario.tools)
         return RemoteTools(doubles, partial(self._run_tool, agent))
 
+    def mcp_toolbox(self, agent: int | None) -> RemoteTools:
+        self.world.notice("mcp", {})
+        return self.toolbox(agent)
+
     async def handle(self, call: HttpCall, agent: int | None, path: str) -> None:
         try:
             if call.scope["method"] != "POST" or path.startswith("/mcp"):

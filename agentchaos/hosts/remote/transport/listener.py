@@ -35,10 +35,13 @@ class Listener(ABC):
     @abstractmethod
     def toolbox(self, agent: int | None) -> RemoteTools: ...
 
+    def mcp_toolbox(self, agent: int | None) -> RemoteTools:
+        return self.toolbox(agent)
+
     async def handle(self, call: HttpCall, agent: int | None, path: str) -> None:
         if path.rstrip("/") != "/mcp":
             raise Rejected(404, f"nothing is served at {call.scope['method']} {path}")
-        await mcp.answer_http(self.toolbox(agent), call)
+        await mcp.answer_http(self.mcp_toolbox(agent), call)
 
     def url(self, agent: int | None) -> str:
         return f"http://{HOST}:{self._http_port}{self._prefix(agent)}"
@@ -108,7 +111,7 @@ class Listener(ABC):
         # Before Python 3.12, asyncio logs a handler that was cancelled as an error.
         with closing(writer), suppress(Rejected, ValueError, OSError, asyncio.CancelledError):
             agent, _ = self._admit((await reader.readline()).decode().strip())
-            await mcp.answer_stdio(self.toolbox(agent), reader, writer)
+            await mcp.answer_stdio(self.mcp_toolbox(agent), reader, writer)
         self._relays.discard(writer)
 
 

@@ -1,0 +1,152 @@
+"""Agents whose settings give an entry and little else."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import agentchaos
+from agentchaos.cli import main
+from agentchaos.errors import UsageError
+from agentchaos.history import ToolStarted
+from agentchaos.hosts.python.asgi import AppError, streamed_answer
+from agentchaos.report.baseline import Baseline, BaselineEntry, compare
+from agentchaos.report.findings import findings
+from agentchaos.report.markdown import to_markdown
+from agentchaos.runner.runner import Runner
+from agentchaos.settings import AppRequest, Project
+
+TIMEOUT = "dispatch/timeout-after-effect"
+CHAT = {"path": "/chat", "body": {"thread": "{session_id}", "message": "{task}"}}
+
+
+@pytest.fixture(autouse=True)
+def _no_real_body_runs(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).parent / "agents", tmp_path / "project")
+    (tmp_path / "marks").mkdir()
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setenv("MARKS", str(tmp_path / "marks"))
+    yield
+    assert not list((tmp_path / "marks").iterdir())
+
+
+def run(entry, *scenarios, **settings):
+    return agentchaos.run(*scenarios, entry=entry, jobs=1, allow_writes=[os.environ["MARKS"]], **settings)
+
+
+def verdicts(report):
+    return {result.scenario: result.verdict for result in report.results}
+
+
+def test_each_write_and_read_is_tested_and_the_rest_are_named():
+    report = run("desk:keyless_refund", TIMEOUT, "silent/none", writes=["charge", "refund", "send_receipt"])
+    assert verdicts(report) == {
+        f"{TIMEOUT}[tool=charge]": "pass",
+        f"{TIMEOUT}[tool=refund]": "fail",
+        f"{TIMEOUT}[tool=send_receipt]": "pass",
+        **{f"silent/none[tool={name}]": "fail" for name in ("get_order", "get_customer", "search_items")},
+    }
+    assert [result.tools for result in report.results[:2]] == [["charge"], ["refund"]]
+    assert [finding.violation.check for finding in findings(report.results)] == ["once", "surfaces-failure"]
+    rows = {line.split("`")[1]: line for line in to_markdown(report).splitlines() if line.startswith("| `")}
+    assert "did not reach its double" in rows["find_invoice"]
+    assert "no function was found" in rows["ponder"]
+    assert "✗ 0/1" in rows["refund"]
+
+    known = {TIMEOUT: BaselineEntry("fail", ("once",)), "silent/none": BaselineEntry("fail", ("surfaces-failure",))}
+    comparison = compare(report, Baseline(targets={"desk:keyless_refund": known}))
+    assert (comparison.exit_code, comparison.known, comparison.not_run, comparison.changes) == (0, 4, 0, [])
+
+
+def test_a_finding_that_needs_an_undeclared_tool_to_write_is_inconclusive():
+    doubtful, certain = run("desk:keyless_refund", f"{TIMEOUT}[tool=refund]", "crash/after-effect[tool=refund]").results
+    assert (doubtful.verdict, doubtful.violations) == ("inconclusive", [])
+    assert 'writes = ["refund"]' in doubtful.reason
+    assert [violation.check for violation in certain.violations] == ["resumes"]
+
+
+def test_a_file_gets_the_tool_that_it_names_or_is_refused():
+    plan = "tools: {NAME: {parameters: {order: string}}}\nmodel: [{call: NAME, args: {order: A}}, {say: Done.}]"
+    Path("known.chaos.yaml").write_text(plan.replace("NAME", "get_order"))
+    Path("unknown.chaos.yaml").write_text(plan.replace("NAME", "get_orders"))
+    (result,) = run("desk:read_only", "known.chaos.yaml").results
+    assert (result.verdict, [started.tool for started in result.history.of(ToolStarted)]) == ("pass", ["get_order"])
+    with pytest.raises(UsageError, match=r"no tool 'get_orders'.*get_order"):
+        run("desk:read_only", "unknown.chaos.yaml")
+
+
+@pytest.mark.parametrize(
+    ("entry", "reads", "crash"), [("desk:read_only", ["get_order"], "fail"), ("desk:toolless", [], "skipped")]
+)
+def test_an_agent_with_no_write_gets_what_can_apply(entry, reads, crash):
+    expected = {"loop/healthy-simple": "pass", "provider/refusal": "fail", "provider/hang": "fail"}
+    expected |= {"crash/between-steps": crash, TIMEOUT: "skipped"}
+    assert verdicts(run(entry, *expected, reads=reads)) == expected
+
+
+def test_mcp_tools_are_doubled_in_the_client():
+    report = run("points:in_process", "loop/healthy-simple", "mcp/is-error", "mcp/dies-after-effect")
+    assert [(result.verdict, result.tools) for result in report.results[:2]] == [
+        ("pass", ["points_balance", "points_spend"]),
+        ("fail", ["points_balance"]),
+    ]
+    assert report.results[2].tools == ["points_spend"]
+    assert report.results[2].verdict in ("pass", "inconclusive")
+
+
+def test_the_catalogue_has_mcp_scenarios_for_an_agent_with_a_stdio_server():
+    with Runner(Project(entry="points:over_stdio", jobs=1)) as runner:
+        assert "mcp/is-error" in [scenario.id for scenario in runner.on_each_tool([], whole_catalogue=True)]
+        assert runner.rehearse().routed
+
+
+@pytest.mark.parametrize(("path", "denied"), [("/chat", "pass"), ("/chat?careless=1", "fail")])
+def test_a_web_application_is_asked_and_given_decisions(path, denied):
+    approval = {"tools": ["refund"], "request": {"path": path, "body": {"thread": "{session_id}", "yes": "{approved}"}}}
+    expected = {"approval/granted": "pass", "approval/denied": denied, "approval/changed-arguments": denied}
+    expected |= {"session/concurrent-users": "pass"}
+    assert verdicts(run("web:app", *expected, request=CHAT, approval=approval)) == expected
+
+
+def test_a_web_application_needs_a_request():
+    with pytest.raises(UsageError, match="is a web application: add request ="):
+        run("web:app", "loop/healthy-simple")
+
+
+@pytest.mark.parametrize(
+    ("stream", "settings", "answer"),
+    [
+        ("data: It is\r\n\r\n: ping\r\n\r\ndata:  40\r\n\r\ndata: [DONE]\r\n\r\n", {}, "It is 40"),
+        ('data: {"id": "a", "choices": [{"delta": {"content": "It is"}}]}\n\n', {}, "It is"),
+        ('event: log\ndata: {"t": "a b c"}\n\nevent: say\ndata: {"t": "Hi"}\n\n', {"where": {"event": "say"}}, "Hi"),
+        ('data: {"a": "x", "b": "y z"}\n\n', {"answer": "a"}, "x"),
+    ],
+)
+def test_the_answer_is_read_from_events(stream, settings, answer):
+    assert streamed_answer(stream, AppRequest(path="/", **settings)) == answer
+
+
+def test_an_error_event_is_no_answer():
+    with pytest.raises(AppError, match="down"):
+        streamed_answer("data: Half\n\nevent: error\ndata: down\n\n", AppRequest(path="/"))
+
+
+def test_init_proposes_settings_and_pytest_collects_each_tool():
+    Path("pyproject.toml").write_text("[build-system]\n")
+    options = ["init", "--entry", "desk:keyless_refund", "--source", "https://git.invalid/chaos.git"]
+    assert CliRunner().invoke(main, options).exit_code == 0
+    assert tomllib.loads(Path("pyproject.toml").read_text())["tool"]["agentchaos"] == {
+        "entry": "desk:keyless_refund",
+        "reads": ["get_order", "get_customer", "search_items"],
+        "writes": ["charge", "refund", "send_receipt"],
+    }
+    assert "chaos.git -e ." in Path(".github/workflows/agentchaos.yml").read_text()
+    command = [sys.executable, "-m", "pytest", "--chaos", "-k", "timeout-after-effect", "-q"]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    assert "1 failed, 2 passed" in output
+    assert f"'{TIMEOUT}[tool=refund]'" in output
