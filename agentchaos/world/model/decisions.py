@@ -102,7 +102,8 @@ class FakeModel:
         if final := self._final_of_another(speaker, memory):
             form.template = known.reply if known.closing is None else known.closing or None
             if known.job != "aside" or not speaker.known:
-                decision.turn.text, decision.position = final.text, final.position
+                decision.turn.text = final.text.removesuffix(f" ({self._role_of(final)})")
+                decision.position = final.position
             if known.job == "writes" and final.complete:
                 decision.turn.move = final.move
         elif known.ways or known.job == "briefs":
