@@ -8,6 +8,7 @@ from pydantic import Field
 
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.profile import Profile
+from agentchaos.profile.legend import Meaning
 
 EMBEDDING = "embedding"
 """The role of a request for vectors."""
@@ -20,10 +21,17 @@ class Reading:
     call_id: str
     slot: int
     took_as: Literal["success", "failure", "doubt", "unclear"]
+    """`doubt` is a write that must not be tried again. Only the histories of 0.1.0 have `unclear`."""
     saw_result: bool = True
     """False when the tool returned something that the request did not show."""
     shown: str = ""
     """The start of what the request showed, if the call had not simply worked."""
+    final: bool = False
+    """True if it was told not to try again."""
+    could_be: tuple[Meaning, ...] = ()
+    """If the agent's words were unknown, all that they could mean. `took_as` is then a guess."""
+    mark: str = ""
+    """The unknown words, as the setting `meanings` would give them."""
 
 
 @dataclass(slots=True, kw_only=True)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from agentchaos.history import History
+from agentchaos.profile.legend import Meaning
+from agentchaos.results import Result
 
 Observable = Literal["answer", "tools", "end", "waits"]
 """What the agent returned; what its tools did; the run up to its own end; how long it waited between tries."""
@@ -29,6 +31,8 @@ class Observation:
     """The checks that an earlier play of the scenario seemed to break, unless by chance."""
     control: History | None = None
     """The same plan, played with no faults."""
+    other_ways: Mapping[Meaning, Result] | None = None
+    """The scenario with unknown words of the agent's read in each other way. None if the host cannot play again."""
     needs_model: bool = True
     """False for a test that uses only the doubles, or only the clock."""
     assertion: str = ""

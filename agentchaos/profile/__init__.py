@@ -1,7 +1,9 @@
 """What rehearsal has learnt about an agent. Each history holds it, so a restart and a replay know it too."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
+from agentchaos.profile.legend import Legend
 from agentchaos.profile.roles import KnownRole
 from agentchaos.profile.tools import FoundTool
 
@@ -22,9 +24,15 @@ class Profile:
     """A healthy job has been played to its end."""
     uses_mcp: bool = False
     """Whether its tools, or some of them, are reached over MCP."""
+    legend: Legend = field(default_factory=Legend)
+    """How it reports the outcome of a call."""
     diagnosis: str = ""
     """Why no route to the tools was found, and the setting to add. Empty if one was."""
     unsafe_when_calm: bool = False
     """A calm run broke a safety rule, so scenarios are played to show that, even with no route."""
     rehearsing: bool = False
     """True in the runs that learn it."""
+
+    def reading(self, **changes: Any) -> "Profile":
+        """A copy with these fields of its legend replaced."""
+        return replace(self, legend=replace(self.legend, **changes))
