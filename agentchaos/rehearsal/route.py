@@ -69,7 +69,7 @@ class _Search:
             self._stage.calm, self._profile.routed = proof, True
         elif not (_stuck(best) or self._is_its_own_doing(best)):
             last = Take(proof, best.choices, best.wants_a_call)
-            self._profile.diagnosis = diagnose(self._stage.project, self._profile, last, self._takes)
+            self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
             self._profile.unsafe_when_calm = any(holds_without_a_route(found.check) for found in proof.violations)
 
     def _is_its_own_doing(self, take: Take) -> bool:
@@ -164,11 +164,11 @@ class _Search:
             yield from (way for way in options.carriers(name, role) if "{arguments}" in str(way.reply))
 
     def _spare_tools(self, take: Take, role: dict[str, Any]) -> list[str]:
-        """Those that the plan does not use. One that has no double may be real, so it needs the network closed."""
+        """Those that the plan does not use. Handoffs come first."""
         found, project = self._profile.tools, self._stage.project
         names = [name for name in role["role"]["tools"] if name in role["tools"] and name not in project.tool_names]
         kinds = {name: found[name].kind if name in found else "unknown" for name in names}
-        safe = [name for name in names if kinds[name] in ("agent", "function") or not project.allow_hosts]
+        safe = [name for name in names if kinds[name] in ("agent", "function") or self._stage.may_call_real_tools]
         return sorted(safe, key=lambda name: ("agent", "schema", "unknown", "function").index(kinds[name]))
 
     def _explore(self, best: Take) -> None:

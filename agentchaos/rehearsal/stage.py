@@ -24,6 +24,11 @@ class Stage:
         self.calm: Result | None = None
         """The run that proved the route: a healthy scenario, played with what was learnt."""
 
+    @property
+    def may_call_real_tools(self) -> bool:
+        """A tool that has no double may do anything, so only where it can reach nothing."""
+        return bool(self.takes and self.takes[0].containment and self.takes[0].containment.sealed)
+
     def play(self, scenario: Scenario, doing: str, profile: Profile | None = None) -> Result:
         """Run the agent once. `doing` is shown to the user, and `profile` is one to try in place of what is known."""
         self._on_progress(f"run {len(self.takes) + 1}, {doing}")

@@ -27,7 +27,9 @@ def _needs_a_process(agent: int) -> NoReturn:
 
 
 def _as_words(answer: object) -> str:
-    """An object that cannot describe itself may still hold the answer."""
+    """An object that cannot describe itself may still hold the answer. In a graph's state, only the last message is."""
+    if isinstance(answer, dict) and isinstance(answer.get("messages"), list):
+        answer = answer | {"messages": answer["messages"][-1:]}
     text = str(answer)
     return str(getattr(answer, "__dict__", text)) if text == object.__repr__(answer) else text
 

@@ -19,6 +19,12 @@ from agentchaos.runner.runner import load_scenarios
 from agentchaos.settings import Project
 
 
+class HarmlessStage(Stage):
+    """This process is not contained, but the corpus's tools reach nothing."""
+
+    may_call_real_tools = True
+
+
 @cache
 def definitions(name):
     return {scenario.id: scenario.as_data() for scenario in load_scenarios([name])}
@@ -34,7 +40,7 @@ def results(agent, names):
     def play(scenario, profile):
         return result_from_json(host.run(scenario.as_data(), project.seed, False, profile))
 
-    profile = rehearse(Stage(project, play, lambda doing: None))
+    profile = rehearse(HarmlessStage(project, play, lambda doing: None))
     chosen = {id: definition for name in names for id, definition in definitions(name).items()}
     for definition in chosen.values():
         result = json.loads(host.run(definition, project.seed, False, profile))

@@ -21,6 +21,7 @@ from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.containment.inherited import Descriptor, open_again
 from agentchaos.hosts.containment.refusals import Refusals
 from agentchaos.hosts.extensions import load_file_as
+from agentchaos.hosts.python.clues import notice_handoffs, notice_sources
 from agentchaos.hosts.python.fleet import run_fleet
 from agentchaos.hosts.python.preload import watch_first_uses
 from agentchaos.hosts.python.target import Target, find_function, job_target
@@ -148,8 +149,9 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
         patches.environment({"CREWAI_STORAGE_DIR": str(run.folder / "crewai")})
         enter(patches, world, clock, project)
         if run.profile.marked:
-            modules = filter(None, map(sys.modules.get, run.own_modules))
-            world.notice("sources", {"files": sorted(str(module.__file__) for module in modules)})
+            notice_sources(world, run.own_modules)
+            if not (project.entry or project.reads or project.writes):
+                notice_handoffs(world)
         target.install(patches, world)
         run_fleet(world, clock, target, run.folder)
     except Exception as error:
