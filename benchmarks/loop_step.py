@@ -1,6 +1,6 @@
 """The guarded loop's cost for each step, beside a bare SDK loop and LangGraph with its SQLite checkpointer.
 
-All three use the openai SDK, unstreamed, on one in-memory transport, and call the same sync tool.
+All use the openai SDK, unstreamed, on one in-memory transport, and call the same sync tool.
 The bare loop passes `messages=`, which the SDK walks at every step; the guarded loop avoids that walk.
 Run: python benchmarks/loop_step.py [STEPS...]
 """
@@ -64,7 +64,7 @@ def bare(steps: int, database: Path) -> str:
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
 
 
-def guarded(steps: int, database: Path) -> str:
+def guarded(steps: int, database: Path, *, writes: bool = False) -> str:
     def client() -> openai.AsyncOpenAI:
         http = httpx2.AsyncClient(transport=transport(steps))
         return openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
@@ -82,8 +82,14 @@ def guarded(steps: int, database: Path) -> str:
             tool_narrowing=g.ToolNarrowing({"read_page": ["page"]}),
             conflict_rule=g.ConflictRule(frozenset({"adviser"})),
         )
-        # The window is never reached, so that all three send the whole history.
-        return asyncio.run(Agent(model, tools=[read_page], guards=guards, context_window=10**7).run(TASK))
+        # The window is never reached, so that all send the whole history.
+        tools = [g.Tool.of(read_page, writes=writes)]
+        return asyncio.run(Agent(model, tools=tools, guards=guards, context_window=10**7).run(TASK))
+
+
+def journalled(steps: int, database: Path) -> str:
+    """Every call is a write, whose intent is flushed to disk. The other loops have nothing like it."""
+    return guarded(steps, database, writes=True)
 
 
 def langgraph(steps: int, database: Path) -> str:
@@ -107,12 +113,12 @@ def measure(loop: Callable[[int, Path], str], steps: int) -> tuple[float, int]:
 
 def main() -> None:
     os.environ["LANGSMITH_TRACING"] = "false"
-    loops = (bare, guarded, langgraph)
+    loops = (bare, guarded, journalled, langgraph)
     for loop in loops:
         measure(loop, 3)
     print(f"{'steps':>5} {'loop':<10} {'ms/step':>8} {'x bare':>7} {'x langgraph':>12} {'on disk, kB':>12}")
     for steps in map(int, sys.argv[1:] or ("10", "500")):
-        # Interleaved, and the best of each taken, so that a busy machine treats all three alike.
+        # Interleaved, and the best of each taken, so that a busy machine treats all alike.
         rounds = [[measure(loop, steps) for loop in loops] for _ in range(max(1, 150 // steps))]
         best = [min(results) for results in zip(*rounds, strict=True)]
         for loop, (seconds, size) in zip(loops, best, strict=True):
