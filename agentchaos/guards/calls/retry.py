@@ -42,6 +42,14 @@ class Retry(CallGuard):
             raise ValueError("attempts counts the first try, so it must be at least 1")
 
     async def around(self, call: Call, proceed: Proceed) -> object:
+        # Most calls succeed, and setting up the retries costs more than the other guards do.
+        try:
+            return await proceed(call)
+        except Exception as error:
+            first = error
+        return await self._recover(call, proceed, first)
+
+    async def _recover(self, call: Call, proceed: Proceed, first: Exception) -> object:
         errors: list[BaseException] = []
 
         def enough(state: tenacity.RetryCallState) -> bool:
@@ -62,6 +70,8 @@ class Retry(CallGuard):
             await call.sleep(wait)
 
         async def attempt() -> object:
+            if not errors:
+                raise first
             return await proceed(call)
 
         retrying = tenacity.AsyncRetrying(
