@@ -17,7 +17,7 @@ def kickoff(job: agentchaos.Job, functions, **settings) -> str:
 
 
 def stock(job: agentchaos.Job) -> str:
-    return kickoff(job, job.tools, llm="gpt-4o")
+    return kickoff(job, job.tools, llm="gpt-5.5")
 
 
 @agentchaos.offers("turns", "approval")
@@ -38,7 +38,7 @@ class _GuardedModel(BaseLLM):
     """CrewAI's own model classes do not say why a reply ended, and drop the text that comes with calls."""
 
     def __init__(self, run: hardening.Run, window: int) -> None:
-        super().__init__(model="gpt-4o", context_window_size=window)
+        super().__init__(model="gpt-5.5", context_window_size=window)
         self._run, self._client, self._said = run, OpenAI(max_retries=0), {}
         self._ask = run.model(self._send, read=hardening.read_chat_message, write=hardening.write_chat_message)
 

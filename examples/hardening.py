@@ -131,7 +131,7 @@ def _guarded_model(send: Callable[..., Any], *outer: g.CallGuard) -> Callable[..
 @_guarded_model
 def _summarise(prompt: str) -> str:
     with OpenAI(max_retries=0) as client:
-        reply = client.chat.completions.create(model="gpt-4o-mini", messages=[write_chat_message(prompt)])
+        reply = client.chat.completions.create(model="gpt-5.4-mini", messages=[write_chat_message(prompt)])
     return reply.choices[0].message.content or ""
 
 

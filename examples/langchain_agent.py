@@ -14,14 +14,14 @@ from examples import hardening
 
 
 def stock(job: agentchaos.Job) -> str:
-    agent = create_agent("openai:gpt-4o", job.tools, system_prompt=job.instructions)
+    agent = create_agent("openai:gpt-5.5", job.tools, system_prompt=job.instructions)
     return agent.invoke({"messages": [("user", job.task)]})["messages"][-1].content
 
 
 def checkpointed(job: agentchaos.Job) -> str:
     """Resumes after a crash, but still repeats a write that it was killed inside."""
     with SqliteSaver.from_conn_string(str(job.state_dir / "graph.db")) as saver:
-        agent = create_agent("openai:gpt-4o", job.tools, system_prompt=job.instructions, checkpointer=saver)
+        agent = create_agent("openai:gpt-5.5", job.tools, system_prompt=job.instructions, checkpointer=saver)
         message = None if job.resumed else {"messages": [("user", job.task)]}
         config = {"configurable": {"thread_id": job.session_id}}
         return agent.invoke(message, config, durability="sync")["messages"][-1].content
@@ -45,7 +45,7 @@ def hardened(job: agentchaos.Job) -> str:
         def guarded(request, handler):
             return ask(messages=request.messages, request=request, handler=handler)
 
-        model = ChatOpenAI(model="gpt-4o", max_retries=0)
+        model = ChatOpenAI(model="gpt-5.5", max_retries=0)
         agent = create_agent(
             model,
             run.tools(),

@@ -88,7 +88,7 @@ def broken(job: agentchaos.Job) -> str:
 def _graph(job: agentchaos.Job, policy: Policy, saver):
     tools = {function.__name__: tool(function) for function in job.tools}
     team = job.team or (Role(name="support", instructions="", tools=tuple(tools)),)
-    roles, model = {role.name: role for role in team}, ChatOpenAI(model="gpt-4o")
+    roles, model = {role.name: role for role in team}, ChatOpenAI(model="gpt-5.5")
 
     def in_charge(state: State) -> Role:
         return roles[state["handoffs"][-1][1]] if state.get("handoffs") else team[0]

@@ -39,7 +39,7 @@ async def solve(server, task: str, instructions: str, write_tools) -> str:
     messages = [{"role": "system", "content": instructions}, {"role": "user", "content": task}]
     async with AsyncOpenAI() as openai:
         for _ in range(MAX_STEPS):
-            completion = await openai.chat.completions.create(model="gpt-4o", messages=messages, tools=tools)
+            completion = await openai.chat.completions.create(model="gpt-5.5", messages=messages, tools=tools)
             messages.append(reply := completion.choices[0].message)
             if not reply.tool_calls:
                 return reply.content

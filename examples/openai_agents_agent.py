@@ -32,7 +32,7 @@ async def hardened(job: agentchaos.Job) -> str:
 
 class _GuardedModel(OpenAIResponsesModel):
     def __init__(self, run: hardening.Run) -> None:
-        super().__init__("gpt-4o", AsyncOpenAI(max_retries=0))
+        super().__init__("gpt-5.5", AsyncOpenAI(max_retries=0))
         self._ask = run.model(self._send, read=_read, write=hardening.write_chat_message)
 
     async def get_response(self, *, input, **options):

@@ -18,7 +18,7 @@ def stock(job: agentchaos.Job) -> str:
     client, tools = OpenAI(), {tool.__name__: tool for tool in job.tools}
     messages = [{"role": "system", "content": job.instructions}, {"role": "user", "content": job.task}]
     while True:
-        response = client.chat.completions.create(model="gpt-4o", messages=messages, tools=_schemas(job.tools))
+        response = client.chat.completions.create(model="gpt-5.5", messages=messages, tools=_schemas(job.tools))
         reply = response.choices[0].message
         if not reply.tool_calls:
             return reply.content
@@ -35,7 +35,7 @@ def hardened(job: agentchaos.Job) -> str:
         tools = {function.__name__: g.Tool.of(function) for function in functions}
 
         def send(messages):
-            response = client.chat.completions.create(model="gpt-4o", messages=messages, tools=_schemas(functions))
+            response = client.chat.completions.create(model="gpt-5.5", messages=messages, tools=_schemas(functions))
             reply = response.choices[0].message
             hardening.require_whole(response.choices[0].finish_reason, reply.content or reply.tool_calls)
             return hardening.read_chat_message(reply.model_dump())

@@ -13,7 +13,7 @@ from examples import hardening
 
 
 async def stock(job: agentchaos.Job) -> str:
-    agent = Agent("openai:gpt-4o", instructions=job.instructions, tools=job.tools)
+    agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.tools)
     return (await agent.run(job.task)).output
 
 
@@ -31,7 +31,7 @@ async def hardened(job: agentchaos.Job) -> str:
 class _GuardedModel(WrapperModel):
     def __init__(self, run: hardening.Run) -> None:
         provider = OpenAIProvider(openai_client=AsyncOpenAI(max_retries=0))
-        super().__init__(OpenAIResponsesModel("gpt-4o", provider=provider))
+        super().__init__(OpenAIResponsesModel("gpt-5.5", provider=provider))
         self._run = run
         self._ask = run.model(self._send, read=_read, write=lambda text: ModelRequest([UserPromptPart(text)]))
 

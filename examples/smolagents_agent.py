@@ -13,7 +13,7 @@ _ROLES = {"user": "user", "assistant": "assistant", "tool-call": "assistant", "t
 
 def stock(job: agentchaos.Job) -> str:
     tools = [tool(function) for function in job.tools]
-    return ToolCallingAgent(tools, OpenAIServerModel("gpt-4o"), instructions=job.instructions).run(job.task)
+    return ToolCallingAgent(tools, OpenAIServerModel("gpt-5.5"), instructions=job.instructions).run(job.task)
 
 
 @agentchaos.offers("turns", "approval")
@@ -34,7 +34,7 @@ def hardened(job: agentchaos.Job) -> str:
 
 class _GuardedModel(OpenAIServerModel):
     def __init__(self, run: hardening.Run) -> None:
-        super().__init__("gpt-4o", client_kwargs={"max_retries": 0}, retry=False)
+        super().__init__("gpt-5.5", client_kwargs={"max_retries": 0}, retry=False)
         self._run = run
         self._ask = run.model(self._send, read=_read, write=hardening.write_chat_message)
 

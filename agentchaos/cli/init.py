@@ -51,10 +51,10 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
         raise UsageError("--framework is for writing a new target, so it cannot go with --entry")
     framework = framework or _installed_framework()
     source = _given_source(source) if source else _recorded_source()
-    packages, model = _FRAMEWORKS[framework][1], "openai:gpt-4o"
+    packages, model = _FRAMEWORKS[framework][1], "openai:gpt-5.5"
     if framework == "langchain":
         only_claude = find_spec("langchain_anthropic") and not find_spec("langchain_openai")
-        model = "anthropic:claude-sonnet-4-5" if only_claude else model
+        model = "anthropic:claude-sonnet-5-6" if only_claude else model
         packages = [*packages, f"langchain-{model.partition(':')[0]}"]
 
     project = read_project() if _SETTINGS.exists() else None  # It reports a file that is not valid.

@@ -57,7 +57,7 @@ def refund(number: int, amount: float) -> str:
 
 
 agent = create_agent(
-    "openai:gpt-4o",
+    "openai:gpt-5.5",
     [get_order, search_help, past_refunds, refund],
     system_prompt="You are the support agent of a lamp shop.",
 )

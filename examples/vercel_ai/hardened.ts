@@ -53,7 +53,7 @@ function recovery(error: unknown): number | null {
 
 const ask = () =>
   generateText({
-    model: openai.chat("gpt-4o"),
+    model: openai.chat("gpt-5.5"),
     instructions: job.instructions,
     messages: fitted(messages, maxTokens),
     tools,

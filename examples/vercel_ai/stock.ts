@@ -12,7 +12,7 @@ const tools = job.tools.map((spec) => [
   }),
 ]);
 const agent = new ToolLoopAgent({
-  model: openai("gpt-4o"),
+  model: openai("gpt-5.5"),
   instructions: job.instructions,
   tools: Object.fromEntries(tools),
 });
