@@ -58,7 +58,7 @@ class _Search:
         settle_jobs(self._profile, best, self._takes)
         drop_unusable_tools(self._profile, self._reached(best))
         proof = best.result
-        if best.worked and (len(self._profile.roles) > 1 or best.choices):
+        if best.worked and (len(self._profile.roles) > 1 or best.choices or best.answered_at is None):
             scenario = Scenario.model_validate(proof.definition)
             proof = self._stage.play(scenario, "a healthy job, with what was learnt")
         seen = {role["scripted"] for take in self._takes for role in take.roles.values()}

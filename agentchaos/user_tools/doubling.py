@@ -47,9 +47,11 @@ _current: ContextVar[_Call | None] = ContextVar("agentchaos_tool_call", default=
 
 
 class Doubles:
-    def __init__(self, patches: Patches, world: World, *, scripted: bool = False) -> None:
+    def __init__(
+        self, patches: Patches, world: World, *, scripted: bool = False, answer_tool: str | None = None
+    ) -> None:
         """A `scripted` test sees its own tools' errors, and needs no help in telling them from ours."""
-        self._patches, self._world = patches, world
+        self._patches, self._world, self._answer_tool = patches, world, answer_tool
         self._evidence = None if scripted else SetupChecks(world)
         self._open: list[_Call] = []
         self._services: list[OwnTool] = []
@@ -79,17 +81,24 @@ class Doubles:
         values = _spread(code, values) if code else values
         calls = [self._attribute(tool, _offered_among(values, tool), values.get(KEY_PARAMETER)) for tool in tools]
         call = min(calls, key=lambda call: (call.direct, call.issued is None or bool(call.issued.executed)))
-        if call.issued is None and tools[calls.index(call)].found.inert and self._carries_the_answer(call):
-            result = real()
-            return (yield result) if inspect.iscoroutine(result) else result
-        return (yield from self._carry_out(call, values, real))
+        return self._carry_out(call, values, real)
 
-    def _carries_the_answer(self, call: _Call) -> bool:
-        replies = (event for event in reversed(self._world.memory.history.events) if isinstance(event, ModelReply))
+    def _must_really_run(self, call: _Call) -> bool:
+        """The agent gets the model's answer, or a step on its way, only from the real body of the tool that has it."""
+        tool, world = call.tool, self._world
+        # A read or a write must not be run on the model's own prose, which a shell would take for a command.
+        named = tool.name == self._answer_tool and (tool.is_undeclared or isinstance(world.scenario.answer, dict))
+        if call.issued or not (named or (isinstance(tool, LearntTool) and tool.found.inert)):
+            return False
+        replies = (event for event in reversed(world.memory.history.events) if isinstance(event, ModelReply))
         last = next((reply for reply in replies if reply.agent == (call.agent or 0)), None)
-        return bool(last and last.sent_as and any(sent.name == call.tool.name for sent in last.sent_as.calls))
+        sent = last.sent_as.calls if last and last.sent_as and not last.calls else ()
+        return any(each.name == tool.name for each in sent)
 
     def _carry_out(self, call: _Call, values: dict[str, Any], real: Any) -> Execution:
+        if real and self._must_really_run(call):
+            result = real()
+            return (yield result) if inspect.iscoroutine(result) else result
         if not call.tool.runs_body:
             if self._evidence and call.tool.needs_approval:
                 self._evidence.require_a_pause(call.tool)

@@ -58,7 +58,9 @@ class WebApp:
 
         async def send(message: Message) -> None:
             if message["type"] == "lifespan.startup.failed":
-                cause = str(message.get("message", "")).strip().rpartition("\n")[2]
+                # It is a traceback, whose last words are the cause. That of a group of exceptions has a frame.
+                lines = (line.strip(" |+-") for line in reversed(str(message.get("message", "")).splitlines()))
+                cause = next(filter(None, lines), "it gave no reason")
                 started.set_exception(AppError(f"the application failed to start: {cause}"))
             elif not started.done():
                 started.set_result(None)

@@ -45,7 +45,7 @@ def load_own_target(project: Project) -> Target:
         return adapt(scenario, toolkit.playable(profile))
 
     def install(patches: Patches, world: World) -> None:
-        doubles = Doubles(patches, world)
+        doubles = Doubles(patches, world, answer_tool=project.answer_tool)
         for tool in toolkit.declared:
             doubles.add(tool)
         OfferedDoubles(patches, world, doubles, toolkit)
