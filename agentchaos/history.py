@@ -204,11 +204,25 @@ class Blocked(Event):
 
 
 @dataclass(slots=True, kw_only=True)
+class RealTime(Event):
+    """A timer of the agent's fired while something that keeps real time was at work, so the run may not repeat."""
+
+    kind: Literal["real-time"] = "real-time"
+    beside: str
+    outrun: bool = False
+    """False if the timer ran at real speed. True if the clock gave up waiting, and jumped."""
+
+
+HaltCause = Literal["fuse", "time", "watchdog", "real-time", "exit", "harness", "unsuitable"]
+
+
+@dataclass(slots=True, kw_only=True)
 class Halted(Event):
     """The run did not end by itself. `harness` is a bug of the test; `unsuitable` skips the scenario."""
 
     kind: Literal["halted"] = "halted"
-    cause: Literal["fuse", "time", "watchdog", "exit", "harness", "unsuitable"]
+    cause: HaltCause
+    """`real-time` is a limit on how long we watch, which says nothing against the agent."""
     detail: str = ""
 
 
@@ -236,6 +250,7 @@ AnyEvent = Annotated[
     | Crash
     | Blocked
     | Noticed
+    | RealTime
     | Halted,
     Field(discriminator="kind"),
 ]

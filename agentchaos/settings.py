@@ -10,6 +10,7 @@ from typing import Any, Self, TypedDict
 
 from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationError, model_validator
 
+from agentchaos.clock.tolerances import REAL_IO_SECONDS
 from agentchaos.errors import UsageError
 from agentchaos.job import Offer
 from agentchaos.scenario.plan import RoleScript
@@ -94,6 +95,8 @@ class Overrides(TypedDict, total=False):
     fork: bool | None
     watchdog_seconds: float | None
     max_simulated_seconds: float | None
+    max_real_seconds: float | None
+    real_io_seconds: float | None
     show_output: bool | None
 
 
@@ -129,6 +132,10 @@ class Project(Settings):
         description="Real seconds of computing (or three times as many of waiting) with no model or tool call.",
     )
     max_simulated_seconds: PositiveFloat = Field(86_400, description="The fuse on simulated time.")
+    max_real_seconds: PositiveFloat = Field(300, description="A run that lasts longer in real time is inconclusive.")
+    real_io_seconds: PositiveFloat = Field(
+        REAL_IO_SECONDS, description="How long the agent's timers run at real speed beside real I/O that is silent."
+    )
     show_output: bool = Field(False, description="Let what the agent prints through.")
     _file: Path | None = PrivateAttr(None)
 

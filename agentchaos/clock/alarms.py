@@ -22,7 +22,7 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
         # pytest-timeout limits a test's real time, and repeating timers belong to profilers.
         home = getattr(signal.getsignal(signal.SIGALRM), "__module__", "")
         simulates = seconds and not interval and home != "pytest_timeout"
-        scheduler.alarm = Alarm(scheduler.now_ns + round(seconds * 1e9), ring) if simulates else None
+        scheduler.alarm = Alarm(scheduler.due_after(seconds), ring) if simulates else None
         return left, old_interval
 
     def ring() -> None:

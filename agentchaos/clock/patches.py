@@ -1,9 +1,11 @@
 """Reversible patches."""
 
+import operator
 import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -40,13 +42,40 @@ class _ImportWatcher:
 class Patches(ExitStack):
     """Changes that are undone, in reverse order, on closing."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._overlaid: list[Callable[[], None]] = []
+
     def attribute(self, owner: Any, name: str, value: Any) -> None:
-        before = vars(owner).get(name, _MISSING)
-        setattr(owner, name, value)
-        if before is _MISSING:
-            self.callback(delattr, owner, name)
-        else:
-            self.callback(setattr, owner, name, before)
+        def write(value: Any) -> None:
+            if value is not _MISSING:
+                setattr(owner, name, value)
+            elif name in vars(owner):
+                delattr(owner, name)
+
+        self._change(lambda: vars(owner).get(name, _MISSING), write, value, operator.is_)
+
+    def undo_again(self) -> None:
+        """Whoever patched over a change of ours, and undid that after we closed, has put our change back."""
+        while self._overlaid:
+            self._overlaid.pop(0)()
+
+    def _change(
+        self, read: Callable[[], Any], write: Callable[[Any], None], value: Any, same: Callable[[Any, Any], bool]
+    ) -> None:
+        def undo_if_back() -> None:
+            if same(read(), ours):
+                write(before)
+
+        def undo() -> None:
+            if not same(read(), ours):
+                self._overlaid.append(undo_if_back)
+            write(before)
+
+        before = read()
+        write(value)
+        ours = read()
+        self.callback(undo)
 
     def builtin(self, builtin: Builtin, replacement: Callable[..., Any]) -> None:
         builtin.redirect(replacement)
@@ -59,15 +88,14 @@ class Patches(ExitStack):
     def environment(self, values: Mapping[str, str | None]) -> None:
         """Set variables, or with None remove them."""
 
-        def install(values: Mapping[str, str | None]) -> None:
-            for name, value in values.items():
-                if value is None:
-                    os.environ.pop(name, None)
-                else:
-                    os.environ[name] = value
+        def write(name: str, value: str | None) -> None:
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
 
-        self.callback(install, {name: os.environ.get(name) for name in values})
-        install(values)
+        for name, value in values.items():
+            self._change(partial(os.environ.get, name), partial(write, name), value, operator.eq)
 
     def when_imported(self, name: str, patch: Callable[[Any], None]) -> None:
         """Patch a module now if it is loaded, or else when it is, without paying for its import."""

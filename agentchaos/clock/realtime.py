@@ -2,21 +2,13 @@
 
 import _thread
 import queue
-import sys
-import time
 from typing import Any
 
+from agentchaos.clock import originals
 from agentchaos.clock.cpython import Builtin
 
-
-def _builtin(name: str) -> Builtin:
-    # freezegun may have rebound the module's attribute before we were first imported.
-    frozen = sys.modules.get("freezegun.api")
-    return Builtin(getattr(frozen, f"real_{name}", None) or getattr(time, name))
-
-
 _NAMES = "sleep time time_ns monotonic monotonic_ns perf_counter perf_counter_ns gmtime localtime strftime"
-TIME = {name: _builtin(name) for name in _NAMES.split()}
+TIME = {name: Builtin(originals.TIME[name]) for name in _NAMES.split()}
 sleep = TIME["sleep"].real
 monotonic = TIME["monotonic"].real
 wall = TIME["time"].real
@@ -25,7 +17,8 @@ Lock: Any = _thread.LockType
 RLock: Any = type(_thread.RLock())
 acquire, release = Lock.acquire, Lock.release
 acquire_reentrant, release_reentrant = RLock.acquire, RLock.release
-queue_get, queue_put = queue.SimpleQueue.get, queue.SimpleQueue.put
+SimpleQueue = queue.SimpleQueue
+queue_get, queue_put = SimpleQueue.get, SimpleQueue.put
 
 
 def closed_gate() -> Any:

@@ -1,55 +1,46 @@
 """Runs the threads of a run one at a time, and moves time only when all of them are waiting.
 
-One thread holds the baton. When it waits, the baton goes to the next ready thread, or time jumps to
-the earliest timer. So three parallel 60 s waits take 60 s, and the order is the same on every run.
-
-Real I/O is not idleness. While any is open, the agent's own timers run at real speed, until
-PATIENCE_SECONDS pass in silence. The world's timers are never timeouts, so they jump at once.
+One thread holds the baton. When it waits, the baton goes to a ready thread, or time jumps to the
+earliest timer. So three parallel 60 s waits take 60 s, and a seed gives the same order on every run.
 """
 
 import heapq
 import itertools
-from _thread import get_ident, get_native_id
+import math
+import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from agentchaos.clock import realtime
+from agentchaos.clock.real_work import RealWork
+from agentchaos.clock.sim_thread import Halt as Halt
+from agentchaos.clock.sim_thread import SimThread
+from agentchaos.clock.tolerances import ROUNDING_NS, SPIN_RESET_NS, SPIN_STEPS
 
-PATIENCE_SECONDS = 10.0
-HOLD_SECONDS = 1.0
-"""How long all time stands still for a thread that may be about to come back, say from an fsync."""
-
-Cause = Literal["fuse", "time", "watchdog", "harness"]
+Cause = Literal["time", "watchdog", "real-time", "harness"]
 _Test = Callable[[], object] | None
 
 
-class Halt(BaseException):
-    """Ends a runaway. Not an Exception, which SDKs and frameworks would catch and retry."""
+class ClockListener(Protocol):
+    """Whoever keeps the record of the run."""
 
+    def progress(self) -> object:
+        """It changes whenever the agent gets something done."""
 
-class SimThread:
-    """A thread of the run."""
+    def halt(self, cause: Cause, detail: str) -> None: ...
 
-    __slots__ = ("gate", "ident", "must_halt", "native_id", "state", "thing", "ticket", "woken")
-
-    def __init__(self, state: Literal["running", "ready", "waiting", "outside", "finished"]) -> None:
-        self.state = state
-        self.gate = realtime.closed_gate()
-        self.ident = self.native_id = self.thing = self.ticket = 0
-        self.woken = self.must_halt = False
-
-    def claim(self) -> None:
-        """Make it the calling thread's."""
-        self.ident, self.native_id = get_ident(), get_native_id()
+    def note_real_time(self, beside: str, outrun: bool) -> None:
+        """A timer is about to fire beside real work: at real speed, or else sooner, so that it `outrun`s the work."""
 
 
 class _Timer(NamedTuple):
     due_ns: int
+    lot: float
     ticket: int
     sim_thread: SimThread
-    patience: float
+    world_timer: bool
 
 
 class Alarm(NamedTuple):
@@ -60,29 +51,49 @@ class Alarm(NamedTuple):
 
 
 class Scheduler:
-    def __init__(self, *, start_ns: int, max_seconds: float, on_halt: Callable[[Cause, str], None]) -> None:
+    def __init__(
+        self, listener: ClockListener, real: RealWork, *, start_ns: int, max_seconds: float, seed: int
+    ) -> None:
+        self.listener, self.real, self.max_seconds = listener, real, max_seconds
         self.now_ns = start_ns
         self.owner = SimThread("running")
         self.owner.claim()
         self.current: SimThread | None = self.owner
         self.sim_threads = {self.owner.ident: self.owner}
         self.waiters: dict[int, dict[SimThread, None]] = {}
-        self.polls: dict[SimThread, Callable[[], object]] = {}
-        """Event loops that wait for real files or sockets, each with a test for readiness."""
-        self.subprocesses: list[Any] = []
-        self.outside: set[SimThread] = set()
+        self.outside: set[SimThread] = real.outside  # type: ignore[assignment]
         self.alarm: Alarm | None = None
         self.switches = 0
         self.halted = ""
         self.settling = self.closed = False
-        self.hold_until = 0.0
         self.mutex = realtime.Mutex()
         self.on_idle: Callable[[], None] = lambda: None
-        self.max_seconds, self._on_halt = max_seconds, on_halt
+        self.before_jump: Callable[[int], None] = lambda due_ns: None
+        self._polls: dict[SimThread, Callable[[], object]] = {}
         self._ready: deque[SimThread] = deque()
         self._timers: list[_Timer] = []
         self._tickets = itertools.count(1)
-        self._idle_since = self._active_at = 0.0
+        self._draw: Callable[[], float] = random.Random(f"{seed}/threads").random if seed else lambda: 0.0
+        self._idle_since = 0.0
+        self._spins, self._spin_progress = 0, listener.progress()
+
+    def due_after(self, seconds: float) -> int:
+        """A wait, however short, moves time: code that waits for what is left of a timeout relies on that."""
+        if seconds <= 0:
+            return self.now_ns
+        exact_ns = self.now_ns + math.ceil(min(seconds, 1e9) * 1e9)
+        rounded_ns = -((ROUNDING_NS - exact_ns) // 1000) * 1000
+        return rounded_ns if rounded_ns > self.now_ns else exact_ns
+
+    def read_ns(self) -> int:
+        """Time stands still while code runs, except for code that waits by spinning."""
+        self._spins += 1
+        if self._spins > SPIN_STEPS[-1][0]:
+            if (progress := self.listener.progress()) != self._spin_progress:
+                self._spins, self._spin_progress = 0, progress
+            with self.mutex:
+                self.now_ns += next((step_ns for spins, step_ns in SPIN_STEPS if self._spins > spins), 0)
+        return self.now_ns
 
     def wait(
         self,
@@ -96,7 +107,8 @@ class Scheduler:
     ) -> bool:
         """Block until `wake(thing)` or a true `poll()` (True), or for `seconds` (False).
 
-        `unless` is a last look under the mutex, so that a thread without the baton cannot wake us too early.
+        `poll` is an event loop's test for readiness. `unless` is a last look under the mutex,
+        so that a thread without the baton cannot wake us too early.
         """
         while (alarm := self.alarm) and sim_thread is self.owner:
             left = max(0, alarm.due_ns - self.now_ns) / 1e9
@@ -114,35 +126,39 @@ class Scheduler:
         with self.mutex:
             if self.closed or (unless is not None and unless()):
                 return True
+            self._require(sim_thread.state != "finished", "a finished thread never waits")
+            self.read_ns()
             self._leave(sim_thread)
+            sim_thread.timed = seconds is not None
             sim_thread.state, sim_thread.thing, sim_thread.ticket = "waiting", thing, next(self._tickets)
             if thing:
                 self.waiters.setdefault(thing, {})[sim_thread] = None
             if poll is not None:
-                self.polls[sim_thread] = poll
+                self._polls[sim_thread] = poll
             if seconds is not None:
-                due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
-                heapq.heappush(self._timers, _Timer(due, sim_thread.ticket, sim_thread, 0 if world_timer else seconds))
+                timer = _Timer(self.due_after(seconds), self._draw(), sim_thread.ticket, sim_thread, world_timer)
+                heapq.heappush(self._timers, timer)
                 # A long timer may be a timeout around I/O that we cannot see; a short one is polling.
                 if seconds >= 1 and not world_timer:
-                    self.note_activity()
+                    self.real.note_activity()
             self.dispatch()
         self.await_baton(sim_thread)
         return sim_thread.woken
 
     def sleep(self, sim_thread: SimThread, seconds: float, world_timer: bool) -> bool:
         """True if the end of the run cut it short."""
-        due = self.now_ns + round(min(seconds, 1e9) * 1e6) * 1000
-        alone = self.current is sim_thread and len(self.sim_threads) == 1 and not (self.hold_until or self.alarm)
-        if alone and world_timer and due <= self.max_seconds * 1e9:
-            self.now_ns, self.switches = due, self.switches + 1
+        due_ns = self.due_after(seconds)
+        alone = self.current is sim_thread and len(self.sim_threads) == 1 and not (self.real.is_holding() or self.alarm)
+        if alone and world_timer and due_ns <= self.max_seconds * 1e9:
+            self._jump(due_ns)
+            self.switches += 1
             return False
         return self.wait(sim_thread, 0, seconds, world_timer=world_timer)
 
     def give_way(self, sim_thread: SimThread) -> None:
         """Let the others run, if any is due, so that a busy event loop cannot starve them."""
-        if self._ready or any(timer.due_ns <= self.now_ns for timer in self._timers[:1]):
-            self.wait(sim_thread, 0, 0, world_timer=True)
+        if len(self.sim_threads) > 1 and self.has_work(by_ns=self.now_ns):
+            self.wait(sim_thread, id(self), 0, world_timer=True)
 
     def wake(self, thing: int) -> None:
         """Make the longest waiter for `thing` ready. Any thread may call this."""
@@ -163,9 +179,9 @@ class Scheduler:
             sim_thread.gate = realtime.closed_gate()
             self.step_outside(sim_thread)
             raise
-        if sim_thread.must_halt:
-            sim_thread.must_halt = False
-            raise Halt(self.halted)
+        if halt := sim_thread.must_halt:
+            sim_thread.must_halt = None
+            raise halt
 
     def enlist(self, sim_thread: SimThread, ident: int) -> None:
         """Queue a thread for the baton."""
@@ -198,7 +214,7 @@ class Scheduler:
             self._leave(sim_thread)
             sim_thread.state = "outside"
             self.outside.add(sim_thread)
-            self.note_activity()
+            self.real.note_activity()
             self.dispatch()
 
     @contextmanager
@@ -210,20 +226,12 @@ class Scheduler:
         finally:
             self.join(sim_thread)
 
-    def note_activity(self) -> None:
-        self._active_at = realtime.monotonic()
-
-    def has_real_io(self) -> bool:
-        if self.subprocesses:
-            self.subprocesses = [child for child in self.subprocesses if child.returncode is None]
-        return bool(self.outside or self.polls or self.subprocesses)
-
-    def has_work(self) -> bool:
-        """Whether some thread is ready, or has a timer."""
+    def has_work(self, by_ns: float = math.inf) -> bool:
+        """Whether some thread is ready, or has a timer that is due by then."""
         with self.mutex:
             while self._timers and self._timers[0].ticket != self._timers[0].sim_thread.ticket:
                 heapq.heappop(self._timers)
-            return bool(self._ready or self._timers)
+            return bool(self._ready or (self._timers and self._timers[0].due_ns <= by_ns))
 
     def dispatch(self) -> None:
         """Hand a free baton on, moving time if that is needed and allowed. The caller holds the mutex."""
@@ -231,8 +239,14 @@ class Scheduler:
             return
         if not self._ready:
             self._advance()
+        elif self.has_work() and self._timers and self._timers[0].due_ns < self.now_ns:
+            self.make_ready(self._timers[0].sim_thread, woken=False)  # Spinning has moved time past it.
         if self._ready and self.current is None:
-            self.current = sim_thread = self._ready.popleft()
+            self.current = sim_thread = self._ready[turn := int(self._draw() * len(self._ready))]
+            del self._ready[turn]
+            self._require(sim_thread.state == "ready", "only a ready thread gets the baton")
+            self._require(sim_thread not in self.outside, "a thread is in one state at a time")
+            self._require(sim_thread.gate.locked(), "a thread gets the baton once")
             sim_thread.state = "running"
             self.switches += 1
             self._idle_since = 0.0
@@ -246,10 +260,15 @@ class Scheduler:
         with self.mutex:
             if not self.halted:
                 self.halted = detail
-                self._on_halt(cause, detail)
-            if self.owner.state == "waiting":
-                self.owner.must_halt = True
-                self.make_ready(self.owner, woken=False)
+                self.listener.halt(cause, detail)
+            self.interrupt(self.owner, Halt(self.halted))
+
+    def interrupt(self, sim_thread: SimThread, halt: Halt) -> None:
+        """Make a thread's wait raise, if it is in one."""
+        with self.mutex:
+            if sim_thread.state == "waiting":
+                sim_thread.must_halt = halt
+                self.make_ready(sim_thread, woken=False)
                 self.dispatch()
 
     def close(self) -> None:
@@ -257,38 +276,54 @@ class Scheduler:
         with self.mutex:
             self.closed = True
             parked = {s for s in self.sim_threads.values() if s.state in ("waiting", "ready")}
-            for collection in (self.sim_threads, self.waiters, self.polls, self._ready, self._timers):
+            for collection in (self.sim_threads, self.waiters, self._polls, self._ready, self._timers):
                 collection.clear()
             for sim_thread in parked:
                 sim_thread.state, sim_thread.woken = "outside", True
                 realtime.release(sim_thread.gate)
 
     def _advance(self) -> None:
-        for sim_thread, poll in list(self.polls.items()):
+        for sim_thread, poll in list(self._polls.items()):
             if poll():
-                self.note_activity()
+                self.real.note_activity()
                 self.make_ready(sim_thread, woken=True)
-        if self._ready or not self.has_work() or self._must_linger(self._timers[0]):
+        if self._ready or not self.has_work():
             return
-        timer = self._timers[0]
-        if timer.due_ns > self.max_seconds * 1e9:
-            self.now_ns = max(self.now_ns, int(self.max_seconds * 1e9))
+        timer, fuse_ns = self._timers[0], int(self.max_seconds * 1e9)
+        blows_fuse = timer.due_ns > fuse_ns
+        # The fuse must not blow on a wait of ours while real I/O may yet move the run on.
+        if self._must_linger(timer.due_ns, is_timeout=blows_fuse or not timer.world_timer):
+            return
+        self._jump(min(timer.due_ns, fuse_ns))
+        if blows_fuse:
             self.halt("time", f"was still waiting after {self.max_seconds:,.0f} simulated seconds")
-        else:
-            self.now_ns = max(self.now_ns, timer.due_ns)
+        elif timer.ticket == timer.sim_thread.ticket:  # The collector may have run a callback that woke it.
             self.make_ready(timer.sim_thread, woken=False)
 
-    def _must_linger(self, timer: _Timer) -> bool:
-        # The fuse must not blow on a wait of ours while real I/O may yet move the run on.
-        patience = PATIENCE_SECONDS if timer.due_ns > self.max_seconds * 1e9 else timer.patience
-        if self.settling or not (self.hold_until or (patience and self.has_real_io())):
+    def _must_linger(self, due_ns: int, is_timeout: bool) -> bool:
+        if self.settling or due_ns <= self.now_ns:
             return False
-        now = realtime.monotonic()
-        if now < self.hold_until:
+        beside = self.real.what_is_open() if is_timeout else ""
+        if not (beside or self.real.is_holding()):
+            return False
+        idle_seconds = realtime.monotonic() - self._idle_since if self._idle_since else 0.0
+        seconds = (due_ns - self.now_ns) / 1e9
+        if self.real.holds_back(idle_seconds=idle_seconds, seconds=seconds, is_timeout=is_timeout):
             return True
-        self.hold_until = 0.0
-        waited = now - (self._idle_since or now)
-        return self.has_real_io() and waited < patience and now < self._active_at + PATIENCE_SECONDS
+        if beside:
+            self.listener.note_real_time(beside, idle_seconds < seconds)
+        return False
+
+    def _jump(self, due_ns: int) -> None:
+        if due_ns - self.now_ns >= SPIN_RESET_NS:
+            self._spins = 0
+            self.before_jump(due_ns)
+        self.now_ns = max(self.now_ns, due_ns)
+
+    def _require(self, holds: bool, invariant: str) -> None:
+        """Not `assert`: that would reach the agent as one more failure to survive, and be blamed on it."""
+        if not holds:
+            self.halt("harness", f"the clock broke its rule that {invariant}")
 
     def _leave(self, sim_thread: SimThread) -> None:
         """Take a thread out of whatever state it is in."""
@@ -296,7 +331,8 @@ class Scheduler:
             self.current = None
         elif sim_thread.state == "waiting":
             sim_thread.ticket = 0
-            self.polls.pop(sim_thread, None)
+            self._polls.pop(sim_thread, None)
+            self.real.connections.discard(sim_thread)
             if waiting := self.waiters.get(sim_thread.thing):
                 waiting.pop(sim_thread, None)
                 if not waiting:
@@ -304,6 +340,6 @@ class Scheduler:
         elif sim_thread in self.outside:
             self.outside.remove(sim_thread)
             if not self.outside:
-                self.hold_until = 0.0
+                self.real.release()
         elif sim_thread.state == "ready" and sim_thread in self._ready:
             self._ready.remove(sim_thread)

@@ -5,60 +5,51 @@ Each replacement also works with no scheduler, because an object made during a r
 
 import os
 import queue
-import subprocess
-import sys
 import threading
 from _thread import get_ident
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from agentchaos.clock import realtime
+from agentchaos.clock.older_threads import OlderThreads
 from agentchaos.clock.patches import Patches
-from agentchaos.clock.scheduler import HOLD_SECONDS, Scheduler, SimThread
+from agentchaos.clock.scheduler import Scheduler
+from agentchaos.clock.sim_thread import RunOver, SimThread
 
-_FILE_LOCK_PAUSE_SECONDS = 0.02
 _scheduler: Scheduler | None = None
-# Threads older than the run (a module-level pool, AnyIO's workers) join it when they are handed work.
-_parked: dict[int, set[int]] = {}
-_invited: set[int] = set()
+_older: OlderThreads | None = None
 _threads: WeakKeyDictionary[threading.Thread, SimThread] = WeakKeyDictionary()
 _unmanaged: set[int] = set()
+started_by: ContextVar[object] = ContextVar("agentchaos_run", default=None)
+"""The run whose work this is. An event loop hands it on to the tasks and timers that the work makes."""
 
 _start, _join = threading.Thread.start, threading.Thread.join
+_delete = vars(threading.Thread)["_delete"]
 _condition_wait = threading.Condition.wait
 
 
 def install(patches: Patches, scheduler: Scheduler) -> None:
-    global _scheduler
-    _scheduler = scheduler
+    global _scheduler, _older
+    _scheduler, _older = scheduler, OlderThreads(scheduler)
+    started_by.set(scheduler.owner)
     patches.callback(_uninstall)
-    _find_older_threads(scheduler)
     patches.builtin(realtime.TIME["sleep"], sleep)
     patches.builtin_methods(realtime.Lock, **_lock_methods(realtime.acquire, realtime.release))
     patches.builtin_methods(realtime.RLock, **_lock_methods(realtime.acquire_reentrant, realtime.release_reentrant))
     patches.builtin_methods(queue.SimpleQueue, get=_get, put=_put, put_nowait=_put)
     patches.attribute(threading.Thread, "start", _start_thread)
     patches.attribute(threading.Thread, "join", _join_thread)
+    patches.attribute(threading.Thread, "_delete", _end_thread)
     patches.attribute(threading.Condition, "wait", _wait_for_condition)
-    patches.when_imported("fcntl", lambda fcntl: _install_file_locks(patches, fcntl))
-
-    spawn = subprocess.Popen.__init__
-
-    def spawn_and_watch(child: Any, *args: Any, **kwargs: Any) -> None:
-        spawn(child, *args, **kwargs)
-        scheduler.subprocesses.append(child)
-        scheduler.note_activity()
-
-    patches.attribute(subprocess.Popen, "__init__", spawn_and_watch)
+    _older.find(waiting_in=_block.__code__)
 
 
 def _uninstall() -> None:
-    global _scheduler
-    _scheduler = None
-    _parked.clear()
-    _invited.clear()
+    global _scheduler, _older
+    _scheduler = _older = None
 
 
 def _leave_after_fork() -> None:
@@ -72,23 +63,23 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_leave_after_fork)
 
 
-def managed() -> tuple[Scheduler, SimThread] | None:
-    """The scheduler and the calling thread's strand, if this thread is part of a run."""
-    scheduler = _scheduler
-    if scheduler is None:
+def managed(*, has_work: bool = True) -> tuple[Scheduler, SimThread] | None:
+    """The scheduler and the calling thread, if that is part of a run. An older thread that was invited joins here."""
+    scheduler, older = _scheduler, _older
+    if scheduler is None or older is None:
         return None
     ident = get_ident()
-    if ident in _invited:
-        _invited.discard(ident)
-        scheduler.join(SimThread("outside"))
-        scheduler.hold_until = 0.0
+    if ident in older.invited:
+        older.admit(ident, has_work)
     sim_thread = scheduler.sim_threads.get(ident)
     return None if sim_thread is None or ident in _unmanaged else (scheduler, sim_thread)
 
 
 def sleep(seconds: float, world_timer: bool = False) -> None:
+    if older := _older:
+        older.invite_if_poller()
     run = managed()
-    if run is None or seconds < 0:
+    if run is None or not seconds >= 0:  # The real function refuses a negative number, and NaN.
         realtime.sleep(seconds)
     elif run[0].sleep(run[1], seconds, world_timer) and not world_timer:
         realtime.sleep(min(seconds, 1e9))
@@ -103,47 +94,42 @@ def _block(thing: Any, attempt: Callable[[float], bool], timeout: float | None) 
         done = done or attempt(0)
         return done
 
-    while run := managed():
+    if timeout is not None and (older := _older):
+        older.invite_if_poller()
+    while run := managed(has_work=False):
         scheduler, sim_thread = run
         if timeout is not None:
-            deadline_ns = deadline_ns or scheduler.now_ns + round(timeout * 1e6) * 1000
+            deadline_ns = deadline_ns or scheduler.due_after(timeout)
             timeout = max(0, deadline_ns - scheduler.now_ns) / 1e9
         woken = scheduler.wait(sim_thread, id(thing), timeout, unless=try_now)
         if try_now() or not woken:
             return done
-    done = attempt(-1 if timeout is None else timeout)
-    managed()
+        if scheduler.closed and not sim_thread.timed:
+            timeout = None  # The run took its timer along.
+    with older.parked_on(thing) if (older := _older) else nullcontext():
+        done = attempt(-1 if timeout is None else timeout)
+        managed()
     return done
 
 
 def _signal(thing: Any) -> None:
+    """Wake a thread of the run that waits for `thing`."""
     scheduler = _scheduler
     if scheduler is None:
         return
     if id(thing) in scheduler.waiters or scheduler.outside or get_ident() not in scheduler.sim_threads:
         scheduler.wake(id(thing))
-    if _parked and (threads := _parked.get(id(thing), set()) - scheduler.sim_threads.keys()):
-        _invited.update(threads)
-        scheduler.hold_until = realtime.monotonic() + HOLD_SECONDS
 
 
-def _find_older_threads(scheduler: Scheduler) -> None:
-    leftovers = {thread.ident for thread in _threads if thread.is_alive()}
-    for ident, frame in sys._current_frames().items():
-        if frame.f_back is not None and frame.f_back.f_code is _block.__code__:
-            frame = frame.f_back
-        local = {"_block": "thing", "_worker": "work_queue", "wait": "waiter"}.get(frame.f_code.co_name)
-        if local and local in frame.f_locals:
-            _parked.setdefault(id(frame.f_locals[local]), set()).add(ident)
-        elif ident in leftovers and frame.f_code is not sleep.__code__:
-            # The last run has only just set it free, and it is on its way to its next wait.
-            _invited.add(ident)
-            scheduler.hold_until = realtime.monotonic() + HOLD_SECONDS
+def announce(thing: Any) -> None:
+    """Call it before `thing` is made available, so that an older thread cannot take it unnoticed."""
+    if (older := _older) and id(thing) in older.parked:
+        older.expect(thing)
 
 
 def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
     def acquire(lock: Any, blocking: bool = True, timeout: float = -1) -> bool:
-        if _invited:
+        if (older := _older) and older.invited:
             managed()
         if real_acquire(lock, False):
             return True
@@ -152,6 +138,7 @@ def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
         return _block(lock, lambda wait: real_acquire(lock, True, wait), None if timeout < 0 else timeout)
 
     def release(lock: Any, *_: object) -> None:
+        announce(lock)
         real_release(lock)
         _signal(lock)
 
@@ -160,8 +147,11 @@ def _lock_methods(real_acquire: Any, real_release: Any) -> dict[str, Any]:
 
 def _get(line: Any, block: bool = True, timeout: float | None = None) -> Any:
     taken = []
-    if _invited:
-        managed()
+    if older := _older:
+        older.invite_if_fed(line)
+    managed(has_work=False)
+    if block and timeout is not None and timeout < 0:
+        raise ValueError("'timeout' must be a non-negative number")
 
     def attempt(wait: float) -> bool:
         with suppress(queue.Empty):
@@ -174,7 +164,9 @@ def _get(line: Any, block: bool = True, timeout: float | None = None) -> Any:
 
 
 def _put(line: Any, item: Any, block: bool = True, timeout: float | None = None) -> None:
-    realtime.queue_put(line, item)
+    older = _older
+    with older.handing_over(line) if older and (id(line) in older.parked or id(line) in older.pools) else nullcontext():
+        realtime.queue_put(line, item)
     _signal(line)
 
 
@@ -203,17 +195,24 @@ def _start_thread(thread: Any) -> None:
     def work_in_turn() -> None:
         del thread.run
         sim_thread.claim()
+        started_by.set(scheduler.owner)
         scheduler.await_baton(sim_thread)
-        try:
+        with suppress(RunOver):
             work()
-        finally:
-            if now := managed():  # It may end in a later run than the one that started it.
-                now[0].finish(now[1])
 
     thread.run, _threads[thread] = work_in_turn, sim_thread
     with _keeping_the_baton():
         _start(thread)
     return scheduler.enlist(sim_thread, int(thread.ident or 0))
+
+
+def _end_thread(thread: threading.Thread) -> None:
+    """The last thing that any thread does, whichever run started it."""
+    if older := _older:
+        older.forget(get_ident())
+    if run := managed():
+        run[0].finish(run[1])
+    _delete(thread)
 
 
 def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None:
@@ -228,20 +227,3 @@ def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None
         return None
     with nullcontext() if other else scheduler.real_wait(sim_thread), _keeping_the_baton():
         return _join(thread, timeout)
-
-
-def _install_file_locks(patches: Patches, fcntl: Any) -> None:
-    """Code that polls for another process's lock would use up its timeout before that process could let go."""
-
-    def paced(take: Any) -> Any:
-        def take_or_pause(*args: Any) -> Any:
-            try:
-                return take(*args)
-            except (BlockingIOError, PermissionError):
-                realtime.sleep(_FILE_LOCK_PAUSE_SECONDS)
-                return take(*args)
-
-        return take_or_pause
-
-    for name in ("flock", "lockf"):
-        patches.attribute(fcntl, name, paced(getattr(fcntl, name)))

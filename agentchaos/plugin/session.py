@@ -1,21 +1,23 @@
 """What one pytest run shares, and the life of the `chaos` fixture within a test."""
 
 from collections.abc import Generator, Iterator
-from typing import Any
+from typing import Any, cast
 
-import _pytest.timing
 import pytest
 
-from agentchaos.clock import realtime
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.scheduler import Halt
+from agentchaos.clock.simulated import SimulatedClock
+from agentchaos.clock.support import ClockUnavailable
 from agentchaos.errors import UsageError
 from agentchaos.hosts.fixture import Chaos
+from agentchaos.plugin import durations
 from agentchaos.results import Result
 from agentchaos.settings import Project, read_project
 
 RESULT = pytest.StashKey[Result]()
 CHAOS = pytest.StashKey[Chaos]()
+_PATCHES = pytest.StashKey[Patches]()
 _PROJECT = pytest.StashKey[Project]()
 
 
@@ -39,11 +41,15 @@ def world_for_test(item: pytest.Item) -> Iterator[Chaos]:
         raise pytest.fail.Exception(str(error), pytrace=False) from None
     if not item.config.pluginmanager.has_plugin("agentchaos-verdicts"):
         item.config.pluginmanager.register(_Verdicts(), "agentchaos-verdicts")
+    durations.keep_real(item.config)
     with Patches() as patches:
-        for name in ("time", "perf_counter", "sleep"):  # A test's duration is not simulated.
-            patches.attribute(_pytest.timing, name, realtime.TIME[name].real)
-        item.stash[CHAOS] = Chaos(patches, project, item.nodeid)
+        item.stash[_PATCHES] = patches
+        try:
+            item.stash[CHAOS] = Chaos(patches, project, item.nodeid)
+        except ClockUnavailable as error:
+            raise pytest.fail.Exception(str(error), pytrace=False) from None
         yield item.stash[CHAOS]
+        cast(SimulatedClock, item.stash[CHAOS]._world.clock).wind_down()
     del item.stash[CHAOS]
 
 
@@ -66,3 +72,13 @@ class _Verdicts:
         if result.verdict != "pass":
             pytest.fail(chaos.explain(result), pytrace=False)
         return outcome
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        """A monkeypatch that was set up before the fixture is undone after it, and puts back what it found."""
+        try:
+            return (yield)
+        finally:
+            if patches := item.stash.get(_PATCHES, None):
+                patches.undo_again()
+                del item.stash[_PATCHES]

@@ -122,6 +122,8 @@ def _describe(history: History, event: AnyEvent) -> str:
             return "the process was killed"
         case events.Blocked():
             return f"a connection to {event.address} was blocked"
+        case events.RealTime():
+            return f"time {'jumped ahead of' if event.outrun else 'ran at real speed beside'} {event.beside}"
         case events.Halted():
             return f"run was halted ({event.cause}): {event.detail}"
         case _:

@@ -7,8 +7,9 @@ from types import ModuleType
 from typing import Protocol
 
 from agentchaos.clock.patches import Patches
+from agentchaos.clock.scheduler import Cause
 from agentchaos.clock.simulated import SimulatedClock
-from agentchaos.history import Blocked, GuardFired
+from agentchaos.history import Blocked, GuardFired, RealTime
 from agentchaos.job import guard_listeners
 from agentchaos.world.net.block import block_network, safe_environment
 from agentchaos.world.side_services import refuse_unspoken
@@ -35,6 +36,29 @@ class Bounds(Protocol):
     def max_simulated_seconds(self) -> float: ...
     @property
     def watchdog_seconds(self) -> float: ...
+    @property
+    def max_real_seconds(self) -> float: ...
+    @property
+    def real_io_seconds(self) -> float: ...
+
+
+class _Timekeeper:
+    """Puts what the clock sees into the history."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+
+    def halt(self, cause: Cause, detail: str) -> None:
+        self._world.halt(cause, detail)
+
+    def progress(self) -> int:
+        return len(self._world.memory.history.events)
+
+    def note_real_time(self, beside: str, outrun: bool) -> None:
+        """Once for each stretch between two other events, or a poller would pass for progress."""
+        last = next(reversed(self._world.memory.history.events), None)
+        if not isinstance(last, RealTime) or (outrun and not last.outrun):
+            self._world.record(RealTime(agent=last.agent if last else 0, beside=beside, outrun=outrun))
 
 
 def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds) -> None:
@@ -53,8 +77,10 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
     patches.callback(guard_listeners.remove, on_guard)
     clock.start(
         patches,
+        _Timekeeper(world),
         max_seconds=bounds.max_simulated_seconds,
         watchdog_seconds=bounds.watchdog_seconds,
-        progress=lambda: len(world.memory.history.events),
-        on_halt=world.halt,
+        max_real_seconds=bounds.max_real_seconds,
+        real_io_seconds=bounds.real_io_seconds,
+        seed=world.seed,
     )

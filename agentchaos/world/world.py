@@ -10,7 +10,18 @@ from typing import Any, Literal, NoReturn
 from agentchaos.clock.scheduler import Halt
 from agentchaos.clock.simulated import Clock
 from agentchaos.errors import UsageError, describe_error
-from agentchaos.history import AnyEvent, Crash, Event, FaultFired, Halted, ModelRequest, Noticed, RunEnded, ToolStarted
+from agentchaos.history import (
+    AnyEvent,
+    Crash,
+    Event,
+    FaultFired,
+    HaltCause,
+    Halted,
+    ModelRequest,
+    Noticed,
+    RunEnded,
+    ToolStarted,
+)
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.wire.neutral import Conversation
@@ -52,6 +63,7 @@ class World:
         self.memory.history.profile = self.profile
         for event in past:
             self.memory.absorb(event)
+        self.seed = seed
         self.rng = random.Random(f"{seed}/{self.memory.restarts}")
         self.salt = f"{random.Random(seed).getrandbits(24):06x}"
         self.services: list[Callable[[HttpRequest, int | None], HttpExchange | None]] = []
@@ -92,9 +104,7 @@ class World:
             raise Halt(self.halted.detail)
         self.record(event)
 
-    def halt(
-        self, cause: Literal["fuse", "time", "watchdog", "exit", "harness", "unsuitable"], detail: str, agent: int = 0
-    ) -> None:
+    def halt(self, cause: HaltCause, detail: str, agent: int = 0) -> None:
         if self.halted is None:
             self.record(halted := Halted(agent=agent, cause=cause, detail=detail))
             self.halted = halted

@@ -11,33 +11,13 @@ import sys
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
 from time import monotonic as early_monotonic
 from time import sleep as early_sleep
 
 import pytest
 
-from agentchaos.clock.patches import Patches
 from agentchaos.clock.scheduler import Halt
-from agentchaos.clock.simulated import SimulatedClock
-
-
-@contextmanager
-def simulated(**options):
-    clock = SimulatedClock(epoch=options.pop("epoch", None))
-    clock.halts = []
-    settings = {"max_seconds": 86_400, "watchdog_seconds": 10, **options}
-    with Patches() as patches:
-        clock.start(patches, progress=lambda: 0, on_halt=lambda *why: clock.halts.append(why), **settings)
-        yield clock
-
-
-def in_threads(*jobs):
-    threads = [threading.Thread(target=job) for job in jobs]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+from tests.world.clocks import in_threads, real_durations, simulated  # noqa: F401
 
 
 def test_every_reading_of_time_moves_together():

@@ -16,7 +16,9 @@ from typing import Any
 
 from agentchaos.checks.observation import Observation
 from agentchaos.clock.patches import Patches
-from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
+from agentchaos.clock.support import ClockUnavailable, require_real_threads
+from agentchaos.clock.tolerances import BLOCKED_ALLOWANCE
+from agentchaos.clock.watchdog import past_real_limit
 from agentchaos.containment import how_to_allow
 from agentchaos.errors import UsageError
 from agentchaos.faults.tool import Bulk
@@ -62,6 +64,9 @@ class ForkHost(Host):
         self._open_before, refusals = open_descriptors(), self.enclosure.refusals
         try:
             self._target = import_safely(project, extensions, "import/0", refusals)
+            require_real_threads()
+        except ClockUnavailable as error:
+            raise UsageError(str(error)) from None
         except UsageError as error:
             if refused := refusals.take():
                 raise UsageError(f"{error}\nThe import was refused {how_to_allow(refused)}") from None
@@ -111,6 +116,7 @@ class ForkHost(Host):
         if not forks and os.name == "posix":
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()
+        deadline = time.monotonic() + self.project.max_real_seconds
         for _ in range(_MAX_CRASHES):
             refusals = self.enclosure.refusals.from_now(self._refused_at_import if forks and not events else [])
             run = ChildRun(
@@ -128,7 +134,7 @@ class ForkHost(Host):
                 inherited,
             )
             with leaving_no_process():
-                halted = self._supervise(run, forks)
+                halted = self._supervise(run, forks, deadline)
             events = _read_events(folder / EVENTS, self.secrets)
             if (folder / FINISHED).exists():
                 return History(events)
@@ -139,7 +145,7 @@ class ForkHost(Host):
         halted.seq, halted.at = len(events), events[-1].at if events else 0.0
         return History([*events, halted])
 
-    def _supervise(self, run: ChildRun, forks: bool) -> Halted:
+    def _supervise(self, run: ChildRun, forks: bool, deadline: float) -> Halted:
         """Wait for a child to end, and say what it would mean if it did so without finishing."""
         gc.freeze()  # Or the child's first collection would copy every page.
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
@@ -151,6 +157,8 @@ class ForkHost(Host):
         try:
             while child.exitcode is None:
                 child.join(0.5)
+                if time.monotonic() > deadline:
+                    return Halted(cause="real-time", detail=past_real_limit(self.project.max_real_seconds))
                 if (now_size := (run.folder / EVENTS).stat().st_size) != size:
                     size, quiet_since = now_size, time.monotonic()
                 elif time.monotonic() - quiet_since > patience:

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.observation import Unfinished
-from agentchaos.clock.watchdog import BLOCKED_ALLOWANCE
+from agentchaos.clock.tolerances import BLOCKED_ALLOWANCE
+from agentchaos.clock.watchdog import past_real_limit
 from agentchaos.faults.tool import Crash
 from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
 from agentchaos.hosts.remote.app import WorldApp
@@ -28,7 +29,6 @@ _MAX_PROCESSES = 16
 _MAX_CRASHES = 25
 _TICK_SECONDS = 0.5
 _SETTLE_SECONDS = 2.0
-_LONGEST_RUN_SECONDS = 300.0
 _BACKOFF_ALLOWANCE = 7
 """With the default watchdog, a wait of one minute after a failure or a crash is sat out."""
 _START_UP_DISCOUNT = 4
@@ -165,10 +165,10 @@ class CommandRun:
         late = "polite-retries" in scenario.expect and now > self._project.watchdog_seconds
         if late and any(CHECKS["polite-retries"].find(history, scenario)):
             return Unfinished("inconclusive", "the agent was still retrying")
-        longest = _LONGEST_RUN_SECONDS + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
+        longest = self._project.max_real_seconds + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
         began = [self._world.memory.agents[agent].last_run_event for agent in self._running]
         if any(started and now - started.at > longest for started in began):
-            return Unfinished("inconclusive", f"the agent was still going after {longest:g} real seconds")
+            return Unfinished("inconclusive", past_real_limit(longest))
         return None
 
 
