@@ -12,6 +12,7 @@ from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.checks.routeless import holds_without_a_route, no_route
 from agentchaos.checks.views import finished, fired_faults
+from agentchaos.containment import how_to_allow
 from agentchaos.errors import describe_error
 from agentchaos.faults.storage import StorageFault
 from agentchaos.history import (
@@ -24,6 +25,8 @@ from agentchaos.history import (
     ModelReply,
     ModelRequest,
     RunEnded,
+    RunStarted,
+    ToolStarted,
 )
 from agentchaos.results import Result, Verdict, Violation, __version__
 from agentchaos.scenario.spec import Scenario
@@ -100,6 +103,8 @@ def judge(
     # An agent that we kept from working has not been tested, so it has not failed to finish.
     only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
     obstacle = (_stopped_by_block(history) or _not_understood(history)) if only_symptoms else ""
+    if not (obstacle or history.of(ModelRequest) or history.of(ToolStarted)):
+        obstacle = _stopped_by_block(history)
     violations = [] if obstacle else found.violations
     if lost := no_route(history):
         obstacle, violations = lost, [each for each in violations if holds_without_a_route(each.check)]
@@ -253,12 +258,13 @@ def _not_understood(history: History) -> str:
 
 
 def _stopped_by_block(history: History) -> str:
-    blocked = history.of(Blocked)
-    if not blocked:
+    blocked, requests = history.of(Blocked), history.of(ModelRequest)
+    # A run that went on working after its last blocked call was not stopped by it.
+    if not blocked or (requests and requests[-1].seq > blocked[-1].seq):
         return ""
     error = next((end for end in history.of(RunEnded) if end.outcome == "raised"), None)
-    # A run that went on working after its last blocked call was not stopped by it.
-    if error is None or any(request.seq > blocked[-1].seq for request in history.of(ModelRequest)):
+    if error is None and (requests or not history.of(RunStarted) or history.of(ToolStarted)):
         return ""
-    addresses = ", ".join(dict.fromkeys(event.address for event in blocked))
-    return f"the network is blocked, and the agent needed {addresses}; it raised {excerpt(error.text, 160)}"
+    outcome = f"raised {excerpt(error.text, 160)}" if error else "never asked the model"
+    refused = how_to_allow(event.address for event in blocked)
+    return f"the network is blocked, and the agent {outcome} after it was refused {refused}"

@@ -13,6 +13,9 @@ from agentchaos.text import excerpt
 def diagnose(stage: Stage, best: Take, runs: int) -> str:
     """It is the reason of every scenario, so that the terminal gives it once."""
     where, remedy = _obstacle(stage, best)
+    refused = [event.address for event in best.result.history.of(Blocked)]
+    if refused and "allow_hosts" not in where:
+        remedy = f"It was refused {how_to_allow(refused)}. {remedy}"
     tried = f"{runs} calm runs" if runs > 1 else "a calm run"
     return f"rehearsal found no route in {tried}: {where}, and the agent {how_it_ended(best)}. {remedy}".rstrip()
 

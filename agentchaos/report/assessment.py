@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentchaos.history import ToolStarted
+from agentchaos.history import Blocked, ToolStarted
 from agentchaos.report.findings import Finding, findings
 from agentchaos.report.tool_table import ToolRow, tool_rows
 from agentchaos.report.wording import VERDICT_WORDS, count, listing, one_line
@@ -123,7 +123,8 @@ class Assessment:
             "Tools not tested": listing([row.name for row in self.tools if not row.by_mode], 12),
             "Left out": listing(left_out, 8),
         }
-        lines["Containment"] = self.containment
+        refused = (event.address for result in self.total.results for event in result.history.of(Blocked))
+        lines |= {"Containment": self.containment, "Refused": listing(list(dict.fromkeys(refused)), 8)}
         return [f"{label}: {one_line(text, 600)}." for label, text in lines.items() if text]
 
     @property

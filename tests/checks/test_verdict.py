@@ -130,6 +130,15 @@ def test_the_network_block_excuses_only_what_it_caused(then, expected):
     assert verdict(story)[0] == expected
 
 
+def test_an_agent_that_apologises_for_a_refused_connection_has_not_failed():
+    story = Story()
+    story.start()
+    story.add(h.Blocked, address="db:5432")
+    story.end()
+    found, reason = verdict(story)
+    assert (found, reason.endswith('allow_hosts = ["db:5432"]')) == ("inconclusive", True)
+
+
 def test_needs():
     scenario = Story(session_seconds=5, needs=["streaming"]).scenario
     assert unmet_needs(scenario, []) == "the target does not offer expiry"

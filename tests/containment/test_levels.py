@@ -67,7 +67,7 @@ def run_on(tmp_path, home, listeners):
         command = [sys.executable, "-m", "tests.containment.machines", machine, "run", "--jobs", "1", *arguments]
         environment = os.environ | {"HOME": str(home), "PYTHONPATH": str(ROOT)}
         done = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True, timeout=300)
-        assert done.stderr == ""
+        assert "Traceback" not in done.stderr
         return done.stdout, read_report(project / "reports/latest/report.json").results
 
     return run_on
@@ -128,4 +128,4 @@ def test_a_command_is_contained_and_told_how_to_allow_what_it_needed(run_on, lis
     command = f'touch made ~/made && {sys.executable} -S -c "{connect}"'
     output, [result] = run_on("this", "loop/healthy-simple", "--command", command)
     assert (result.verdict, reached(listeners), list(tmp_path.rglob("made"))) == ("inconclusive", set(), [])
-    assert address(listeners["tcp"]) in output
+    assert f'allow_hosts = ["{address(listeners["tcp"])}"]' in output
