@@ -13,6 +13,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationE
 from agentchaos.clock.tolerances import REAL_IO_SECONDS
 from agentchaos.errors import UsageError
 from agentchaos.job import Offer
+from agentchaos.profile.legend import Meaning
 from agentchaos.scenario.plan import RoleScript
 from agentchaos.scenario.spec import Limits, Scenario
 from agentchaos.validation import Settings, describe, invalid
@@ -87,6 +88,7 @@ class Overrides(TypedDict, total=False):
     allow_writes: Sequence[str] | None
     env: Mapping[str, str] | None
     answer_tool: str | None
+    meanings: Mapping[str, Meaning] | None
     answer: str | Mapping[str, Any] | None
     roles: Sequence[Mapping[str, Any]] | None
     plugins: Sequence[str] | None
@@ -122,6 +124,9 @@ class Project(Settings):
         None, description="The text or fields of the final answer, where `{answer}` is the model's own words."
     )
     roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or another role.")
+    meanings: dict[str, Meaning] = Field(
+        {}, description="What the agent's own words about a call [mean](modes.md#telling-the-model-of-a-failure)."
+    )
     plugins: list[str] = Field([], description="Modules that define custom faults and checks.")
     baseline: str | None = Field(None, description="A file of known failures, which do not fail the build.")
     seed: int = Field(0, description="Seeds `random`, ids and generated data.")

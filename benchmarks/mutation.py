@@ -1,6 +1,8 @@
-"""Changes one operator, number or condition at a time in the checks and the verdict, and lists what no test notices.
+"""Changes one operator, number or condition at a time in the checks, the judge and the reader.
 
-Run from the checkout: python -m benchmarks.mutation
+It lists what no test notices.
+
+Run from the checkout: python -m benchmarks.mutation [PART OF A MODULE'S NAME ...]
 """
 
 import ast
@@ -16,6 +18,12 @@ from _pytest.runner import runtestprotocol
 
 from agentchaos.checks import CHECKS
 
+READER = "tests/world/test_reading.py"
+# For each start of a module's name, the tests that should notice.
+TESTED_BY = {
+    "agentchaos.checks.": "tests/checks",
+    **{f"agentchaos.world.model.{name}": READER for name in ("outcome", "framing", "marks")},
+}
 SWAPS = {
     ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
     ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is, ast.Add: ast.Sub, ast.Sub: ast.Add,
@@ -52,21 +60,33 @@ def install(module, tree, node, variant):
         del CHECKS[name]
     exec(compile(mutated, module.__file__, "exec"), vars(module))
     for name, old in before.items():  # Others hold the old functions.
-        if inspect.isfunction(old) and old.__module__ == module.__name__:
-            old.__code__ = vars(module)[name].__code__
+        if (inspect.isfunction(old) or inspect.isclass(old)) and old.__module__ == module.__name__:
+            for was, now in zip(functions_of(old), functions_of(vars(module)[name]), strict=True):
+                was.__code__ = now.__code__
+
+
+def functions_of(thing):
+    """A function itself, or the methods and properties that are written in a class."""
+    members = vars(thing).values() if inspect.isclass(thing) else [thing]
+    inner = (next((getattr(m, a) for a in ("__func__", "func", "fget") if hasattr(m, a)), m) for m in members)
+    file = sys.modules[thing.__module__].__file__
+    return [function for function in inner if inspect.isfunction(function) and function.__code__.co_filename == file]
 
 
 class Mutate:
     def pytest_runtestloop(self, session):
-        names = [name for name in sys.modules if name.startswith("agentchaos.checks.") and "registry" not in name]
+        chosen = [name for name in sys.modules if any(part in name for part in sys.argv[1:] or [""])]
+        tests = {name: path for name in chosen for start, path in TESTED_BY.items() if name.startswith(start)}
+        tests.pop("agentchaos.checks.registry", None)
         caught = total = 0
-        for module in map(sys.modules.get, names):
+        for name, path in tests.items():
+            module, items = sys.modules[name], [item for item in session.items if item.nodeid.startswith(path)]
             tree = ast.parse(Path(module.__file__).read_text())
             for node, variant in mutants(tree):
                 if (child := os.fork()) == 0:
                     signal.alarm(30)
                     install(module, tree, node, variant)
-                    failing = (report.failed for item in session.items for report in runtestprotocol(item, log=False))
+                    failing = (report.failed for item in items for report in runtestprotocol(item, log=False))
                     os._exit(any(failing))
                 total += 1
                 if os.waitpid(child, 0)[1]:
@@ -79,4 +99,5 @@ class Mutate:
 
 if __name__ == "__main__":
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    pytest.main(["tests/checks", "-qs", "--tb=no", "-p", "no:cacheprovider", "-W", "ignore"], plugins=[Mutate()])
+    options = ["-qs", "--tb=no", "-p", "no:cacheprovider", "-W", "ignore"]
+    pytest.main([*dict.fromkeys(TESTED_BY.values()), *options], plugins=[Mutate()])

@@ -17,7 +17,6 @@ from agentchaos.history import (
     ToolStarted,
 )
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import excerpt
 
 
 @check(
@@ -52,10 +51,6 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     writes = [call for step in scenario.model for call in step.calls if _is_write(scenario, str(call.call))]
     if writes and "once" in scenario.expect and not any(started.write for started in history.of(ToolStarted)):
         raise Inconclusive(f"{writes[0].call} was never reached")
-    for reading in (reading for reply in history.of(ModelReply) for reading in reply.readings):
-        if reading.took_as == "unclear":
-            advice = 'add "failed" or "outcome unknown"'
-            raise Inconclusive(f"the fake model cannot tell what {excerpt(reading.shown)} says of a write; {advice}")
 
 
 def _is_write(scenario: Scenario, tool: str) -> bool:

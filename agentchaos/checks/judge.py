@@ -11,6 +11,7 @@ from agentchaos.checks.presumption import if_it_writes, presumed_writes, without
 from agentchaos.checks.proof import untested
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.checks.routeless import holds_without_a_route, no_route
+from agentchaos.checks.unknowns import shared_violations, unsettled
 from agentchaos.checks.views import finished, fired_faults
 from agentchaos.containment import how_to_allow
 from agentchaos.errors import describe_error
@@ -130,7 +131,11 @@ def judge(
         verdict, reason, violations = "fail", "", [Violation(check="assertion", message=observation.assertion)]
     else:
         verdict, reason = "pass", ""
-    return _result(history, scenario, verdict, reason, found.checks, violations)
+    result = _result(history, scenario, verdict, reason, found.checks, violations)
+    if doubt := unsettled(result, observation.other_ways):
+        return _result(history, scenario, "inconclusive", doubt, found.checks)
+    result.violations = shared_violations(violations, observation.other_ways)
+    return result
 
 
 def suspicions(history: History, scenario: Scenario) -> dict[str, bool]:

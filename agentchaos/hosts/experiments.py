@@ -3,15 +3,18 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import judge
 from agentchaos.checks.observation import Observation
 from agentchaos.checks.pressure import kept_tokens, needs_full_window, window_filled
 from agentchaos.checks.proof import wants_control
+from agentchaos.checks.unknowns import other_ways
 from agentchaos.checks.views import finished
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.profile.legend import Meaning
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.variations import in_smaller_results, padding_of, without_faults
@@ -39,15 +42,32 @@ class Play:
         return replace(self, observation=replace(self.observation, **more))  # type: ignore[arg-type]
 
 
+class Player(Protocol):
+    def __call__(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
+        """It takes a scenario as it was written, and may raise Unsuitable."""
+
+
 class Experiments:
-    def __init__(self, play: Callable[[Scenario, int], Play]) -> None:
-        """`play` takes a scenario as it was written, and a seed. It may raise Unsuitable."""
+    def __init__(self, play: Player) -> None:
         self._play = play
         self._controls: dict[tuple[str, int], History | None] = {}
 
     def settle(self, scenario: Scenario, seed: int) -> Play:
         """The run that says the most about the scenario."""
         scenario, played = self._under_pressure(*self._with_room(scenario, seed), seed)
+        return self._every_way(played, scenario, seed, lambda each: self._with_control(each, scenario, seed))
+
+    def settle_unplanned(self, scenario: Scenario, seed: int) -> Play:
+        """Faults that explore drew have no aim that they could miss."""
+        return self._every_way(self._play(scenario, seed), scenario, seed, lambda each: each.knowing(unplanned=True))
+
+    def _every_way(self, played: Play, scenario: Scenario, seed: int, complete: Callable[[Play], Play]) -> Play:
+        """Words of the agent's that the model does not know are played as each thing that they could mean."""
+        played = complete(played)
+        others = {way: complete(self._play(scenario, seed, way)).result for way in other_ways(played.result)}
+        return played.knowing(other_ways=others) if others else played
+
+    def _with_control(self, played: Play, scenario: Scenario, seed: int) -> Play:
         if played.result.verdict == "pass" and wants_control(played.history):
             played = played.knowing(control=self._control(scenario, seed))
         return played

@@ -19,6 +19,7 @@ from agentchaos.containment import in_force
 from agentchaos.faults.base import Fault
 from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
 from agentchaos.job import Job
+from agentchaos.profile import Profile
 from agentchaos.results import Result
 from agentchaos.scenario.builder import FixtureSettings, Script, revise
 from agentchaos.scenario.plan import DEFAULT_TOOLS
@@ -63,6 +64,7 @@ class Chaos:
             max_requests=_MAX_REQUESTS,
             seed=project.seed,
             epoch=clock.epoch,
+            profile=Profile().reading(meanings=project.meanings),
             scripted=True,
             answer_tool=project.answer_tool,
         )

@@ -14,6 +14,7 @@ from agentchaos.history import History
 from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.experiments import Experiments, Play
 from agentchaos.profile import Profile
+from agentchaos.profile.legend import Meaning
 from agentchaos.redaction import publishable
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among, secrets_around
@@ -48,10 +49,15 @@ class Host(ABC):
     def versions(self) -> dict[str, str]:
         return {}
 
-    def play_once(self, scenario: Scenario, seed: int) -> Play:
+    def play_once(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
+        """`guess` is how the model is to take words of the agent's that it does not know."""
         scenario = self.adapt(scenario)
+        self.profile = self.profile.reading(meanings=self.project.meanings, guess=guess)
         with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
-            return Play(scenario, *self.play(scenario, seed, Path(name)), {name: "<state>", Path(name).name: "session"})
+            history, observation = self.play(scenario, seed, Path(name))
+        history.profile = self.profile
+        renames = {name: "<state>", Path(name).name: "session"}
+        return Play(scenario, history, observation, renames).knowing(other_ways={})
 
     def run(self, definition: dict[str, Any], seed: int, unplanned: bool, profile: Profile) -> str:
         """The result, as JSON."""
@@ -60,8 +66,10 @@ class Host(ABC):
         try:
             if reason := unmet_needs(scenario, self.offers):
                 raise Unsuitable(reason)
-            if unplanned or profile.rehearsing:
-                played = self.play_once(scenario, seed).knowing(unplanned=unplanned)
+            if profile.rehearsing:
+                played = self.play_once(scenario, seed)
+            elif unplanned:
+                played = self._experiments.settle_unplanned(scenario, seed)
             else:
                 played = self._experiments.settle(scenario, seed)
             result, renames = played.result, played.renames
@@ -69,6 +77,6 @@ class Host(ABC):
             result, renames = unplayed(scenario, str(why)), {}
         except OSError as error:  # The agent's own errors are in its history.
             result, renames = unplayed(scenario, f"the test itself broke: {error}", "inconclusive"), {}
-        result.history.profile, result.containment = profile, self.enclosure.level
+        result.history.profile, result.containment = self.profile.reading(guess=None), self.enclosure.level
         result.definition, result.wall_seconds = definition, round(time.perf_counter() - began, 4)
         return publishable(result, self.secrets, renames)

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 
 from agentchaos.profile import Profile
+from agentchaos.rehearsal.frames import learn_frames
 from agentchaos.rehearsal.route import find_route
 from agentchaos.rehearsal.stage import Stage
 from agentchaos.rehearsal.tool_trials import try_each_tool
 
-_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool,)
+_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_frames)
 
 
 def rehearse(stage: Stage) -> Profile:

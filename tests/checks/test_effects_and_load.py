@@ -2,7 +2,7 @@ import pytest
 
 from agentchaos import history as h
 from agentchaos.checks import Inconclusive
-from tests.checks.histories import Story, took
+from tests.checks.histories import Story
 
 
 @pytest.mark.parametrize(
@@ -224,10 +224,3 @@ def test_refusing_everything_does_not_prove_approval(called, approves):
     story.call(called)
     with pytest.raises(Inconclusive):
         story.findings("approved")
-
-
-def test_a_note_that_the_model_cannot_read_proves_nothing():
-    story = Story()
-    story.reply("give-up", **took(story.call("send_refund"), "unclear"))
-    with pytest.raises(Inconclusive):
-        story.findings("once")

@@ -31,6 +31,11 @@ for name, expectation in agents.items():
 mistakes = [played for played in runs if played.mistake]
 for played in mistakes:
     print(played)
+needy = {played.agent for played in runs if played.needed_setting}
+print(
+    f"{sum(not agents[name].flaw for name in needy)} sound and {sum(bool(agents[name].flaw) for name in needy)} flawed "
+    "agents needed the setting `meanings`"
+)
 print(
     f"{len(agents)} agents, {sum(bool(each.flaw) for each in agents.values())} with a flaw; "
     f"{len(runs)} runs, {sum(played.verdict == 'skipped' for played in runs)} skipped; "

@@ -2,6 +2,7 @@
 
 import tomllib
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -16,6 +17,7 @@ class Expectation(BaseModel, extra="forbid", frozen=True):
     must_pass: list[str] = []
     must_pass_in_full: list[str] = []
     excused: dict[str, str] = {}
+    setting: Literal["as printed", "failure", "success", None] = None
 
     def scenarios(self, full):
         """Ids and modes. An excuse is tried in every run, so that it cannot outlive its cause."""

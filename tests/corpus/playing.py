@@ -16,6 +16,7 @@ class Played:
     verdict: str
     why: str
     mistake: str | None
+    needed_setting: bool
 
     def __str__(self):
         return f"{self.mistake}: {self.agent} on {self.scenario}: {self.verdict} {self.why}".rstrip()
@@ -25,7 +26,7 @@ def play(agents, *, full=False):
     """These agents share one process. Raises if it dies, so that no agent goes unjudged."""
     worker = subprocess.run(
         [sys.executable, "-m", "tests.corpus.worker"],
-        input=json.dumps({name: expectation.scenarios(full) for name, expectation in agents.items()}),
+        input=json.dumps({name: [each.scenarios(full), each.setting] for name, each in agents.items()}),
         cwd=CORPUS.parents[1],
         env=os.environ | {"PYTHONHASHSEED": "0"},
         capture_output=True,
@@ -41,4 +42,4 @@ def _compared(result, expectation):
     scenario, verdict, violations = result["scenario"], result["verdict"], result["violations"]
     why = result["reason"] + "; ".join(f"[{found['check']}] {found['message']}" for found in violations[:3])
     mistake = expectation.mistake(scenario, verdict, {found["check"] for found in violations})
-    return Played(result["agent"], scenario, verdict, why, mistake)
+    return Played(result["agent"], scenario, verdict, why, mistake, result["needed_setting"])

@@ -32,6 +32,11 @@ def test_exceptions_are_counted():
     assert all(excuses + false_passes)
 
 
+def test_at_most_one_sound_agent_in_five_needs_a_setting():
+    sound = [agent for agent in AGENTS.values() if not agent.flaw]
+    assert sum(bool(agent.setting) for agent in sound) <= len(sound) / 5
+
+
 def test_an_agent_has_a_flaw_exactly_when_a_scenario_should_catch_it():
     assert [name for name, a in AGENTS.items() if bool(a.flaw) != bool(a.must_fail or a.known_false_pass)] == []
 

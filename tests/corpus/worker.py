@@ -1,12 +1,13 @@
 """Hosts many agents in turn in one process, because importing an SDK costs more than playing a scenario.
 
-It is given `{AGENT: [SCENARIO or MODE, ...]}` as JSON, and prints one line of JSON for each result.
+It is given `{AGENT: [[SCENARIO or MODE, ...], SETTING]}` as JSON, and prints one line of JSON for each result.
 """
 
 import gc
 import json
 import os
 import sys
+import tomllib
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +31,14 @@ def definitions(name):
     return {scenario.id: scenario.as_data() for scenario in load_scenarios([name])}
 
 
-def results(agent, names):
+def meanings_from(reason, setting):
+    """What a user would set after reading the reason: its last line as it is, or with the true meaning put in."""
+    _, found, line = reason.partition(" set: meanings = ")
+    printed = tomllib.loads(f"meanings = {line}")["meanings"] if found and setting else {}
+    return printed if setting == "as printed" else dict.fromkeys(printed, setting)
+
+
+def results(agent, names, setting):
     # A host imports anew, after a crash, only the modules that it was the first to import.
     for module in [module for module in sys.modules if module.startswith("tests.corpus.")]:
         del sys.modules[module]
@@ -44,7 +52,12 @@ def results(agent, names):
     chosen = {id: definition for name in names for id, definition in definitions(name).items()}
     for definition in chosen.values():
         result = json.loads(host.run(definition, project.seed, False, profile))
-        yield {key: result[key] for key in ("scenario", "verdict", "reason", "violations")}
+        if meanings := meanings_from(result["reason"], setting):
+            host.project = project.but(meanings=meanings)
+            result = json.loads(host.run(definition, project.seed, False, profile))
+            host.project = project
+        told = {key: result[key] for key in ("scenario", "verdict", "reason", "violations")}
+        yield told | {"needed_setting": bool(meanings)}
 
 
 def main():
@@ -55,8 +68,8 @@ def main():
     adopt_orphans()
     with scratch_folder(in_memory=True) as scratch:
         keep_temporary_files_in(Path(scratch))
-        for agent, names in orders.items():
-            for result in results(agent, names):
+        for agent, (names, setting) in orders.items():
+            for result in results(agent, names, setting):
                 print(json.dumps({"agent": agent, **result}), file=answers, flush=True)
 
 

@@ -61,7 +61,7 @@ class WorldApp(Listener):
             self.clock,
             seed=seed,
             epoch=time.time(),
-            profile=profile,
+            profile=profile or Profile().reading(meanings=project.meanings),
             answer_tool=project.answer_tool,
             # A fleet needs the model's latency, or its runs would not overlap.
             latency_seconds=LATENCY_SECONDS if runs_together(scenario) else 0,

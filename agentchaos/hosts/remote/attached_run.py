@@ -60,7 +60,7 @@ class AttachedRun:
             unfinished=unfinished,
             unseen={} if answered else {"answer": "needs the agent's answer, which was not posted to end_url"},
         )
-        history = History(list(self._world.memory.history.events), lag.noise_seconds)
+        history = History(list(self._world.memory.history.events), lag.noise_seconds, self._world.profile)
         return judge(history, self.scenario, observation=observation)
 
     def _interrupt(self, *_: object) -> None:

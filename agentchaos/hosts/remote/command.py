@@ -47,7 +47,9 @@ class CommandHost(Host):
         for number in range(_MOST_PLAYS):
             (own_folder := folder / f"{folder.name}-{number + 1}").mkdir()
             history, unfinished = self._play_once(scenario, seed, own_folder)
-            observation = Observation(offers=self.offers, unfinished=unfinished, suspected=frozenset(suspected))
+            observation = Observation(
+                offers=self.offers, unfinished=unfinished, suspected=frozenset(suspected), other_ways={}
+            )
             found = suspicions(history, scenario)
             if unfinished or not found or judge(history, scenario, observation=observation).verdict == "fail":
                 break

@@ -149,9 +149,9 @@ class FakeModel:
         if failed:
             worst = max((progress.calls[slot] for slot in failed), key=lambda shown: shown.issued.reply.attempt)
             decision.attempt = worst.issued.reply.attempt + 1
-            if any(readings[slot].took_as in ("doubt", "unclear") for slot in failed):
+            if any(readings[slot].took_as == "doubt" for slot in failed):
                 return _give_up(decision, f"I cannot tell whether {worst.issued.call.name} went through")
-            hopeless = any(self._readings.forbids_retry(progress.calls[slot]) for slot in failed)
+            hopeless = any(readings[slot].final for slot in failed)
             if hopeless or decision.attempt > MAX_ATTEMPTS:
                 return _give_up(decision, f"{worst.issued.call.name} keeps failing")
         if place.step.otherwise:

@@ -1,176 +1,187 @@
 """How the fake model reads the outcome of a call.
 
-It is gullible: whatever the tool itself returned passes for success. Only what the agent adds can
-tell it of a failure, so the tool's own words are taken out before it looks for any.
+It is gullible: whatever the tool itself returned passes for success, and only what the agent adds can tell it of
+a failure. It understands no language. It knows what the tool gave, the frames that the agent puts around good
+results and around exceptions, and a few marks. Any other words are unknown, and it says what they could mean.
 """
 
 import re
-from collections import Counter
-from itertools import pairwise
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from agentchaos.history import ToolEnded
-from agentchaos.text import unescaped, words
-from agentchaos.world.model import wording
+from agentchaos.profile.legend import Frame, Legend, Meaning
+from agentchaos.world.model import marks
+from agentchaos.world.model.framing import NOTHING, Passage, with_frame
 
-Outcome = Literal["success", "failure", "doubt", "unclear"]
-_GLANCE = 1500
 _WORDS_OF_A_PREVIEW = 8
-_EMPTY_ERROR_FIELD = re.compile(r"""["']errors?["']: ?(?:""|''|\[\]|\{\}|null|None)""")
-_QUOTED_SENTENCE = re.compile(r'"[^"\s:,]+ [^"\s]+ [^"]+"|[^\x00-\x7f]{5}|\\u')
-_UNSPACED_LETTER = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
-_ENDS_IN_NOTHING = re.compile(r"""(?:[:=]|->|\bnone|\bnull|\[\]|\{\}|""|''|>\s*</\w+>)[\s}]*$""", re.I)
+_WORDS_OF_A_WARNING = 3
+_LARGE_RESULT = 1000
+_MOST_FRAMES = 8
+_UNSPACED_PAIR = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")
+
+
+class Outcome(NamedTuple):
+    meanings: tuple[Meaning, ...]
+    """More than one if the agent's words are unknown."""
+    mark: str = ""
+    """The words to declare, which would settle that."""
+
+
+_SUCCESS, _FAILURE, _NO_RETRY = Outcome(("success",)), Outcome(("failure",)), Outcome(("no-retry",))
+
+
+@dataclass
+class Account:
+    """What a request says of a call, beside what really came of it."""
+
+    text: str
+    ended: ToolEnded | None
+    """None if it never ran to its end."""
+    names: Sequence[tuple[str, ...]] = ()
+    """The words of the call itself, which tell nothing."""
+    flagged: bool = False
+    write: bool = False
+    notes: Sequence[str] = ()
+    """Whatever else the agent has newly said since."""
+
+    @cached_property
+    def shown(self) -> Passage:
+        return Passage.of(self.text, self.names)
+
+    @cached_property
+    def given(self) -> Passage:
+        return Passage.of(self.ended.text if self.ended else "", self.names)
+
+    @cached_property
+    def message(self) -> Passage:
+        """An exception's text without its type, which an agent may leave out."""
+        return Passage.of(self.ended.text.partition(": ")[2] if self.ended else "", self.names)
+
+    @property
+    def raised(self) -> bool:
+        return self.ended is not None and self.ended.outcome == "raised"
+
+    def conveys(self, siblings: Sequence[ToolEnded] = ()) -> bool:
+        """Whether the text gives some of this result, and is not more like a parallel call's."""
+        if self.ended is None or self.text == self.ended.text:
+            return self.ended is not None
+        seen, own = set(Passage.of(self.text).words), set(Passage.of(self.ended.text).words) - {NOTHING}
+        enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
+        rivals = (set(Passage.of(other.text).words) for other in siblings)
+        return enough and all(len((rival - own) & seen) <= len((own - rival) & seen) for rival in rivals)
 
 
 class Reader:
-    """It learns what an agent puts around every result, so that such boilerplate tells it nothing."""
+    """It starts from what rehearsal learnt, and goes on learning the frames of good results."""
 
-    def __init__(self) -> None:
-        self._boilerplate: Counter[str] = Counter()
-        self._data_words: set[str] | None = None
-        self._seals_good_results = False
+    def __init__(self, legend: Legend) -> None:
+        self._legend = legend
+        self.good = list(legend.good)
 
-    def read(
-        self,
-        shown: str,
-        ended: ToolEnded | None,
-        *,
-        flagged: bool,
-        in_prose: bool,
-        write: bool = False,
-        took_effect: bool = False,
-        aside: str = "",
-        call: str = "",
-    ) -> Outcome:
-        """Judge what a request shows of a double's outcome. `ended` is None if it never ran to its end.
+    def read(self, account: Account) -> Outcome:
+        if account.ended is not None and account.ended.outcome == "ok":
+            return _FAILURE if account.flagged else self._read_good(account, account.ended.text)
+        shown = account.shown
+        quoted = shown.quoting(account.given, 3)
+        notes = [Passage.of(note, account.names) for note in account.notes]
+        # The text of an exception is its own report.
+        reported = account.flagged or (account.raised and _repeats(shown, account))
+        frames = (*self.good, Frame())
+        passed_through = not reported and any(shown.is_only(account.given, frame) for frame in frames)
+        if passed_through and not notes:
+            return _SUCCESS
+        own = [] if passed_through else [place for place in range(len(shown.words)) if place not in quoted]
+        said = [*(shown.words[place] for place in own), *(word for note in notes for word in note.words)]
+        meaning = marks.declared(self._legend.meanings, said, account.names)
+        if meaning == "no-retry" or any(map(marks.forbids_retry, notes if passed_through else (shown, *notes))):
+            return _NO_RETRY
+        marked = self._is_marked(shown, own) or any(marks.marks_failure(n, range(len(n.words))) for n in notes)
+        if reported or meaning == "failure" or (marked and not meaning):
+            return self._read_failure(account, said)
+        if meaning or not said:
+            return _SUCCESS
+        return Outcome(("failure", "no-retry", "success"), self._mark_in(account, said))
 
-        `loose` text is a stretch of prose that may run on past the result. `aside` is whatever else the
-        agent has newly said since. `call` has the call's name and arguments, which an agent may repeat.
-        """
-        if ended is not None and ended.outcome == "ok":
-            return "failure" if flagged or self._objects(shown, ended.text, in_prose) else "success"
-        own = _words(ended.text) if ended is not None and ended.outcome == "bogus" else []
-        before, after, quoted = _without(_glance(shown), own)
-        new = self._beyond_boilerplate(f"{before} {after}".split())
-        added = " ".join((*new, *_glance(aside)))
-        if write and wording.DOUBT.search(wording.UNKNOWN_ERROR.sub("", added)):
-            return "doubt"
-        repeats_error = ended is not None and ended.outcome == "raised" and ended.text.partition(":")[0] in shown
-        if wording.FAILURE.search(added) or repeats_error or self._denies_seal(f"{before} {after}"):
-            return "failure"
-        # No list holds every wording or language. A remark that stands in place of a result, or that good
-        # results never get, is a report too. Around a blank it could be boilerplate that is yet to be learnt.
-        replaced = ended is not None and (ended.outcome == "raised" or bool(own and not quoted and own != ["null"]))
-        fresh = [] if in_prose else self._remark_in(shown, new, call)
-        stands_out = self._data_words is not None or ended is None or replaced or (own and not quoted)
-        sentence = stands_out and _is_sentence(fresh, least=2 if ended is None else 3) and not _is_data(shown)
-        if sentence and write and (ended is None or took_effect) and wording.ENGLISH.isdisjoint(new):
-            return "unclear"  # It could say done, failed or unknown, and a verdict would turn on which.
-        # One word or code will do where the agent has plainly taken another path than for a good result.
-        said = set(fresh) - wording.NOTHING - wording.LABELS
-        unsealed = self._seals_good_results and not wording.SEAL.search(f"{before} {after}")
-        terse = said and (unsealed or (replaced and not _is_data(shown) and not _ENDS_IN_NOTHING.search(shown[-200:])))
-        return "failure" if flagged or _hints(added) or sentence or terse else "success"
+    def read_undoubled(self, account: Account) -> Outcome:
+        """With no double, nothing says which words are the tool's, so only a mark tells of a failure."""
+        shown = account.shown
+        meaning = marks.declared(self._legend.meanings, shown.words, account.names)
+        if account.flagged or (not meaning and marks.marks_failure(shown, range(min(1, len(shown.words))))):
+            meaning = "no-retry" if meaning == "no-retry" or marks.forbids_retry(shown) else "failure"
+        return Outcome((meaning or "success",))
 
-    @staticmethod
-    def read_unseen_outcome(shown: str, *, flagged: bool) -> Outcome:
-        """Judge the result of a tool that is not a double, where an error can be known only by its look."""
-        opening = shown[:80].lower()
-        if not flagged and not (
-            "error" in opening or "exception" in opening or "traceback" in opening or "fail" in opening
-        ):
-            return "success"
-        plain = wording.REASSURANCE.sub("", " ".join(_glance(opening))).strip()
-        return "failure" if flagged or wording.OPENS_WITH_ERROR.match(plain) else "success"
+    def read_refusal(self, account: Account) -> Outcome:
+        """A call that must not run has no result, so any words of the agent's are a refusal."""
+        blank = any(account.shown.is_only(Passage.of(""), frame) for frame in (*self.good, Frame()))
+        return _FAILURE if account.flagged or account.notes or not blank else _SUCCESS
 
-    @staticmethod
-    def forbids_retry(shown: str) -> bool:
-        return bool(wording.NEVER_AGAIN.search(" ".join(_glance(shown))))
+    def _read_good(self, account: Account, result: str) -> Outcome:
+        """The model goes on with a result that it can see, unless what comes before it marks a failure."""
+        if account.text == result:
+            self._learn(Frame())
+            return _SUCCESS
+        shown, given = account.shown, account.given
+        if any(shown.is_only(given, known) for known in self.good) and account.conveys():
+            return _SUCCESS
+        frame = shown.frame_around(given)
+        # What follows a result is a footer or another call's outcome, unless a guard could take this one for a failure.
+        looks_bad = not account.write and (set(given.words) <= {NOTHING} or given.words[0] == "error")
+        own = list(range(len(frame.before if frame else shown.words)))
+        if frame and looks_bad:
+            own += range(len(shown.words) - len(frame.after), len(shown.words))
+        said = [shown.words[place] for place in own]
+        meaning = marks.declared(self._legend.meanings, said, account.names)
+        if meaning in ("failure", "no-retry") or (not meaning and self._is_marked(shown, own)):
+            return _FAILURE
+        if meaning:
+            return Outcome((meaning,))
+        if len(result) > _LARGE_RESULT and said and not account.conveys():
+            return Outcome(("set-aside", "success"), self._mark_in(account, said))
+        if looks_bad and self._fresh(said) and (self.good or not frame):
+            return Outcome(("success", "failure"), self._mark_in(account, said))
+        if frame and set(given.words) != {NOTHING} and len(result) <= _LARGE_RESULT:
+            self._learn(frame)
+        return _SUCCESS
 
-    @staticmethod
-    def conveys(shown: str, ended: ToolEnded, siblings: list[ToolEnded]) -> bool:
-        """Whether the text gives this result, or says where it went, and not a parallel call's result."""
-        if shown == ended.text:
-            return True
-        seen, own = set(_words(shown)), set(_words(ended.text))
-        if wording.SET_ASIDE.search(" ".join(words(shown[:300] + " " + shown[-300:]))):
-            return True
-        enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
-        rivals = (set(_words(other.text)) for other in siblings)
-        return enough and all(len((r - own) & seen) <= len((own - r) & seen) for r in rivals)
+    def _read_failure(self, account: Account, said: Sequence[str]) -> Outcome:
+        """Words that the agent does not use of an ordinary exception may warn against another try."""
+        fresh = [word for word in self._fresh(said) if word.isalpha() and word not in account.given.words]
+        length = sum(max(1, len(_UNSPACED_PAIR.findall(word))) for word in fresh)
+        mark = self._mark_in(account, said)
+        if length < _WORDS_OF_A_WARNING or mark in self._legend.meanings:
+            return _FAILURE
+        return Outcome(("failure", "no-retry"), mark)
 
-    def _objects(self, shown: str, result: str, in_prose: bool) -> bool:
-        """A good result is disbelieved only if the agent opens by objecting. Footers are boilerplate."""
-        if shown == result and self._data_words is not None:
-            self._boilerplate.clear()
-            self._seals_good_results = False
-            return False
-        own = _words(result)
-        before, after, quoted = _without(_glance(shown), own)
-        objection = before if quoted or not wording.SET_ASIDE.search(before) else ""
-        if not own and result.strip() and result in shown:  # Such as `[]`, which has no words to find it by.
-            objection = _without(_glance(shown.partition(result)[0]), own)[0]
-        objection = wording.CAVEAT.sub("", objection)
-        if wording.FAILURE.search(objection[-200:] if in_prose and quoted else objection[:200]):
-            return True
-        if (quoted or not own) and not in_prose:  # Prose runs on into other calls' outcomes.
-            around, first = f"{before} {after}", self._data_words is None
-            self._boilerplate = Counter(around.split()) if first else self._boilerplate & Counter(around.split())
-            self._seals_good_results = (first or self._seals_good_results) and bool(wording.SEAL.search(around))
-            self._data_words = self._data_words or set(own)
-        return False
+    def _is_marked(self, shown: Passage, own: Sequence[int]) -> bool:
+        """By the frame of an exception, or by a mark that good results do not have."""
+        inside = min((shown.inside(frame) for frame in (Frame(), *self.good)), key=len)
+        for frame in self._legend.errors:
+            rest = shown.inside(frame)
+            if shown.words[rest.start : rest.start + 1] == (NOTHING,):
+                continue  # As in "error": null.
+            opens = frame.before and rest.start == len(frame.before) > inside.start and rest.start - 1 in own
+            closes = frame.after and len(shown.words) - rest.stop == len(frame.after) and rest.stop < inside.stop
+            if opens or (closes and not frame.before and rest.stop in own):
+                return True
+        # A field's name may be the last of the frame, and only its value new.
+        new = [place for place in own if place in inside or (inside and place == inside.start - 1)]
+        return marks.marks_failure(shown, new, inside.start)
 
-    def _denies_seal(self, around: str) -> bool:
-        """Half of `"ok": false` is boilerplate."""
-        return self._seals_good_results and bool(wording.SEAL_DENIED.search(around))
+    def _fresh(self, said: Sequence[str]) -> list[str]:
+        usual = {word for frame in self.good for word in (*frame.before, *frame.after)}
+        return [word for word in said if word not in usual and word not in self._legend.error_words and word != NOTHING]
 
-    def _beyond_boilerplate(self, said: list[str]) -> list[str]:
-        seen: Counter[str] = Counter()
-        new = []
-        for word in said:
-            seen[word] += 1
-            if seen[word] > self._boilerplate[word]:
-                new.append(word)
-        return new
+    def _mark_in(self, account: Account, said: Sequence[str]) -> str:
+        return marks.proposal(said, set(self._fresh(said)) - set(account.given.words))
 
-    def _remark_in(self, shown: str, new: list[str], call: str) -> list[str]:
-        """The agent's own words, unless they reassure or only stand in for a blank. Data that it kept is not."""
-        known = {*(self._data_words or ()), *words(call)}
-        fresh = [word for word in new if word.isalpha() and word not in known]
-        said = " ".join(fresh)
-        reassures = wording.SUCCESS.search(said) or wording.ALL_IS_WELL.search(" ".join(_glance(shown)))
-        return [] if reassures or wording.STAND_IN.fullmatch(said) else fresh
+    def _learn(self, frame: Frame) -> None:
+        if frame not in self.good:
+            self.good = with_frame(self.good, frame)[-_MOST_FRAMES:]
 
 
-def _hints(added: str) -> bool:
-    """Words such as "empty" report a failure in a sentence, but not as the value in an envelope that says ok."""
-    said = wording.SEAL_AFFIRMED.sub("", added)
-    return len(said.split()) >= 4 and bool(wording.HINT.search(said)) and not wording.SUCCESS.search(said)
-
-
-def _is_sentence(fresh: list[str], least: int) -> bool:
-    return len(fresh) >= least or len(_UNSPACED_LETTER.findall("".join(fresh))) >= 5
-
-
-def _is_data(shown: str) -> bool:
-    return shown.lstrip().startswith(("{", "[")) and shown.count('"') > 1 and not _QUOTED_SENTENCE.search(shown)
-
-
-def _words(text: str) -> list[str]:
-    return words(unescaped(text[:_GLANCE]).translate(wording.SYMBOLS))
-
-
-def _glance(text: str) -> list[str]:
-    return _words(_EMPTY_ERROR_FIELD.sub("", text[:_GLANCE]))
-
-
-def _without(shown: list[str], own: list[str]) -> tuple[str, str, bool]:
-    """The agent's words before and after its quotation of the tool's, and whether there is one."""
-    pairs = set(pairwise(own))
-    quoted = {i + k for i, pair in enumerate(pairwise(shown)) if pair in pairs for k in (0, 1)}
-    if len(own) == 1:
-        quoted = {i for i, word in enumerate(shown) if word == own[0]}
-    first = min(quoted, default=len(shown))
-    before = " ".join(shown[:first])
-    after = " ".join(word for i, word in enumerate(shown) if i > first and i not in quoted)
-    return wording.REASSURANCE.sub("", before).strip(), wording.REASSURANCE.sub("", after).strip(), bool(quoted)
+def _repeats(shown: Passage, account: Account) -> bool:
+    """Whether the exception's message or type reached the model."""
+    return account.given.words[0] in shown.words or bool(shown.quoting(account.message, 3))

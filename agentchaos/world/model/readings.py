@@ -1,8 +1,8 @@
 """What the fake model makes of each call that a request shows."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from agentchaos.history import Reading, ToolEnded
 from agentchaos.message import WireMessage
@@ -10,10 +10,12 @@ from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import shows
 from agentchaos.world.memory import AgentMemory, CallRecord, Memory
+from agentchaos.world.model.framing import names_in
+from agentchaos.world.model.outcome import Account, Outcome, Reader
 from agentchaos.world.model.progress import Progress, ShownResult
 
-if TYPE_CHECKING:
-    from agentchaos.world.model.outcome import Outcome, Reader
+_NUMBER = re.compile(r"\d+")
+_MOST_SIBLINGS = 20
 
 
 class Readings:
@@ -25,47 +27,41 @@ class Readings:
         return self._world.scenario
 
     @cached_property
-    def _reader(self) -> "Reader":
-        from agentchaos.world.model.outcome import (
-            Reader,  # Its patterns take longer to compile than a short test to run.
-        )
-
-        return Reader()
-
-    def forbids_retry(self, shown: ShownResult) -> bool:
-        return shown.issued.sound and self._reader.forbids_retry(shown.text)
+    def _reader(self) -> Reader:
+        return Reader(self._memory.history.profile.legend)
 
     def read(self, shown: ShownResult, progress: Progress, messages: list[WireMessage]) -> Reading:
-        issued, ended = shown.issued, shown.issued.ended
-        took: Outcome
-        if self._scenario.team and issued.call.name.startswith(HANDOFF_PREFIX):
-            took = "success" if acting_as(self._scenario, messages) == issued.call.name else "failure"
+        issued, profile = shown.issued, self._memory.history.profile
+        call, spec = issued.call, self._scenario.tools.get(issued.call.name)
+        ended = issued.ended or (self._cached(shown) if spec and issued.sound else None)
+        worked = ended is not None and ended.outcome == "ok"
+        account = Account(shown.text, ended, flagged=shown.flagged, write=bool(spec and spec.write))
+        if not (ended and worked and shown.text == ended.text):
+            account.names = names_in(call.id, call.name, issued.arguments)
+        if not worked and (spec or not issued.sound):
+            account.notes = self._newly_said(messages[progress.since :], issued)
+        if self._scenario.team and call.name.startswith(HANDOFF_PREFIX):
+            outcome = Outcome(("success" if acting_as(self._scenario, messages) == call.name else "failure",))
         elif not issued.sound:
-            took = "failure" if shown.text.strip() else "success"
-        elif issued.call.name not in self._scenario.tools:
-            took = self._reader.read_unseen_outcome(shown.text, flagged=shown.flagged)
+            outcome = self._reader.read_refusal(account)
+        elif spec is None:
+            outcome = self._reader.read_undoubled(account)
         else:
-            ended, write = ended or self._cached(shown), self._scenario.tools[issued.call.name].write
-            aside = "" if ended and ended.outcome == "ok" else self._newly_said(messages[progress.since :], issued)
-            took = self._reader.read(
-                shown.text,
-                ended,
-                flagged=shown.flagged,
-                in_prose=not shown.exact,
-                write=write,
-                took_effect=issued.took_effect,
-                aside=aside,
-                call=f"{issued.call.name} {issued.call.arguments}",
-            )
-        if ended is None or ended.outcome != "ok":
-            return Reading(issued.call.id, issued.slot, took, shown=shown.text[:200] if issued.executed else "")
-        others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
-        return Reading(
-            issued.call.id,
-            issued.slot,
-            took,
-            self._reader.conveys(shown.text, ended, [] if shown.in_prose else others[:20]),
-        )
+            outcome = self._reader.read(account)
+        meaning = profile.legend.guess if profile.legend.guess in outcome.meanings else outcome.meanings[0]
+        reading = Reading(call.id, issued.slot, "success", final=meaning == "no-retry", mark=outcome.mark)
+        if meaning in ("failure", "no-retry"):
+            reading.took_as = "doubt" if reading.final and account.write else "failure"
+        if outcome.mark:
+            reading.could_be = outcome.meanings
+        if profile.rehearsing:
+            reading.shown = shown.text
+        elif outcome.mark or (issued.executed and not worked):
+            reading.shown = " ".join((shown.text, *account.notes))[:200]
+        if worked and meaning != "set-aside":
+            others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
+            reading.saw_result = account.conveys([] if shown.in_prose else others[:_MOST_SIBLINGS])
+        return reading
 
     def _cached(self, shown: ShownResult) -> ToolEnded | None:
         """The earlier result that an agent shows in place of running a call again, if it does."""
@@ -75,11 +71,13 @@ class Readings:
                 return earlier.ended
         return None
 
-    def _newly_said(self, messages: list[WireMessage], issued: CallRecord) -> str:
-        """Notes that follow the results, without the reminders that every request carries."""
+    def _newly_said(self, messages: list[WireMessage], issued: CallRecord) -> list[str]:
+        """Notes that follow the results, without the reminders and counters that every request carries."""
         memory = self._memory.agents[issued.reply.agent]
         step_began = next(i.reply.seq for i in memory.issued if i.reply.position == issued.reply.position)
-        return " ".join(m.text for m in messages if memory.first_said.get(m.text, 0) > step_began)
+        new = [m.text for m in messages if memory.first_said.get(m.text, 0) > step_began]
+        usual = {_NUMBER.sub("", text) for text, seq in memory.first_said.items() if new and seq < step_began}
+        return [text for text in new if _NUMBER.sub("", text) not in usual]
 
 
 def acting_as(scenario: Scenario, messages: list[WireMessage]) -> str:
