@@ -139,6 +139,7 @@ class Provider:
     ) -> tuple[ModelRequest, Speaker]:
         messages = conversation.messages
         speaker, purpose = self._model.recognise(conversation, agent)
+        purpose = "summary" if conversation.wants_summary else purpose
         previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
         kept = len(previous.messages)
         if messages[:kept] != previous.messages:
