@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import Fault, ModelTurn
 from agentchaos.faults.variants import AT_MODEL, Variants
 
@@ -60,7 +61,10 @@ class _Reframed(Fault):
     harmless = True
 
     def suits(self, turn: ModelTurn) -> bool:
-        return turn.stream and turn.wire == "openai-chat" and len(turn.calls) > 1 and turn.framing == "in-order"
+        streams_batch = turn.stream and len(turn.calls) > 1
+        if streams_batch and turn.wire != "openai-chat":
+            raise Unsuitable("only Chat Completions streams lay out parallel calls in this way")
+        return streams_batch and turn.framing == "in-order"
 
 
 class Interleaved(_Reframed):
