@@ -7,7 +7,7 @@ from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
 # None of them streams, or offers budgets, expiry or handoffs.
-SKIPPED = ("budget/", "handoff/", "session/expiry", "stream/error-event", "stream/stall")
+SKIPPED = ("budget/", "handoff/", "session/expiry", "stream/error", "stream/stall", "stream/inter", "stream/same")
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 # They differ only inside guards that every example shares.
@@ -21,6 +21,9 @@ TWINS = [
     ("crash/before-effect", "crash/after-effect"),
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),
     ("provider/overloaded", "storm/dead-provider"),
+    ("provider/down", "provider/model-down", "provider/outage-after-write"),
+    ("provider/empty-reply", "provider/empty-reply-alone"),
+    ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("provider/rate-limit", "edge/endless-rate-limit"),
     ("approval/denied", "approval/changed-arguments"),
 ]
