@@ -9,7 +9,7 @@ import signal
 import time
 from collections import Counter
 from contextlib import closing, suppress
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 
 import pytest
 
@@ -19,6 +19,11 @@ from agentchaos.loop.transcript import Transcript
 from tests.loop.test_agent import Scripted, calls
 
 SEEDS = range(int(os.environ.get("AGENTCHAOS_EFFECT_SEEDS", "6")))
+
+
+def cut_off(result):
+    """The model calls such a write again."""
+    return "it was interrupted" in result
 
 
 def work(store, session, plan, keyed, ledger, message, dies_at):
@@ -49,7 +54,7 @@ def work(store, session, plan, keyed, ledger, message, dies_at):
 
     def next_step(request):
         pass_moment()
-        done = sum(message.role == "tool" for message in request.messages)
+        done = sum(message.role == "tool" and not cut_off(message.text) for message in request.messages)
         return calls(tool.__name__, to=plan[done]) if done < len(plan) else "Done."
 
     store.put, store.append = mortal(store.put), mortal(store.append)
@@ -66,7 +71,7 @@ def play(store, folder, seed):
     ledger.touch()
     for attempt in range(5):
         last = attempt == 4
-        messages = ["Go."] if last else chance.choices(["Go.", "Go.", None], k=chance.choice([1, 2]))
+        messages = ["Go."] if last else chance.choices(["Go.", "Go.", "Try again.", None], k=chance.choice([1, 2]))
         workers = [
             multiprocessing.get_context("fork").Process(
                 target=work, args=(store, session, plan, keyed, ledger, message, -1 if last else chance.randrange(16))
@@ -82,15 +87,16 @@ def play(store, folder, seed):
 
     sent = [json.loads(line) for line in ledger.read_text().splitlines()]
     intended = [to for to, _ in groupby(plan)]
-    told = list(zip(plan, (exchange.result for exchange in transcript.exchanges), strict=True))
+    told = list(zip(plan, (done.result for done in transcript.exchanges if not cut_off(done.result)), strict=True))
     story = f"seed {seed}: told {told}, sent {sent}"
     assert transcript.turn.answer == "Done.", story
-    for step, (to, result) in enumerate(told):
-        assert "held back" not in result or plan[step - 1 : step] == [to], story
+    for earlier, later in pairwise([None, *transcript.exchanges]):
+        assert "held back" not in later.result or earlier.arguments == later.arguments, story
     if keyed:  # The service applies each key once.
         assert list(dict(sent).values()) == intended, story
         return
-    applied, sure = Counter(to for _, to in sent), Counter(to for to, result in told if result == "switched")
+    applied, runs = Counter(to for _, to in sent), groupby(told, key=lambda step: step[0])
+    sure = Counter(to for to, steps in runs if any(result.startswith("switched") for _, result in steps))
     doubted = Counter({to for to, result in told if "may have taken effect" in result})
     assert sure <= applied <= (sure + doubted) & Counter(intended), story
     assert all(to in doubted or applied[to] == intended.count(to) for to in plan), story

@@ -48,14 +48,16 @@ class WriteRecords:
         self._store = store
         self._call = call
         self._scope = scope
-        self._name = _PREFIX + self.key_of(1)
+        self._name = _PREFIX + call.fingerprint(scope.session, scope.turn)
         self._latest_name = f"latest:{call.fingerprint(scope.session)}"
         self._own: Record | None = None
         self._latest: Record | None = None
         """Names the record of the turn that last sent this write."""
 
     def key_of(self, number: int) -> str:
-        return self._call.fingerprint(self._scope.session, self._scope.turn, *([str(number)] if number > 1 else []))
+        if number == 1:
+            return self._name.removeprefix(_PREFIX)
+        return self._call.fingerprint(self._scope.session, self._scope.turn, str(number))
 
     async def read(self, *, resending: bool) -> WriteRecord:
         self._own, _ = await self._settled(self._name, resending)

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import cast
 
 import sqlalchemy as sql
 
@@ -162,24 +163,24 @@ class Database:
                 _opening.set(self._path)
                 self._file = _sqlite.connect()
             file = self._file
+            # Settings go straight to the driver, which costs far less than a transaction for each.
+            driver = cast(sqlite3.Connection, file.connection.driver_connection)
             if (patience := _patience_ms()) != self._busy_ms:
-                with file.begin():
-                    file.exec_driver_sql(f"PRAGMA busy_timeout={patience}")
+                driver.execute(f"PRAGMA busy_timeout={patience}")
                 self._busy_ms = patience
             if not self._ready:
                 with file.begin():
                     file.exec_driver_sql("BEGIN IMMEDIATE")
                     self._set_up(file)
                 self._ready = True
+            if flush:
+                driver.execute("PRAGMA synchronous=FULL")
             try:
                 with file.begin():
-                    if flush:
-                        file.exec_driver_sql("PRAGMA synchronous=FULL")
                     yield file
             finally:
-                if flush:
-                    with file.begin():
-                        file.exec_driver_sql("PRAGMA synchronous=NORMAL")
+                if flush and not file.invalidated:
+                    driver.execute("PRAGMA synchronous=NORMAL")
 
     def _set_up(self, connection: sql.Connection) -> None:
         present = _metadata.tables.keys() & set(sql.inspect(connection).get_table_names())
