@@ -1,14 +1,15 @@
 """From a history to a verdict. `judge` decides, and nothing changes its verdict afterwards."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from agentchaos.checks import CHECKS
-from agentchaos.checks.observation import Observation
+from agentchaos.checks.observation import Observation, Unfinished
 from agentchaos.checks.pressure import shortened
 from agentchaos.checks.presumption import if_it_writes, presumed_writes, without_writing
 from agentchaos.checks.proof import untested
+from agentchaos.checks.real_time import outrun_doubt
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.checks.routeless import holds_without_a_route, no_route
 from agentchaos.checks.unknowns import shared_violations, unsettled
@@ -97,6 +98,8 @@ def judge(
         return _result(history, scenario, "inconclusive", f"the test itself broke: {halt.detail}")
     if halt and halt.cause == "unsuitable":
         return _result(history, scenario, "skipped", halt.detail)
+    if halt and halt.cause == "real-time":
+        observation = replace(observation, unfinished=Unfinished("inconclusive", halt.detail))
     reports_guards = "guards" in observation.offers and not (skip or halt)
     demands = scenario if reports_guards or not scenario.guards else scenario.model_copy(update={"guards": []})
     found = _weigh(history, demands, checks_for(scenario) if checks is None else checks, observation, halt)
@@ -163,7 +166,11 @@ def _weigh(
         violations = list(_violations(name, history, scenario, observation, found.doubts))
         if halt and name in halted and (check.symptom or not violations):
             violations.insert(0, _violation(name, (halt.detail, halt)))
-        found.violations += violations
+        for violation in violations:
+            if doubt := outrun_doubt(history, violation):
+                found.doubts.insert(0, doubt)
+            else:
+                found.violations.append(violation)
         unseen = [why for need, why in observation.unseen.items() if need in check.needs]
         if violations or not unseen:
             found.checks.append(name)

@@ -1,10 +1,12 @@
-"""The pytest plugin. It loads in every run of an environment, so it imports nothing until it is used."""
+"""The pytest plugin. It loads in every run of an environment, so it imports little until it is used."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pytest
+
+import agentchaos.clock.originals  # noqa: F401  Before any test can mock `time`.
 
 if TYPE_CHECKING:
     from agentchaos.hosts.fixture import Chaos

@@ -14,6 +14,8 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from agentchaos.checks.observation import Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.support import ClockUnavailable, require_real_threads
@@ -153,15 +155,19 @@ class ForkHost(Host):
         child.start()
         # The child has a watchdog of its own. This one is for code that never lets go of the interpreter.
         patience = self.project.watchdog_seconds * (BLOCKED_ALLOWANCE + 1) + (5 if forks else 60)
-        size, quiet_since = -1, time.monotonic()
+        size, quiet_since, quiet_cpu = -1, time.monotonic(), 0.0
         try:
             while child.exitcode is None:
                 child.join(0.5)
                 if time.monotonic() > deadline:
                     return Halted(cause="real-time", detail=past_real_limit(self.project.max_real_seconds))
                 if (now_size := (run.folder / EVENTS).stat().st_size) != size:
-                    size, quiet_since = now_size, time.monotonic()
-                elif time.monotonic() - quiet_since > patience:
+                    size, quiet_since, quiet_cpu = now_size, time.monotonic(), _cpu_seconds(child.pid)
+                elif (
+                    time.monotonic() - quiet_since > patience
+                    # Or else it may only have been kept from a core.
+                    and _cpu_seconds(child.pid) - quiet_cpu > self.project.watchdog_seconds
+                ):
                     return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
             if child.exitcode == COULD_NOT_RECORD:
                 return Halted(cause="harness", detail="the history could not be written: is the disk full?")
@@ -183,6 +189,13 @@ class ForkHost(Host):
             block_network(patches, self.project.allow_hosts, lambda address: None)
             for name in fresh:
                 prepare(name)
+
+
+def _cpu_seconds(pid: int) -> float:
+    try:
+        return sum(psutil.Process(pid).cpu_times()[:2])
+    except psutil.NoSuchProcess:
+        return 0.0
 
 
 def _is_own(name: str, package: str) -> bool:
