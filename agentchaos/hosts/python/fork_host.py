@@ -14,8 +14,6 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from agentchaos.checks.observation import Observation
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.support import ClockUnavailable, require_real_threads
@@ -157,8 +155,8 @@ class ForkHost(Host):
         patience = self.project.watchdog_seconds * (BLOCKED_ALLOWANCE + 1) + (5 if forks else 60)
         size, quiet_since, quiet_cpu = -1, time.monotonic(), 0.0
         try:
+            child.join(0.5)
             while child.exitcode is None:
-                child.join(0.5)
                 if time.monotonic() > deadline:
                     return Halted(cause="real-time", detail=past_real_limit(self.project.max_real_seconds))
                 if (now_size := (run.folder / EVENTS).stat().st_size) != size:
@@ -169,6 +167,7 @@ class ForkHost(Host):
                     and _cpu_seconds(child.pid) - quiet_cpu > self.project.watchdog_seconds
                 ):
                     return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
+                child.join(0.5)
             if child.exitcode == COULD_NOT_RECORD:
                 return Halted(cause="harness", detail="the history could not be written: is the disk full?")
             return Halted(cause="exit", detail=f"the process ended with status {child.exitcode} and no answer")
@@ -192,6 +191,8 @@ class ForkHost(Host):
 
 
 def _cpu_seconds(pid: int) -> float:
+    import psutil
+
     try:
         return sum(psutil.Process(pid).cpu_times()[:2])
     except psutil.NoSuchProcess:
