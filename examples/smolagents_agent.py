@@ -47,7 +47,7 @@ class _GuardedModel(OpenAIServerModel):
         calls = reply.tool_calls or []
         hardening.require_whole(reply.raw.choices[0].finish_reason, reply.content or calls)
         for call, unique in zip(calls, hardening.unique_ids(call.id for call in calls), strict=True):
-            call.id = unique
+            call.id, call.function.arguments = unique, call.function.arguments or "{}"
             try:
                 json.loads(call.function.arguments)
             except ValueError:

@@ -261,10 +261,12 @@ def _not_understood(history: History) -> str:
     moves = {reply.move for reply in history.of(ModelReply)}
     # A client that went on to ask in another way has recovered from the refusal.
     last_requests = {request.agent: request.seq for request in history.of(ModelRequest)}.values()
-    for error in history.of(ModelError):
+    for error in () if finished(history) else history.of(ModelError):
         if error.problem == "unsupported" and error.request in last_requests:
             return error.message
-    if moves and moves <= {"aside", "give-up"}:
+    # A step that a fault kept from being answered was understood well enough.
+    unanswered = any(history.get(error.request, ModelRequest).purpose == "main" for error in history.of(ModelError))
+    if moves and moves <= {"aside", "give-up"} and not unanswered:
         return "no request offered tools in a form that the fake model knows"
     return ""
 

@@ -16,6 +16,8 @@ class Profile:
     """The agent's own tools, by the names that it offers them under."""
     roles: dict[str, KnownRole] = field(default_factory=dict)
     """By the key that `ModelRequest.role` holds."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """The versions of the frameworks and SDKs that its requests pass through."""
     notes: list[str] = field(default_factory=list)
     """What was not learnt, and what went wrong off the route."""
     marked: bool = False

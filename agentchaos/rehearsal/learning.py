@@ -5,7 +5,7 @@ from collections.abc import Callable
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.frames import learn_frames
 from agentchaos.rehearsal.route import find_route
-from agentchaos.rehearsal.stage import Stage
+from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.rehearsal.tool_trials import try_each_tool
 
 _AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_frames)
@@ -16,4 +16,7 @@ def rehearse(stage: Stage) -> Profile:
     if stage.calm and not stage.profile.diagnosis:
         for part in _AFTER_THE_ROUTE:
             part(stage)
+    for take in stage.takes:
+        for libraries in noticed(take, "libraries"):
+            stage.profile.libraries |= libraries
     return stage.profile

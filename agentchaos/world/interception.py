@@ -16,7 +16,7 @@ from agentchaos.world.side_services import refuse_unspoken
 from agentchaos.world.world import World
 
 # Each HTTP client, and the module of ours that serves it.
-_TRANSPORTS = {
+HTTP_CLIENTS = {
     "httpx": "httpx_transport",
     "httpx2": "httpx_transport",
     "aiohttp": "aiohttp_transport",
@@ -71,7 +71,7 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
     patches.environment(safe_environment() | bounds.env)
     block_network(patches, bounds.allow_hosts, lambda to: world.record(Blocked(agent=world.caller() or 0, address=to)))
     world.services.append(partial(refuse_unspoken, world, bounds.allow_hosts))
-    for client, transport in _TRANSPORTS.items():
+    for client, transport in HTTP_CLIENTS.items():
         patches.when_imported(client, partial(serve, transport))
     guard_listeners.append(on_guard)
     patches.callback(guard_listeners.remove, on_guard)

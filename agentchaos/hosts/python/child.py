@@ -23,6 +23,7 @@ from agentchaos.hosts.containment.refusals import Refusals
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.python.clues import notice_handoffs, notice_sources
 from agentchaos.hosts.python.fleet import run_fleet
+from agentchaos.hosts.python.libraries import notice_libraries
 from agentchaos.hosts.python.preload import watch_first_uses
 from agentchaos.hosts.python.target import Target, find_function, job_target
 from agentchaos.profile import Profile
@@ -152,6 +153,8 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
             notice_sources(world, run.own_modules)
             if not (project.entry or project.reads or project.writes):
                 notice_handoffs(world)
+        if run.profile.rehearsing:
+            world.on_request.append(lambda conversation: notice_libraries(world))
         target.install(patches, world)
         run_fleet(world, clock, target, run.folder)
     except Exception as error:
