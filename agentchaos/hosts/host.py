@@ -47,7 +47,7 @@ class Host(ABC):
         """Run the agent through the scenario, with all of its restarts. `folder` is the run's own."""
 
     def versions(self) -> dict[str, str]:
-        return {}
+        return self.profile.libraries
 
     def play_once(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
         """`guess` is how the model is to take words of the agent's that it does not know."""

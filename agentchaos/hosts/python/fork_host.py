@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from importlib import metadata
 from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
@@ -46,13 +45,6 @@ from agentchaos.world.net.block import block_network
 
 _MAX_CRASHES = 25
 _DAY_SECONDS = 86_400
-_FRAMEWORKS = {
-    "agents": "openai-agents",
-    "pydantic_ai": "pydantic-ai-slim",
-    "google.genai": "google-genai",
-    "langgraph.graph": "langgraph",  # The package itself has no file by which to tell that it is a library.
-    **{name: name for name in ["openai", "anthropic", "botocore", "langchain", "smolagents", "crewai", "litellm"]},
-}
 
 
 class ForkHost(Host):
@@ -77,14 +69,6 @@ class ForkHost(Host):
         package = project.target_name.partition(":")[0].partition(".")[0]
         self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
         self._seen_modules: set[str] = set()
-
-    def versions(self) -> dict[str, str]:
-        found = {}
-        for module, distribution in _FRAMEWORKS.items():
-            if is_library(module) or module in self._seen_modules:
-                with suppress(metadata.PackageNotFoundError):
-                    found[distribution] = metadata.version(distribution)
-        return found
 
     def adapt(self, scenario: Scenario) -> Scenario:
         return self._target.adapt(scenario, self.profile)
