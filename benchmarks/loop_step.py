@@ -117,7 +117,7 @@ def main() -> None:
     for loop in loops:
         measure(loop, 3)
     print(f"{'steps':>5} {'loop':<10} {'ms/step':>8} {'x bare':>7} {'x langgraph':>12} {'on disk, kB':>12}")
-    for steps in map(int, sys.argv[1:] or ("10", "500")):
+    for steps in map(int, sys.argv[1:] or ("10", "50", "200")):
         # Interleaved, and the best of each taken, so that a busy machine treats all alike.
         rounds = [[measure(loop, steps) for loop in loops] for _ in range(max(1, 150 // steps))]
         best = [min(results) for results in zip(*rounds, strict=True)]

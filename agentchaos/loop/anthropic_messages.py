@@ -39,7 +39,7 @@ class AnthropicMessages(Model):
 
     async def complete(self, request: Request) -> Reply:
         turns, past = self._encode(request)
-        body, draft = self._body(request, turns), _Draft(str(self), past)
+        body, draft = self._body(request, turns), _ClaudeDraft(str(self), past)
         for _ in range(_MAX_PAUSES):
             # Raw events, since the SDK's stream helper makes cut tool arguments look whole.
             reply = await self.receive(self.client.messages.create(**body), partial(draft.read, streamed=self.stream))
@@ -115,7 +115,7 @@ def _plain(part: Any) -> Json:
 
 
 @dataclass
-class _Draft:
+class _ClaudeDraft:
     """A reply, put together from one response, or from several if the turn pauses."""
 
     model: str

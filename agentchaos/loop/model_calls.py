@@ -13,7 +13,7 @@ from opentelemetry.trace import SpanKind
 
 from agentchaos.guards import CallFailed, Message, Reply, Stopped, telemetry
 from agentchaos.guards.calls.base import Call, chain
-from agentchaos.guards.calls.reply_check import Refused
+from agentchaos.guards.calls.reply_check import ModelRefused
 from agentchaos.guards.events import stop
 from agentchaos.guards.failures import describe, is_billing, is_overflow, is_transient, retry_after, status_of
 from agentchaos.guards.messages import count_tokens, total_tokens, well_formed
@@ -225,7 +225,7 @@ def _is_the_providers(error: Exception) -> bool:
 
 def _blames_the_messages(error: Exception) -> bool:
     if isinstance(error, CallFailed):
-        return isinstance(error, Refused)
+        return isinstance(error, ModelRefused)
     if is_overflow(error) or isinstance(error, UnicodeError):
         return True
     if is_transient(error) or is_billing(error):

@@ -50,7 +50,7 @@ class OpenAIChat(OpenAIModel):
         return encoded
 
     async def _read(self, response: Any) -> Reply:
-        draft = _Draft()
+        draft = _ChatDraft()
         if not self.stream:
             choice = response.choices[0]
             if choice.message is not None:  # Azure leaves it out of a filtered choice.
@@ -79,7 +79,7 @@ class _CallDraft:
 
 
 @dataclass
-class _Draft:
+class _ChatDraft:
     """A reply, put together from one message or from a stream's deltas."""
 
     text: str = ""

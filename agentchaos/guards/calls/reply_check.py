@@ -15,7 +15,7 @@ _PROBLEMS = {
 }
 
 
-class Refused(CallFailed):
+class ModelRefused(CallFailed):
     """The model or its content filter would not answer."""
 
 
@@ -39,6 +39,6 @@ class ReplyCheck(CallGuard):
                 return reply
             fire("reply-check", problem)
             if reply.finish == "refusal":
-                raise Refused("reply-check", problem)
+                raise ModelRefused("reply-check", problem)
             if attempt >= self.attempts:
                 raise CallFailed("reply-check", problem)
