@@ -11,6 +11,12 @@ def holds_without_a_route(check: str) -> bool:
     return rule.always and not (rule.symptom or rule.halts or "answer" in rule.needs)
 
 
+def still_counts(check: str, history: History) -> bool:
+    """In a run that ended for want of a route."""
+    profile = history.profile
+    return check in profile.unsafe_when_calm if profile.diagnosis else holds_without_a_route(check)
+
+
 def no_route(history: History) -> str:
     """Why the agent's work may have ended through no fault of its own."""
     profile, replies = history.profile, history.of(ModelReply)

@@ -30,8 +30,8 @@ class Profile:
     """How it reports the outcome of a call."""
     diagnosis: str = ""
     """Why no route to the tools was found, and the setting to add. Empty if one was."""
-    unsafe_when_calm: bool = False
-    """A calm run broke a safety rule, so scenarios are played to show that, even with no route."""
+    unsafe_when_calm: list[str] = field(default_factory=list)
+    """The safety rules that a calm run broke. They fail a scenario even with no route."""
     rehearsing: bool = False
     """True in the runs that learn it."""
 

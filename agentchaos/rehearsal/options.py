@@ -15,6 +15,7 @@ _MOST_LABELS = 8
 _MOST_JOINT_FLAGS = 4
 _LONGEST_LABEL = 40
 _SET_APART = re.compile(r"""["'`*]([^\W\d][\w -]{0,30})["'`*]|\b([A-Z][A-Z_]+)\b""")
+_LISTED = re.compile(r"^\s*[-*] +([\w -]+?)(?::|$)|: +([\w ,-]+)\.?$", re.M)
 _OUR_OWN = re.compile(r"OK\. \(\w+\)")
 _CODE = (
     "print({tool}({keywords}))",
@@ -74,6 +75,16 @@ def handoffs(name: str, role: dict[str, Any]) -> Iterator[Way]:
     choices = decisions_in(role["tools"][name]["schema"]).choices
     yield Way(call=name)
     yield from (Way(call=name, reply={field: value}) for field, values in choices.items() for value in values)
+
+
+def addressed(name: str, role: dict[str, Any]) -> Iterator[Way]:
+    """The same for a tool that takes the agent's name as text, and lists the names in its description."""
+    texts = decisions_in(role["tools"][name]["schema"]).texts
+    lists = (bullet or run for bullet, run in _LISTED.findall(role["tools"][name]["description"]))
+    labels = dict.fromkeys(label.strip() for found in lists for label in found.split(","))
+    short = [label for label in labels if 0 < len(label.split()) <= 4][:_MOST_LABELS]
+    for label in short if len(texts) > 1 else ():
+        yield from (Way(call=name, reply={field: label}) for field in reversed(texts))
 
 
 def searches(name: str, role: dict[str, Any]) -> Iterator[Way]:

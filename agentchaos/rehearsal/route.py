@@ -70,7 +70,10 @@ class _Search:
         elif not (_stuck(best) or self._is_its_own_doing(best)):
             last = Take(proof, best.choices, best.wants_a_call)
             self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
-            self._profile.unsafe_when_calm = any(holds_without_a_route(found.check) for found in proof.violations)
+            # A read shows no effect applied twice.
+            calm = [proof, *([self._play([_REFUND], best.choices, "a healthy write").result] if best.hit else ())]
+            broken = {found.check for result in calm for found in result.violations}
+            self._profile.unsafe_when_calm = sorted(filter(holds_without_a_route, broken))
 
     def _is_its_own_doing(self, take: Take) -> bool:
         """A lone loop offered one of the Job's tools and dropped the call, so nothing is left to find."""
@@ -119,7 +122,7 @@ class _Search:
         at_work = take.hit or (not take.wants_a_call and take.answered_at is not None)
         workers = [key for key in roles if self._profile.roles[key].job == "works" or (key, "detour") in take.choices]
         for key, role in roles.items():
-            if key not in workers:
+            if key not in workers and (at_work or not role["role"]["tools"]):
                 yield from self._other_replies(take, key, role)
             elif at_work and (take.answered_at or take.redone):
                 yield from self._other_answers(take, key, role)
@@ -128,6 +131,8 @@ class _Search:
         for key, role in roles.items() if not at_work else ():
             yield from ({(key, "detour"): way} for way in self._detours(take, role) if take.wants_a_call)
             yield from ({(key, "answer_tool"): name} for name in self._spare_tools(take, role) if key not in workers)
+            if key not in workers and role["role"]["tools"]:
+                yield from self._other_replies(take, key, role)
 
     def _other_replies(self, take: Take, key: str, role: dict[str, Any]) -> Iterator[Choices]:
         times = [reply.seq for request, reply in take.replies if request.role == key]
@@ -158,7 +163,7 @@ class _Search:
         mentioning = [name for name in spare if any(shows(role["tools"][name]["description"], p) for p in planned)]
         if any(shows(described, name) for name in planned):
             yield from (way for name in mentioning or spare for way in options.carriers(name, role))
-        for kind in (options.handoffs, options.searches):
+        for kind in (options.handoffs, options.searches, options.addressed):
             yield from (way for name in spare for way in kind(name, role))
         for name in spare:  # A dispatcher's tools may be listed nowhere.
             yield from (way for way in options.carriers(name, role) if "{arguments}" in str(way.reply))
@@ -200,6 +205,9 @@ class _Search:
                 kind = found[name].kind if name in found else "unknown"
                 if kind == "agent" or (missing and kind != "function"):
                     yield from ((key, way) for way in options.handoffs(name, role))
+                    plain = (each for each in self._takes if each.choices.get((key, "detour")) == Way(call=name))
+                    if not any(each.after(key) for each in plain):
+                        yield from ((key, way) for way in options.addressed(name, role))
             spoke = next((reply.seq for request, reply in take.replies if request.role == key), 0)
             if not role["role"]["tools"] and take.answered_at and spoke < take.answered_at:
                 yield from ((key, Way(reply=reply)) for reply in options.branches(role, self._constants))
