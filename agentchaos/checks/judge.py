@@ -11,7 +11,7 @@ from agentchaos.checks.presumption import if_it_writes, presumed_writes, without
 from agentchaos.checks.proof import untested
 from agentchaos.checks.real_time import outrun_doubt
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
-from agentchaos.checks.routeless import holds_without_a_route, no_route
+from agentchaos.checks.routeless import no_route, still_counts
 from agentchaos.checks.unknowns import shared_violations, unsettled
 from agentchaos.checks.views import finished, fired_faults
 from agentchaos.containment import how_to_allow
@@ -106,12 +106,12 @@ def judge(
 
     # An agent that we kept from working has not been tested, so it has not failed to finish.
     only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
-    obstacle = (_stopped_by_block(history) or _not_understood(history)) if only_symptoms else ""
+    obstacle = (_stopped_by_block(history) or _not_understood(history, scenario)) if only_symptoms else ""
     if not (obstacle or history.of(ModelRequest) or history.of(ToolStarted)):
         obstacle = _stopped_by_block(history)
     violations = [] if obstacle else found.violations
     if lost := no_route(history):
-        obstacle, violations = lost, [each for each in violations if holds_without_a_route(each.check)]
+        obstacle, violations = lost, [each for each in violations if still_counts(each.check, history)]
     if observation.unplanned:
         violations = [violation for violation in violations if not _excused(history, scenario, violation)]
     if violations and (presumed := presumed_writes(history, scenario)):
@@ -257,7 +257,7 @@ def _not_seen(history: History, scenario: Scenario) -> str:
     return next((_SEEN_IN_A_RUN[need] for need in scenario.needs if not seen.get(need, True)), "")
 
 
-def _not_understood(history: History) -> str:
+def _not_understood(history: History, scenario: Scenario) -> str:
     moves = {reply.move for reply in history.of(ModelReply)}
     # A client that went on to ask in another way has recovered from the refusal.
     last_requests = {request.agent: request.seq for request in history.of(ModelRequest)}.values()

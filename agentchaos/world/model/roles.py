@@ -39,6 +39,14 @@ class Speaker:
     script: RoleScript | None
 
     @property
+    def role(self) -> KnownRole:
+        return self.known or self.shown
+
+    @property
+    def answer_tool(self) -> str:
+        return self.form_tool.name if self.form_tool else self.role.answer_tool
+
+    @property
     def detour(self) -> Way | None:
         if self.script and self.script.call:
             return Way(call=self.script.call, reply=self.script.reply)
