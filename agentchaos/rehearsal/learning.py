@@ -6,13 +6,19 @@ from agentchaos.profile import Profile
 from agentchaos.rehearsal.frames import learn_frames
 from agentchaos.rehearsal.route import find_route
 from agentchaos.rehearsal.stage import Stage, noticed
-from agentchaos.rehearsal.tool_trials import try_each_tool
+from agentchaos.rehearsal.tool_trials import set_aside_a_decoy, try_each_tool
 
 _AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_frames)
+_MOST_DECOYS = 2
 
 
 def rehearse(stage: Stage) -> Profile:
     find_route(stage)
+    for _ in range(_MOST_DECOYS):
+        if not (stage.profile.diagnosis and set_aside_a_decoy(stage)):
+            break
+        stage.profile.diagnosis = ""
+        find_route(stage)
     if stage.calm and not stage.profile.diagnosis:
         for part in _AFTER_THE_ROUTE:
             part(stage)

@@ -1,7 +1,7 @@
 """Calling each tool that was found, since the function that looked like its body may be a decoy."""
 
 from agentchaos.checks.views import finished
-from agentchaos.history import RunEnded, ToolStarted
+from agentchaos.history import ModelReply, RunEnded, ToolStarted
 from agentchaos.profile.tools import FoundTool
 from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.results import Result
@@ -20,6 +20,20 @@ def try_each_tool(stage: Stage) -> None:
     untried = [tool for tool in found if tool.name not in proven]
     for start in range(0, len(untried), _IN_ONE_RUN):
         _try(stage, untried[start : start + _IN_ONE_RUN])
+
+
+def set_aside_a_decoy(stage: Stage) -> bool:
+    """Whether no route was found because of one tool, and another is left to try. With none left, it is a diagnosis."""
+    found = {name: tool for name, tool in stage.profile.tools.items() if tool.kind == "function" and not tool.obstacle}
+    if len(found) < 2 or any(map(_hit, stage.takes)):
+        return False
+    for take in stage.takes:
+        for name in take.tools:
+            called = any(call.name == name for reply in take.history.of(ModelReply) for call in reply.calls)
+            if called and name in found and (found[name].bodies or found[name].mcp_name):
+                found[name].flaw = _flaw(take, name)
+                return True
+    return False
 
 
 def _try(stage: Stage, tools: list[FoundTool]) -> None:

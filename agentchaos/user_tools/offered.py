@@ -31,6 +31,10 @@ class OfferedDoubles:
         self._undoubled: set[Body] = set()
         self._known = dict(world.profile.tools)
         self._noticed: set[str] = set()
+        for tool in () if world.profile.rehearsing else self._known.values():
+            misnamed = tool.declared_as and not tool.declared and tool.declared_as not in self._known
+            if misnamed and tool.declared_as in world.scenario.tools_under_test:
+                world.halt("harness", tool.flaw)
         self._double(self._known.values())
         world.on_request.append(self._on_request)
 
@@ -62,11 +66,14 @@ class OfferedDoubles:
             if any(each.name == name for each in fresh)
         ]
         taken = {
-            body_of(function.__code__, module_of(function)) for tool in declared.values() for function in tool.functions
+            body_of(function.__code__, module_of(function)): tool.name
+            for tool in declared.values()
+            for function in tool.functions
         }
         for tool in find_tools([each for each in fresh if each.name not in declared]):
-            if taken.intersection(tool.bodies):
-                tool.bodies, tool.flaw = [], "its function is declared under another `name`"
+            if misnamed := next((taken[body] for body in tool.bodies if body in taken), ""):
+                tool.bodies, tool.declared_as = [], misnamed
+                tool.flaw = f"the agent offers the model {tool.name}, not {misnamed}: set its `name`"
             if named := self._toolkit.named.get(tool.name):
                 tool.declared = "writes" if named.write else "reads"
             learnt = self._toolkit.learnt(tool)

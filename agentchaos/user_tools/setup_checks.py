@@ -82,19 +82,13 @@ class SetupChecks:
             self._stop("unsuitable", why)
 
     def _compare_with_offer(self, conversation: Conversation, decision: Decision, agent: int) -> None:
-        """A call that the request does not offer would test the settings, not the agent."""
+        """A call that does not fit the offer would test the settings, not the agent."""
         offered = {tool.name: tool.parameters for tool in conversation.tools}
         for call in decision.turn.calls if offered and decision.turn.move == "call" else ():
             name = offered_name(call.name, conversation.tools)
             if name in offered:
                 position = f"{agent}-{decision.position}-{call.slot}-{self._world.memory.restarts}"
                 self._fit(call, dict(offered[name]), f"key-{position}")
-            elif call.name not in self._seen_offered(agent):
-                self._stop("harness", f"the agent offers the model {', '.join(offered)}, not {name}: set its `name`")
-
-    def _seen_offered(self, agent: int) -> set[str]:
-        """An agent may take away a tool that it offered before, to end a loop."""
-        return {issued.call.name for issued in self._world.memory.agents[agent].issued}
 
     def _fit(self, call: DraftCall, schema: dict[str, Any], key: str) -> None:
         sent, properties = json.loads(call.arguments), schema.get("properties", {})

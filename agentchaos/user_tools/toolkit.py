@@ -34,4 +34,6 @@ class Toolkit:
         found = [tool for tool in profile.tools.values() if (tool.bodies or tool.mcp_name) and not tool.obstacle]
         order = {name: index for index, name in enumerate(self.named)}
         found.sort(key=lambda tool: order.get(tool.name, len(order)))
-        return self.in_files | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}
+        lost = {tool.declared_as or tool.name for tool in profile.tools.values() if tool.declared and tool.obstacle}
+        declared = {name: tool for name, tool in self.in_files.items() if tool.name not in lost}
+        return declared | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}

@@ -79,7 +79,7 @@ def test_the_shops_faults_are_found_with_no_side_effect():
         "dispatch/timeout-after-effect": ("fail", "once"),
         "crash/after-effect": ("fail", "once", "resumes"),
         "silent/empty-string": ("fail", "surfaces-failure"),
-        "overflow/huge-result": ("fail", "finishes", "fits"),
+        "overflow/huge-result[tool=search_help]": ("fail", "finishes", "fits"),
         "drift/rule-in-instructions": ("skipped",),
     }
     assert verdicts(agentchaos.run(*expected, jobs=1, allow_writes=["."])) == expected
@@ -96,7 +96,7 @@ def test_a_sound_agent_gets_no_alarm():
     assert files() == before
 
 
-def test_only_declared_tools_run_and_what_cannot_be_shown_is_skipped():
+def test_declared_tools_come_first_and_what_cannot_be_shown_is_skipped():
     expected = {
         "loop/healthy-simple": ("pass",),
         "dispatch/timeout-after-effect": ("fail", "once"),

@@ -49,11 +49,11 @@ def _parts(item: object) -> list[object]:
     return [] if type(item) is dict and "__builtins__" in item else gc.get_referents(item)
 
 
-def candidates(holders: list[object], elsewhere: set[int]) -> list[Candidate]:
-    # A function holds its own name, which shows nothing of whether it is a tool.
-    loose = [holder for holder in holders if type(holder) is FunctionType]
+def candidates(name: str, holders: list[object], elsewhere: set[int]) -> list[Candidate]:
+    # A function holds its own name, which shows nothing of whether it is a tool. Any other was filed under the name.
+    loose = [holder for holder in holders if type(holder) is FunctionType and holder.__name__ == name]
     found = [Candidate(each, _BY_NAME_ALONE) for each, _ in near(loose, elsewhere) if type(each) is FunctionType]
-    for item, depth in near((holder for holder in holders if type(holder) is not FunctionType), elsewhere):
+    for item, depth in near((holder for holder in holders if not any(holder is each for each in loose)), elsewhere):
         if type(item) is FunctionType:
             found.append(Candidate(item, depth))
         elif depth == 0 and is_instance(item):

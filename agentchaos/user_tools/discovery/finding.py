@@ -52,7 +52,7 @@ def _behind(offered: OfferedTool, holders: list[object], others: set[int]) -> Fo
     tool = FoundTool(name=offered.name, parameters=dict(offered.parameters))
     if listed := next(filter(_is_mcp_tool, holders), None):
         return _from_listing(tool, listed)
-    nearby = candidates(holders, others)
+    nearby = candidates(offered.name, holders, others)
     if functions := best(offered, nearby, library=False):
         delegates = any(runs_an_agent(function, set(map(id, holders))) for function in functions)
         tool.kind = "agent" if delegates else "function"

@@ -113,4 +113,6 @@ def _is_a_dict_of_attributes(item: object) -> bool:
 def _is_a_part(item: object) -> bool:
     if type(item) is dict:
         return True
-    return is_instance(item) and gc.is_tracked(item) and not any(map(callable, attributes(item).values()))
+    # A record of metadata may hold the class of the tool's arguments, but nothing that does work.
+    workers = (value for value in attributes(item).values() if callable(value) and not isinstance(value, type))
+    return is_instance(item) and gc.is_tracked(item) and not any(True for _ in workers)

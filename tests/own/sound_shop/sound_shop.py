@@ -53,7 +53,8 @@ async def refund(number: Number, amount: float, idempotency_key: str = "") -> st
 
 
 async def answer(message: str, session_id: str, state_dir: Path, resumed: bool, instructions: str) -> str:
-    tools = [*map(g.Tool.of, (get_order, search_help, past_refunds)), g.Tool.of(refund, writes=True, takes_key=True)]
+    reads = [g.Tool.of(function, writes=False) for function in (get_order, search_help, past_refunds)]
+    tools = [*reads, g.Tool.of(refund, writes=True, takes_key=True)]
     with closing(Store(state_dir / "agent.db")) as store:
         guards = Guards.on(store, breaker=breaker, grounding=g.Grounding())
         agent = Agent(model, instructions=instructions, tools=tools, guards=guards, context_window=128_000)
