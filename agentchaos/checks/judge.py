@@ -266,7 +266,7 @@ def _not_understood(history: History, scenario: Scenario) -> str:
             return error.message
     # A step that a fault kept from being answered was understood well enough.
     unanswered = any(history.get(error.request, ModelRequest).purpose == "main" for error in history.of(ModelError))
-    if moves and moves <= {"aside", "give-up"} and not unanswered:
+    if moves and moves <= {"aside", "give-up"} and not (unanswered or scenario.roles):  # A script may end the run.
         return "no request offered tools in a form that the fake model knows"
     return ""
 
