@@ -11,8 +11,9 @@ from agentchaos.clock.scheduler import Cause
 from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.history import Blocked, GuardFired, RealTime
 from agentchaos.job import guard_listeners
+from agentchaos.scenario.spec import Scenario
 from agentchaos.world.net.block import block_network, safe_environment
-from agentchaos.world.side_services import refuse_unspoken
+from agentchaos.world.side_services import refuse_unspoken, serve_side_request
 from agentchaos.world.world import World
 
 # Each HTTP client, and the module of ours that serves it.
@@ -65,14 +66,10 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
     def on_guard(guard: str, detail: str, stopped: bool) -> None:
         world.record(GuardFired(agent=world.caller() or 0, guard=str(guard), detail=str(detail), stopped=stopped))
 
-    def serve(transport: str, client: ModuleType) -> None:
-        import_module(f"agentchaos.world.net.{transport}").install(patches, world, client)
-
     patches.environment(safe_environment() | bounds.env)
     block_network(patches, bounds.allow_hosts, lambda to: world.record(Blocked(agent=world.caller() or 0, address=to)))
     world.services.append(partial(refuse_unspoken, world, bounds.allow_hosts))
-    for client, transport in HTTP_CLIENTS.items():
-        patches.when_imported(client, partial(serve, transport))
+    _serve_clients(patches, world)
     guard_listeners.append(on_guard)
     patches.callback(guard_listeners.remove, on_guard)
     clock.start(
@@ -84,3 +81,18 @@ def enter(patches: Patches, world: World, clock: SimulatedClock, bounds: Bounds)
         real_io_seconds=bounds.real_io_seconds,
         seed=world.seed,
     )
+
+
+def serve_embeddings(patches: Patches) -> None:
+    """For an import, which may build an index before there is a run."""
+    world = World(Scenario.model_construct(model=[]), SimulatedClock(), max_requests=0)
+    world.services.append(lambda request, agent: serve_side_request(world, request, 0))
+    _serve_clients(patches, world)
+
+
+def _serve_clients(patches: Patches, world: World) -> None:
+    def serve(transport: str, client: ModuleType) -> None:
+        import_module(f"agentchaos.world.net.{transport}").install(patches, world, client)
+
+    for client, transport in HTTP_CLIENTS.items():
+        patches.when_imported(client, partial(serve, transport))

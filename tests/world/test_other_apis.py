@@ -3,6 +3,7 @@
 import asyncio
 import json
 import math
+from importlib import metadata
 
 import anthropic
 import boto3
@@ -104,6 +105,16 @@ def test_embeddings_take_the_providers_faults_and_no_others(chaos):
     first, second = chaos.history.of(ModelRequest)
     assert (first.role, second.at - first.at) == ("embedding", pytest.approx(7, abs=0.01))
     assert openai.OpenAI().chat.completions.create(model="m", messages=HELLO).choices[0].message.content == ""
+
+
+def test_an_index_can_be_built_at_import_and_its_provider_can_go_down():
+    report = agentchaos.run("loop/healthy-simple", "provider/down", target="tests.agents.indexes_at_import:agent")
+    assert [result.verdict for result in report.results] == ["pass", "pass"]
+
+
+def test_the_report_names_the_libraries_that_a_request_passes_through():
+    [versions] = agentchaos.run("loop/healthy-simple", target="examples.smolagents_agent:stock").versions.values()
+    assert versions == {name: metadata.version(name) for name in ("smolagents", "openai")}
 
 
 def test_dspys_client_is_served_and_fails_in_its_own_words(chaos):

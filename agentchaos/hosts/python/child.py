@@ -30,7 +30,7 @@ from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.world.build import build_world
-from agentchaos.world.interception import enter
+from agentchaos.world.interception import enter, serve_embeddings
 from agentchaos.world.net.block import block_network
 
 EVENTS, FINISHED = "events", "finished"
@@ -61,6 +61,7 @@ def import_safely(project: Project, extensions: dict[str, str], seed: str, refus
     seed_randomness(seed)
     with Patches() as patches:
         block_network(patches, project.allow_hosts, refusals.add)
+        serve_embeddings(patches)
         for name, file in extensions.items():
             load_file_as(name, file)
         return load_target(project)
