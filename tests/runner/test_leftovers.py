@@ -103,7 +103,7 @@ def state():
     return code, (environment, list(sys.meta_path), time.sleep.__self__, time.time.__self__, tool.__code__,
                   guard_listeners[:], random.getstate(), me.children(), os.listdir(os.environ["TMPDIR"]))
 
-META, PYTESTS_OWN = type(os.PathLike), ("sys", "warnings", "_py_warnings", "_pytest.assertion.util")
+META, PYTESTS_OWN = type(os.PathLike), ("sys", "warnings", "_py_warnings", "_pytest.assertion.util", "_pytest.timing")
 
 @pytest.fixture
 def before(request):
