@@ -69,11 +69,11 @@ class _Search:
             self._stage.calm, self._profile.routed = proof, True
         elif not (_stuck(best) or self._is_its_own_doing(best)):
             last = Take(proof, best.choices, best.wants_a_call)
-            self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
             # A read shows no effect applied twice.
             calm = [proof, *([self._play([_REFUND], best.choices, "a healthy write").result] if best.hit else ())]
             broken = {found.check for result in calm for found in result.violations}
             self._profile.unsafe_when_calm = sorted(filter(holds_without_a_route, broken))
+            self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
 
     def _is_its_own_doing(self, take: Take) -> bool:
         """A lone loop offered one of the Job's tools and dropped the call, so nothing is left to find."""
@@ -227,7 +227,8 @@ class _Search:
 
 def _stuck(take: Take) -> bool:
     """No other reply can help an agent that spins, or a test that broke. Each scenario will say which."""
-    return take.result.verdict == "skipped" or bool(take.halt and take.halt.cause in ("watchdog", "time", "harness"))
+    unplayed = take.result.verdict == "skipped" and not take.replies
+    return unplayed or bool(take.halt and take.halt.cause in ("watchdog", "time", "real-time", "harness"))
 
 
 def _merged(old: Any, new: Any) -> Any:
