@@ -12,7 +12,7 @@ from agentchaos import history
 from agentchaos.checks import CHECKS
 from agentchaos.faults.base import Fault, ModelTurn, ToolRun
 from agentchaos.scenario.loading import catalogue, load_file
-from agentchaos.scenario.plan import Step, ToolSpec
+from agentchaos.scenario.plan import RoleScript, Step, ToolSpec
 from agentchaos.scenario.schema import json_schema
 from agentchaos.scenario.spec import Fleet, Limits, Scenario, Turn
 from agentchaos.settings import Project
@@ -81,6 +81,7 @@ def reference():
         "Scenario keys": keys(Scenario),
         "Steps": keys(Step),
         "Tools": keys(ToolSpec),
+        "Roles": keys(RoleScript),
         "Turns": keys(Turn),
         "Fleet": keys(Fleet),
         "Limits": keys(Limits),
