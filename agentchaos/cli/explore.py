@@ -65,6 +65,8 @@ def command(
         click.echo(f"{describe(finding, project)}\n")
     for line in coverage_lines(exploration):
         click.echo(line)
+    if exploration.containment:
+        click.echo(f"Containment: {one_line(str(exploration.containment), 600)}.")
     click.secho(f"\n{conclusion(exploration)}", bold=True)
     sys.exit(exploration.exit_code)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from agentchaos.checks.judge import checks_for
 from agentchaos.checks.views import main_requests
+from agentchaos.containment import Containment
 from agentchaos.explore.coverage import Coverage
 from agentchaos.explore.findings import Counterexample, Counterexamples
 from agentchaos.explore.kinds import Data, Kind, all_kinds
@@ -40,6 +41,7 @@ class Exploration:
     coverage: Coverage = field(default_factory=Coverage)
     doubt: str = ""
     """Why finding nothing would prove nothing."""
+    containment: Containment | None = None
 
     @property
     def exit_code(self) -> int:
@@ -66,7 +68,7 @@ def explore(
             findings = Counterexamples(trials, out, on_finding)
             exploration = Exploration(runner.target, findings=findings.found)
             _Explorer(exploration, trials, findings, on_progress).run(scenario, seed)
-    exploration.seconds = time.monotonic() - began
+    exploration.seconds, exploration.containment = time.monotonic() - began, runner.containment
     return exploration
 
 

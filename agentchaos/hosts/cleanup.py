@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from agentchaos.errors import UsageError
+
 _MEMORY_FOLDER = Path("/dev/shm")
 _ROOM_BYTES = 2 * 2**30
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
@@ -20,7 +22,10 @@ def scratch_folder(*, in_memory: bool) -> tempfile.TemporaryDirectory[str]:
     """In memory, where there is room, a kill loses nothing and a checkpoint's fsync is free."""
     usable = in_memory and "TMPDIR" not in os.environ and os.access(_MEMORY_FOLDER, os.W_OK)
     parent = _MEMORY_FOLDER if usable and shutil.disk_usage(_MEMORY_FOLDER).free > _ROOM_BYTES else None
-    return tempfile.TemporaryDirectory(prefix="agentchaos-", dir=parent, ignore_cleanup_errors=True)
+    try:
+        return tempfile.TemporaryDirectory(prefix="agentchaos-", dir=parent, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise UsageError(f"cannot make a temporary folder; is the disk full? {error}") from None
 
 
 def keep_temporary_files_in(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -11,6 +12,7 @@ from agentchaos.plugin.session import RESULT, project_of
 from agentchaos.plugin.sharing import learnt_once
 from agentchaos.report.baseline import Baseline, compare, read_baseline
 from agentchaos.report.text import failure_block
+from agentchaos.report.wording import one_line
 from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import load_file
@@ -84,7 +86,17 @@ def _runner(config: pytest.Config) -> Runner:
             )
         runner = config.stash[RUNNER] = Runner(project.but(jobs=1))
         config.add_cleanup(runner.close)
+        config.pluginmanager.register(_StateContainment(runner))
     return config.stash[RUNNER]
+
+
+class _StateContainment:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if level := self._runner.containment:
+            terminalreporter.write_line(f"agentchaos containment: {one_line(str(level), 600)}.")
 
 
 def _rehearsed_runner(config: pytest.Config) -> Runner:

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import unplayed
+from agentchaos.containment import Containment
 from agentchaos.errors import UsageError
 from agentchaos.hosts.cleanup import scratch_folder
 from agentchaos.hosts.extensions import extension_files
@@ -118,6 +119,8 @@ class Runner:
             self._idle.put(worker)
         self.profile: Profile | None = None
         """What rehearsal has learnt, here or in another process."""
+        self.containment: Containment | None = None
+        """The level in force, once something has run."""
         self._by_words: dict[tuple[str, str], Profile | None] = {}
         self._rehearsing = threading.Lock()
 
@@ -168,8 +171,10 @@ class Runner:
         if profile.diagnosis and not profile.unsafe_when_calm:
             result = unplayed(scenario, profile.diagnosis, "inconclusive")
             result.definition, result.history.profile = scenario.as_data(), profile
+            result.containment = self.containment
         else:
             result = result_from_json(self._ask(("run", scenario.as_data(), seed, unplanned, profile)))
+            self.containment = result.containment
         result.target, result.seed = self.target, seed
         options = ["--command" if self.project.command else "--target", self.target]
         result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])

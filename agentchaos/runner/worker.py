@@ -16,6 +16,7 @@ from agentchaos.hosts.containment.enclosure import Enclosure, enclose
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.host import Host
 from agentchaos.hosts.python.fork_host import ForkHost
+from agentchaos.hosts.shown_output import redact_output
 from agentchaos.redaction import redact
 from agentchaos.secret_values import secrets_among, secrets_around
 from agentchaos.settings import Project
@@ -47,6 +48,8 @@ def main(scratch: Path) -> None:
     for stream in (1, 2):
         os.dup2(2 if project.show_output else nowhere, stream)
     given = dict(os.environ) | project.env
+    if project.show_output:
+        redact_output(secrets_among(given) | secrets_around(project.folder))
 
     def send(answer: object) -> None:
         if isinstance(answer, UsageError):  # It may quote what the import raised.

@@ -98,3 +98,13 @@ def test_a_full_disk_is_not_blamed_on_the_agent(tmp_path):
     script = f"mount -t tmpfs -o size=300k small small && {run}"
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "disk" in done.stdout, done.stderr) == (3, True, "")
+
+
+@pytest.mark.parametrize("agent", [("--target", "mine:run"), ("--command", "echo said $ODD; cat .env")])
+def test_shown_output_keeps_secrets_too(cli, tmp_path, monkeypatch, agent):
+    monkeypatch.setenv("ODD", "madeup1-Q7w8e9")
+    (tmp_path / ".env").write_text("LATE=madeup2-Q7w8e9")
+    (tmp_path / "mine.py").write_text("import os\ndef run(job): print('said', os.environ['ODD'], open('.env').read())")
+    done = cli("run", SIMPLE, *agent, "--show-output")
+    assert ("said [redacted]" in done.stderr, "madeup" in done.stdout + done.stderr) == (True, False)
+    assert "Containment: network closed" in done.stdout

@@ -26,8 +26,10 @@ from agentchaos.hosts.python.fleet import run_fleet
 from agentchaos.hosts.python.libraries import notice_libraries
 from agentchaos.hosts.python.preload import watch_first_uses
 from agentchaos.hosts.python.target import Target, find_function, job_target
+from agentchaos.hosts.shown_output import redact_output
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
+from agentchaos.secret_values import secrets_around
 from agentchaos.settings import Project
 from agentchaos.world.build import build_world
 from agentchaos.world.interception import enter, serve_embeddings
@@ -105,6 +107,8 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
     keep_temporary_files_in(run.folder)
     if warm is None:
         run.enclosure.adopt_interpreter()
+        if run.project.show_output:
+            redact_output(secrets_around(run.project.folder))
     else:
         for descriptor in run.inherited:
             open_again(descriptor)

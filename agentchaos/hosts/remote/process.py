@@ -1,6 +1,7 @@
 """One start of a command, with everything that it starts in turn."""
 
 import asyncio
+import codecs
 import os
 import re
 import signal
@@ -27,6 +28,7 @@ class Process(asyncio.SubprocessProtocol):
     def __init__(self, on_flood: Callable[[str], None], echo: bool) -> None:
         self._on_flood, self._echo = on_flood, echo
         self._printed = {1: bytearray(), 2: bytearray()}
+        self._decoders = {fd: codecs.getincrementaldecoder("utf-8")("replace") for fd in (1, 2)}
         self._sizes = {1: 0, 2: 0}
         self._drained = asyncio.Event()
         self._cpu_seconds = 0.0
@@ -46,8 +48,7 @@ class Process(asyncio.SubprocessProtocol):
         self._printed[fd] += data
         del self._printed[2][:-_ERROR_TAIL_BYTES]
         if self._echo:
-            sys.stderr.buffer.write(data)
-            sys.stderr.buffer.flush()
+            sys.stderr.write(self._decoders[fd].decode(data))
 
     def process_exited(self) -> None:
         self.exited.set()
