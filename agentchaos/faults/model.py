@@ -94,7 +94,7 @@ class SmallWindow(Fault):
     def suits(self, turn: ModelTurn) -> bool:
         last_chance = self.at_the_latest and turn.move == "answer" and not turn.fired
         # A request that is little more than the prompt and one step cannot be expected to shrink.
-        return turn.tokens > _shrunk(turn, min(self.share, 0.15) if last_chance else self.share)
+        return turn.tokens > _shrunk(turn, min(self.share, 0.14) if last_chance else self.share)
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.problem, turn.wording = "context-overflow", self.wording

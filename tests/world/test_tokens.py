@@ -11,8 +11,10 @@ from unittest.mock import patch
 import pytest
 import tiktoken
 
+import agentchaos
 from agentchaos import faults
 from agentchaos.faults import ModelTurn
+from agentchaos.runner.runner import load_scenarios
 from agentchaos.world.bulk_text import filler, sentences
 from agentchaos.world.tokens import count_tokens
 from tests.conftest import ROOT
@@ -59,3 +61,11 @@ def test_a_small_window_leaves_the_fixed_prompt_whole():
     assert not faults.SmallWindow().suits(turn)
     turn.tokens = 13_000
     assert faults.SmallWindow().suits(turn)
+
+
+def test_a_default_window_grows_above_a_large_prompt_and_a_chosen_one_does_not():
+    [scenario] = load_scenarios(["overflow/steady-growth"])
+    wordy = scenario.changed(instructions="Be kind to each and every customer. " * 1400)
+    grown, chosen = agentchaos.run(wordy, wordy.changed(id="chosen", context_window=16_000)).results
+    assert (grown.verdict, chosen.context_window) == ("pass", 16_000)
+    assert grown.context_window > 50_000
