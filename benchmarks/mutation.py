@@ -99,5 +99,5 @@ class Mutate:
 
 if __name__ == "__main__":
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    options = ["-qs", "--tb=no", "-p", "no:cacheprovider", "-W", "ignore"]
+    options = ["-qs", "--tb=no", "-p", "no:cacheprovider", "-W", "ignore", "-o", "addopts="]
     pytest.main([*dict.fromkeys(TESTED_BY.values()), *options], plugins=[Mutate()])
