@@ -115,9 +115,10 @@ def test_a_schema_in_the_prompt_shapes_the_answer_of_a_text_protocol(chaos):
 
 @pytest.mark.parametrize(("observed", "then"), [("", "Final Answer"), ("Error: it gave nothing.", "Action Input")])
 def test_an_agent_may_drop_the_thought_that_holds_the_call_id(chaos, observed, then):
-    chaos.model.call("lookup_order", order_id="A1").say(ANSWER)
-    chaos.inject(faults.BadResult(tool="lookup_order"))
+    chaos.model.call("lookup_order", order_id="B1").call("lookup_order", order_id="A1").say(ANSWER)
+    chaos.inject(faults.BadResult(tool="lookup_order", after=1))
     opening = (REACT + "Final Answer: ...", "Where is my order?")
+    opening += (ask(*opening), f"Observation: {chaos.tools[0]('B1')}")  # This shows it the agent's frame.
     action = re.sub(r"Thought:.*\n", "", ask(*opening))
     chaos.tools[0]("A1")
     assert then in ask(*opening, action, f"Observation: {observed}")

@@ -237,9 +237,16 @@ def test_reordered_fields_are_no_part_of_a_frame():
     assert Passage.of("Got: true | desk lamp | 40 (end)").frame_around(given) == Frame(("got",), ("end",))
 
 
+def test_the_words_of_the_call_are_left_out_only_where_they_stand_together():
+    names = names_in("look_up", {"ids": ["A1", None], "note": ""})
+    assert Passage.of("look at look_up(ids=[A1]): null", names).words == ("look", "at", "∅")
+
+
 def test_only_numbers_and_ids_may_vary_in_a_frame():
     first = Frame(("try", "1"), ("a3f",))
     assert with_frame([first], Frame(("try", "2"), ("beef",))) == [Frame(("try", "*"), ("*",))]
+    assert with_frame([Frame(("try", "*"), ("a3f",))], first) == [Frame(("try", "*"), ("a3f",))]
+    assert len(with_frame([Frame(("try", "two"))], Frame(("try", "2")))) == 2
     for other in (Frame(("try", "two"), ("a3f",)), Frame(("try", "1"), ()), Frame(("try",), ("a3f",))):
         assert with_frame([first], other) == [first, other]
 
