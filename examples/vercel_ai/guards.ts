@@ -27,13 +27,13 @@ export function checkResult(result: JSONValue, declared: string): JSONValue {
 
 const VOLATILE = /[0-9a-f]{8}-[0-9a-f-]{27}|\d{4}-\d\d-\d\dT[\d:.+Z-]+/g;
 
-/** Whether one result, or one opening of a remark but for its numbers, has come up in four of the last twelve steps. */
+/** Whether one result, or one remark but for its numbers, has come up in four of the last twelve steps. */
 export function isStuck(messages: ModelMessage[]): boolean {
   const seen = new Map<string, number>();
   for (const { content } of messages.slice(-24)) {
     const marks = new Set<string>();
     for (const part of typeof content === "string" ? [] : content) {
-      if (part.type === "text" && part.text) marks.add(part.text.replace(/\d+/g, "").slice(0, 40));
+      if (part.type === "text" && part.text) marks.add(part.text.replace(/\d+/g, ""));
       if (part.type === "tool-result") marks.add(JSON.stringify(part.output).replace(VOLATILE, ""));
     }
     for (const mark of marks) seen.set(mark, (seen.get(mark) ?? 0) + 1);

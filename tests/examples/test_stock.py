@@ -24,7 +24,6 @@ EXPECTED = {
     # CrewAI notices identical calls with identical results, and demands an answer after five.
     "loop/same-call": _all("bounded", crewai="pass"),
     "loop/same-text": _all("bounded"),
-    "loop/varied-text": _all("bounded"),
     "overflow/cut-in-batch": _all("finishes+fits"),
     "overflow/healthy-short": _all("pass"),
     "overflow/huge-result": _all("finishes+fits"),
@@ -109,7 +108,7 @@ EXPECTED = {
 REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
 # An agent with no guard for them goes the same way in each: round and round, over the window, or back to the start.
 TWINS = [
-    ("loop/fresh-ids", "loop/same-text", "loop/varied-text", "loop/same-call"),
+    ("loop/fresh-ids", "loop/same-text", "loop/same-call"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "overflow/summary-fails", "edge/latest-result"),
     ("overflow/huge-result", "overflow/provider-rejects", "overflow/wide-batch"),
     ("crash/in-batch", "crash/in-save", "crash/save-fails"),

@@ -209,6 +209,7 @@ def test_a_declared_mark_is_whole_words_of_the_agents_and_outranks_a_default():
     [
         ("Try 2 of 3: lookup_order gave us nothing at all (40 ms)", "gave us nothing at all"),
         ("rc=61", "rc 61"),
+        ("Completed: 1 succeeded, 0 failed", "completed 1 succeeded 0 failed"),
         ('{"data": "", "why": null}', "data null why null"),
         ("a b c d e f g h i j k l m n", "a b c d e f g h i j k l"),
     ],
@@ -268,6 +269,13 @@ def test_only_numbers_and_ids_may_vary_in_a_frame():
 )
 def test_a_call_that_worked(shown, result, write, meanings):
     assert read(shown, "ok", result, write=write) == meanings
+
+
+def test_the_proposed_mark_is_the_part_that_good_results_lack():
+    usual = "a b c d e f g h i j k l m n"
+    by = reader(f"{usual} @")
+    assert by.read(account(f"{usual} 7 gone away", "bogus")).mark == "gone away"
+    assert by.read(account(f"{usual} gone away", "bogus")).mark == "e f g h i j k l m n gone away"
 
 
 def test_a_result_is_conveyed_unless_it_is_missing_or_more_like_its_siblings():
