@@ -80,7 +80,7 @@ class Scheduler:
     def due_after(self, seconds: float) -> int:
         """A wait, however short, moves time: code that waits for what is left of a timeout relies on that."""
         if seconds <= 0:
-            return self.now_ns
+            return self.now_ns // 1000 * 1000
         exact_ns = self.now_ns + math.ceil(min(seconds, 1e9) * 1e9)
         rounded_ns = -((ROUNDING_NS - exact_ns) // 1000) * 1000
         return rounded_ns if rounded_ns > self.now_ns else exact_ns
@@ -127,6 +127,8 @@ class Scheduler:
             if self.closed or (unless is not None and unless()):
                 return True
             self._require(sim_thread.state != "finished", "a finished thread never waits")
+            if seconds and self.current is sim_thread and self._absorbs(seconds):
+                return False
             self.read_ns()
             self._leave(sim_thread)
             sim_thread.timed = seconds is not None
@@ -239,7 +241,7 @@ class Scheduler:
             return
         if not self._ready:
             self._advance()
-        elif self.has_work() and self._timers and self._timers[0].due_ns < self.now_ns:
+        elif self.has_work() and self._timers and self._timers[0].due_ns + ROUNDING_NS < self.now_ns:
             self.make_ready(self._timers[0].sim_thread, woken=False)  # Spinning has moved time past it.
         if self._ready and self.current is None:
             self.current = sim_thread = self._ready[turn := int(self._draw() * len(self._ready))]
@@ -281,6 +283,14 @@ class Scheduler:
             for sim_thread in parked:
                 sim_thread.state, sim_thread.woken = "outside", True
                 realtime.release(sim_thread.gate)
+
+    def _absorbs(self, seconds: float) -> bool:
+        """Whether a float's error is left of a timeout depends on the machine's uptime, so it must not cost a turn."""
+        step_ns = math.ceil(min(seconds, 1) * 1e9)
+        if self.now_ns % 1000 + step_ns >= ROUNDING_NS:
+            return False
+        self.now_ns += step_ns
+        return True
 
     def _advance(self) -> None:
         for sim_thread, poll in list(self._polls.items()):

@@ -73,6 +73,17 @@ def test_the_seed_chooses_among_ready_threads():
     assert {found[0] for found in orders} == {found[3] for found in orders} == {0, 1, 2}
 
 
+def test_the_error_of_a_float_does_not_cost_a_turn():
+    def order(left_over):
+        seen = []
+        with simulated(seed=4):
+            work = [lambda n=n: (time.sleep(1), left_over and time.sleep(left_over), seen.append(n)) for n in range(5)]
+            in_threads(*work)
+        return seen
+
+    assert order(1e-12) == order(0)
+
+
 def test_an_older_event_loop_joins_when_it_is_handed_work():
     with closing(asyncio.new_event_loop()) as loop:
         (thread := threading.Thread(target=loop.run_forever)).start()
