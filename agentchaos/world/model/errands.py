@@ -40,6 +40,8 @@ def errand_for(
     way = speaker.detour if speaker.detour and not speaker.detour.carries_calls else None
     if conversation.forced_tool:
         way = _forced(conversation, place)
+        if way.reply is None and (agent.issued or agent.final):
+            return None  # Once the work has begun, a tool outside the plan is forced in order to end it.
     elif not wanted:
         if way is None or earlier or agent.final:
             return None

@@ -118,7 +118,7 @@ def _answer_tool(conversation: Conversation, named: str) -> OfferedTool | None:
     must_call = conversation.tool_choice == "required" or conversation.forced_tool is not None
     tools = [tool for tool in conversation.tools if conversation.forced_tool in (None, tool.name)]
     guesses = (
-        (tool for tool in tools if tool.name == named),
+        (tool for tool in tools if tool.name in (named, conversation.forced_tool)),
         (tool for tool in tools if _ANSWER_TOOL.fullmatch(tool.name)),
         (tool for tool in reversed(tools) if must_call and _SCHEMA_CLASS.fullmatch(tool.name)),
     )

@@ -89,7 +89,7 @@ def _form_tool(conversation: Conversation, planned: dict[str, str], profile: Pro
     tools = conversation.tools
     only = tools[0].name if len(tools) == 1 and conversation.tool_choice == "required" else None
     name = conversation.forced_tool or only
-    if name is None or name in planned or (name in profile.tools and profile.tools[name].kind in ("function", "agent")):
+    if name is None or name in planned or (name in profile.tools and profile.tools[name].kind == "function"):
         return None
     return next((tool for tool in tools if tool.name == name), None)
 
