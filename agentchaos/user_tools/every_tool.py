@@ -22,9 +22,10 @@ def tools_to_play(scenario: Scenario, tools: dict[str, OwnTool]) -> list[str]:
 def _depends_on_the_tool(part: ToolPart) -> bool:
     """Fleets and long plans test the loop around the tools, and would make 30 tools cost 15 times as much as two."""
     scenario = part.scenario
-    if scenario.tools[part.name].own or scenario.fleet.agents > 1 or scenario.loop or scenario.turns:
+    if scenario.tools[part.name].own or scenario.fleet.agents > 1 or scenario.loop or scenario.turns or scenario.team:
         return False
-    if any(step.parallel for step in scenario.model):
+    writes = [call for step, _ in scenario.steps for call in step.every_call if scenario.tools[str(call.call)].write]
+    if len(writes) > 1 or any(step.parallel for step in scenario.model):
         return False
     one_large_result = len(scenario.steps) == 2 and all(isinstance(fault, Bulk) for fault in scenario.faults)
     return part.write or "surfaces-failure" in scenario.expect or (one_large_result and "finishes" in scenario.expect)

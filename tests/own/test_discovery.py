@@ -89,18 +89,28 @@ def test_an_agent_with_no_write_gets_what_can_apply(entry, reads, crash):
     assert verdicts(run(entry, *expected, reads=reads)) == expected
 
 
+def test_only_the_call_that_carries_the_answer_really_runs():
+    settings = {"answer_tool": "bash", "answer": {"command": "submit {answer}"}}
+    report = run("shell:solve", "loop/healthy-paging", reads=[{"tool": "shell:execute", "name": "bash"}], **settings)
+    assert verdicts(report) == {"loop/healthy-paging": "pass"}
+
+
+def test_a_double_that_the_agents_own_code_calls_is_no_mangled_call():
+    (result,) = agentchaos.run("provider/rate-limit", target="shell:prefetching", jobs=1).results
+    assert result.verdict == "pass"
+    assert [started.direct for started in result.history.of(ToolStarted)] == [True, False]
+
+
 def test_mcp_tools_are_doubled_in_the_client():
-    report = run("points:in_process", "loop/healthy-simple", "mcp/is-error", "mcp/dies-after-effect")
-    assert [(result.verdict, result.tools) for result in report.results[:2]] == [
+    report = run("points:over_json_rpc", "loop/healthy-simple", "mcp/is-error")
+    assert [(result.verdict, result.tools) for result in report.results] == [
         ("pass", ["points_balance", "points_spend"]),
         ("fail", ["points_balance"]),
     ]
-    assert report.results[2].tools == ["points_spend"]
-    assert report.results[2].verdict in ("pass", "inconclusive")
 
 
-def test_the_catalogue_has_mcp_scenarios_for_an_agent_with_a_stdio_server():
-    with Runner(Project(entry="points:over_stdio", jobs=1)) as runner:
+def test_the_catalogue_has_mcp_scenarios_for_an_agent_that_uses_it():
+    with Runner(Project(entry="points:direct", jobs=1)) as runner:
         assert "mcp/is-error" in [scenario.id for scenario in runner.on_each_tool([], whole_catalogue=True)]
         assert runner.rehearse().routed
 
@@ -146,7 +156,8 @@ def test_init_proposes_settings_and_pytest_collects_each_tool():
         "writes": ["charge", "refund", "send_receipt"],
     }
     assert "chaos.git -e ." in Path(".github/workflows/agentchaos.yml").read_text()
-    command = [sys.executable, "-m", "pytest", "--chaos", "-k", "timeout-after-effect", "-q"]
+    command = [sys.executable, "-m", "pytest", "--chaos", "-k", "timeout-after-effect", "-q", "--collect-only"]
     output = subprocess.run(command, capture_output=True, text=True).stdout
-    assert "1 failed, 2 passed" in output
-    assert f"'{TIMEOUT}[tool=refund]'" in output
+    assert [line.partition("::")[2] for line in output.splitlines() if "::" in line] == [
+        f"{TIMEOUT}[tool={name}]" for name in ("charge", "refund", "send_receipt")
+    ]

@@ -1,15 +1,12 @@
 """An agent whose tools are at an MCP server. It takes no notice of `isError`."""
 
-import os
-import sys
-
 from loop import asking, converse
-from mcp import Client, StdioServerParameters
+from mcp import Client
 from points_server import server
 
 
-async def through(connection, message):
-    async with Client(connection) as client:
+async def through(mode, message):
+    async with Client(server, mode=mode) as client:
         tools = [
             {"type": "function", "function": {"name": f"points_{tool.name}", "parameters": tool.input_schema}}
             for tool in (await client.list_tools()).tools
@@ -21,10 +18,10 @@ async def through(connection, message):
         return await converse(asking(message), tools, run)
 
 
-async def in_process(message):
-    return await through(server, message)
+async def direct(message):
+    return await through("auto", message)
 
 
-async def over_stdio(message):
-    program = StdioServerParameters(command=sys.executable, args=["points_server.py"], env=dict(os.environ))
-    return await through(program, message)
+async def over_json_rpc(message):
+    """Stdio and HTTP are transports below this."""
+    return await through("legacy", message)

@@ -15,7 +15,3 @@ def balance(member: str) -> str:
 @server.tool(annotations=ToolAnnotations(read_only_hint=False))
 def spend(member: str) -> dict[str, int]:
     Path(os.environ["MARKS"], "spend").touch()
-
-
-if __name__ == "__main__":
-    server.run()
