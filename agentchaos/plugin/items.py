@@ -109,10 +109,8 @@ def _rehearsed_runner(config: pytest.Config) -> Runner:
 
 def _on_each_tool(config: pytest.Config, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
     """Which tests there are depends on the agent's tools, so it is rehearsed while they are collected."""
-    project = project_of(config)
-    if project.own_tools is None and not (project.command and whole_catalogue):
-        return scenarios
-    if not whole_catalogue and not any(map(_has_a_part_to_cast, scenarios)):
+    to_cast = project_of(config).own_tools is not None and any(map(_has_a_part_to_cast, scenarios))
+    if not (whole_catalogue or to_cast):
         return scenarios
     return _rehearsed_runner(config).on_each_tool(scenarios, whole_catalogue=whole_catalogue)
 

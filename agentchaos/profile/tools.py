@@ -32,6 +32,8 @@ class FoundTool:
     """Arguments that it accepts."""
     declared: Literal["reads", "writes"] | None = None
     """The setting that lists it."""
+    runs_body: bool = False
+    """Whether its own code runs, because the settings put the double inside it."""
     declared_as: str = ""
     """Its name in scenarios and histories, if the agent puts a prefix on that."""
     parameters: dict[str, Any] = field(default_factory=dict)

@@ -29,6 +29,7 @@ def tool_rows(results: list[Result]) -> list[ToolRow]:
 def _note(tool: FoundTool, *, tested: bool) -> str:
     if not tested:
         return tool.obstacle or "no scenario of this run was played on it"
-    if tool.declared or tool.read_only:
-        return ""
-    return f"taken for a {'write' if tool.probably_writes else 'read'}, since no setting lists it"
+    notes = [] if tool.runs_body or tool.mcp_name else ["its own body never ran"]
+    if not (tool.declared or tool.read_only):
+        notes.append(f"taken for a {'write' if tool.probably_writes else 'read'}, since no setting lists it")
+    return "; ".join(notes)

@@ -133,12 +133,12 @@ class Runner:
 
     def on_each_tool(self, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
         """With `ID[tool=NAME]` in place of each that several tools can play, and MCP's if the catalogue needs them."""
-        if self.project.own_tools is None and not (self.project.command and whole_catalogue):
+        if self.project.own_tools is None and not whole_catalogue:
             return scenarios
         profile = self.rehearse()
         if whole_catalogue and profile.uses_mcp:
             scenarios = [*scenarios, *load_scenarios(["mcp"], self.project)]
-        if profile.diagnosis:
+        if profile.diagnosis or self.project.own_tools is None:
             return scenarios
         tools = self._ask(("tools_to_play", [scenario.as_data() for scenario in scenarios], profile))
         return [

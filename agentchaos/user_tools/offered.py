@@ -60,6 +60,7 @@ class OfferedDoubles:
                 kind="function",
                 args=base_arguments(tool),
                 declared="writes" if tool.write else "reads",
+                runs_body=tool.runs_body or tool.real,
                 declared_as=tool.name * (tool.name != name),
             )
             for name, tool in declared.items()
@@ -77,7 +78,7 @@ class OfferedDoubles:
             if named := self._toolkit.named.get(tool.name):
                 tool.declared = "writes" if named.write else "reads"
             learnt = self._toolkit.learnt(tool)
-            tool.args = base_arguments(learnt)
+            tool.args, tool.runs_body = base_arguments(learnt), learnt.runs_body or learnt.real
             if why := learnt.refusal(tool.args):
                 tool.flaw = f"no arguments could be generated ({why}): give `args`"
             found.append(tool)

@@ -160,6 +160,7 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
                 notice_handoffs(world)
         if run.profile.rehearsing:
             world.on_request.append(lambda conversation: notice_libraries(world))
+            patches.when_imported("agentchaos.server.mcp", lambda module: world.notice("mcp", {}))
         target.install(patches, world)
         run_fleet(world, clock, target, run.folder)
     except Exception as error:
