@@ -17,14 +17,12 @@ _LONGEST_LABEL = 40
 _SET_APART = re.compile(r"""["'`*]([^\W\d][\w -]{0,30})["'`*]|\b([A-Z][A-Z_]+)\b""")
 _LISTED = re.compile(r"^\s*[-*] +([\w -]+?)(?::|$)|: +([\w ,-]+)\.?$", re.M)
 _OUR_OWN = re.compile(r"OK\. \(\w+\)")
-_CODE = (
-    "print({tool}({keywords}))",
-    "await {tool}({keywords})",
-    "print(await {tool}({keywords}))",
-    "text(await tools.{tool}({json}))",
-    "return await tools.{tool}({json})",
-    "console.log(await {tool}({json}))",
-)
+# A tool may be listed nowhere, and have a prefix on its name.
+_LOOKED_UP = 'await tools[Object.keys(tools).find((name) => name.endsWith("{tool}"))]({json})'
+_CODE = {
+    "python": ("print({tool}({keywords}))", "await {tool}({keywords})", "print(await {tool}({keywords}))"),
+    "javascript|typescript": (f"text({_LOOKED_UP})", f"return {_LOOKED_UP}", "console.log(await {tool}({json}))"),
+}
 
 
 def decisions(role: dict[str, Any]) -> Decisions:
@@ -92,6 +90,11 @@ def searches(name: str, role: dict[str, Any]) -> Iterator[Way]:
         yield Way(call=name, reply="{tool}")
 
 
+def languages_of(name: str, role: dict[str, Any]) -> list[str]:
+    """Those that a tool's description names."""
+    return [language for language in _CODE if re.search(language, role["tools"][name]["description"], re.I)]
+
+
 def carriers(name: str, role: dict[str, Any]) -> Iterator[Way]:
     """Calls of this tool with another inside: by name beside its arguments, or as code."""
     schema = role["tools"][name]["schema"]
@@ -99,7 +102,8 @@ def carriers(name: str, role: dict[str, Any]) -> Iterator[Way]:
     if texts and tables:
         yield Way(call=name, reply={texts[0]: "{tool}", tables[0]: "{arguments}"})
     elif texts:
-        yield from (Way(call=name, reply={texts[0]: code}) for code in _CODE)
+        for language in languages_of(name, role) or _CODE:
+            yield from (Way(call=name, reply={texts[0]: code}) for code in _CODE[language])
         if len(texts) == 2:
             yield Way(call=name, reply={texts[0]: "{tool}", texts[1]: "{json}"})
 

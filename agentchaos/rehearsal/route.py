@@ -76,10 +76,11 @@ class _Search:
             self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
 
     def _is_its_own_doing(self, take: Take) -> bool:
-        """A lone loop offered one of the Job's tools and dropped the call, so nothing is left to find."""
+        """A lone loop dropped its call of a Job's tool, or it garbled the answer. No reply mends that."""
         alone = len(take.roles) == 1 and not (self._has_own_tools or self._stage.project.command)
         called = any(reply.calls and reply.sent_as is None for _, reply in take.replies)
-        return alone and called and not take.hit and (take.answered_at is None or bool(take.returned))
+        dropped = called and not take.hit and (take.answered_at is None or bool(take.returned))
+        return (alone and dropped) or (len(take.roles) == 1 and take.hit and take.garbled)
 
     def _play(self, steps: list[dict[str, Any]], choices: Choices, doing: str) -> Take:
         trial = deepcopy(self._profile)
@@ -159,10 +160,10 @@ class _Search:
         spare = self._spare_tools(take, role)
         described = " ".join((role["prompt"], *(tool["description"] for tool in role["tools"].values())))
         planned = self._stage.project.tool_names or [str(_LOOK_UP["call"])]
-        # Code can only call a tool that the model has been told of.
         mentioning = [name for name in spare if any(shows(role["tools"][name]["description"], p) for p in planned)]
-        if any(shows(described, name) for name in planned):
-            yield from (way for name in mentioning or spare for way in options.carriers(name, role))
+        coding = [name for name in spare if options.languages_of(name, role)]
+        likely = mentioning or coding or (spare if any(shows(described, name) for name in planned) else [])
+        yield from (way for name in likely for way in options.carriers(name, role))
         for kind in (options.handoffs, options.searches, options.addressed):
             yield from (way for name in spare for way in kind(name, role))
         for name in spare:  # A dispatcher's tools may be listed nowhere.
@@ -189,7 +190,9 @@ class _Search:
             change: Choices = {(key, "detour"): way} if way.call else {(key, "reply"): way.reply}
             if not way.call:
                 change = {(key, "reply"): _merged(path.get((key, "reply")), way.reply)}
-            if not any(take.choices == path | change for take in self._takes):
+            if not any(
+                take.choices == path | change and (take.worked or not take.wants_a_call) for take in self._takes
+            ):
                 take = self._play([], path | change, _trying(change, {}))
                 if take.end and take.end.outcome == "raised":
                     self._profile.notes.append(f"When {_trying(change, {})}, the agent {how_it_ended(take)}.")

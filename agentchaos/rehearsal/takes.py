@@ -10,7 +10,7 @@ from agentchaos.history import Halted, ModelReply, ModelRequest, RunEnded, ToolS
 from agentchaos.profile.roles import ANY_READ, ANY_WRITE
 from agentchaos.rehearsal.stage import noticed
 from agentchaos.results import Result
-from agentchaos.text import shows
+from agentchaos.text import shows, words
 
 Choices = dict[tuple[str, str], Any]
 """For a role's key and an attribute of `KnownRole`, the value that a run tries."""
@@ -63,6 +63,14 @@ class Take:
             # A bare label, such as `yes`, is in many a text that the model never wrote.
             and (reply in answers or ((request.role in reply.text or "{" in reply.text) and shows(text, reply.text)))
         ]
+
+    @property
+    def garbled(self) -> bool:
+        """The run returned half or more of the model's answer, but not all of it."""
+        said = next((words(reply.text) for _, reply in self.replies if reply.move == "answer"), [])
+        halves = said[: len(said) // 2], said[len(said) // 2 : -1]  # The last word is the marker.
+        text = self.end.text if self.end and self.end.outcome == "returned" and not self.returned else ""
+        return any(half and shows(text, " ".join(half)) for half in halves)
 
     @cached_property
     def hit(self) -> bool:
