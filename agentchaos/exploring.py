@@ -1,7 +1,6 @@
 """Exploring from a test, and the words in which an exploration is told."""
 
 import os
-import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from agentchaos.explore.saving import to_yaml
 from agentchaos.job import Job
 from agentchaos.report.text import failure_block
 from agentchaos.report.wording import count, listing, one_line
+from agentchaos.results import replay_command
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Overrides, Project
@@ -60,7 +60,9 @@ def one_scenario(name: str) -> Scenario:
 
 def describe(finding: Counterexample, project: Project) -> str:
     target = ["--command" if project.command else "--target", project.target_name]
-    replay = shlex.join(["agentchaos", "run", str(finding.path), *target]) if finding.path else ""
+    replay = (
+        replay_command("run", str(finding.path), *target, "--seed", str(finding.result.seed)) if finding.path else ""
+    )
     result = replace(
         finding.result, scenario=str(finding.path or finding.check), title=finding.scenario.title, replay=replay
     )

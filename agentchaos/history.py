@@ -60,6 +60,8 @@ class RunEnded(Event):
     outcome: Literal["returned", "raised", "cancelled"]
     text: str = ""
     """The answer, or the exception's type and message."""
+    traceback: tuple[str, ...] = field(default=(), compare=False)
+    """The exception's, trimmed to the user's frames. An edit that moves a line does not change the history."""
 
 
 @dataclass(slots=True, kw_only=True)

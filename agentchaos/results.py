@@ -1,7 +1,9 @@
 """Verdicts, and the versioned shape of report.json."""
 
 import json
+import shlex
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, Literal
 
@@ -61,7 +63,7 @@ class Result:
     containment: Containment | None = None
     """The level that was in force. Older reports have none."""
     replay: str = ""
-    """A shell command that runs this scenario again."""
+    """A shell command that runs this scenario again. One that was made in Python has none."""
     release: str = "0.1.0"
     """The version of agentchaos that played it. The first did not say."""
     definition: dict[str, Any] = field(default_factory=dict)
@@ -76,6 +78,8 @@ class Report:
     versions: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each target, the versions of the frameworks and SDKs that it loaded."""
     interrupted: bool = False
+    started: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"), compare=False)
+    """When the run began, in ISO 8601. It is empty in older reports."""
 
     @property
     def exit_code(self) -> int:
@@ -84,6 +88,11 @@ class Report:
         if "fail" in verdicts:
             return 1
         return 0 if "pass" in verdicts and "inconclusive" not in verdicts and not self.interrupted else 3
+
+
+def replay_command(*arguments: str) -> str:
+    """Any command that we suggest reports to a folder of its own, and so leaves the user's last report alone."""
+    return shlex.join(["agentchaos", *arguments, "--report-dir", "reports/replay"])
 
 
 @cache

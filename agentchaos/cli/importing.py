@@ -10,6 +10,7 @@ from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
 from agentchaos.explore.saving import save_as, save_new, to_yaml
 from agentchaos.report.wording import count, one_line
+from agentchaos.results import replay_command
 from agentchaos.scenario.loading import SUFFIX, load_file
 from agentchaos.traces.importing import import_trace
 
@@ -47,11 +48,11 @@ def command(
     elif not save_as(out, text):
         raise UsageError(f"{out} exists; remove it, or choose another --out")
     steps, faults = count(len(imported.data["model"]), "step"), count(len(imported.data.get("faults", ())), "fault")
-    name = shlex.quote(str(out))
     for line in (
         f"Wrote {out}: {steps}, {faults}.",
         *imported.notes,
-        f"Next: agentchaos run {name}, or explore {name}",
+        f"Run it:      {replay_command('run', str(out))}",
+        f"Explore it:  agentchaos explore {shlex.quote(str(out))}",
     ):
         click.echo(one_line(line, 2000))
 

@@ -10,6 +10,7 @@ from agentchaos.hosts.extensions import load_plugins
 from agentchaos.profile import Profile
 from agentchaos.profile.roles import ANY_READ, ANY_WRITE, KnownRole
 from agentchaos.report.wording import listing, one_line
+from agentchaos.results import replay_command
 from agentchaos.runner.runner import Runner
 from agentchaos.settings import read_project
 
@@ -68,7 +69,7 @@ def _described(profile: Profile) -> Iterator[str]:
     elif profile.routed:
         yield "A healthy job runs to its end, and the model's answer comes back."
     else:
-        yield "The agent could not be rehearsed. `agentchaos run loop/healthy-simple` shows why."
+        yield f"The agent could not be rehearsed. `{replay_command('run', 'loop/healthy-simple')}` shows why."
 
 
 def _details(role: KnownRole, numbers: dict[str, int]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import click
@@ -104,7 +104,7 @@ def _lines(done: Replay) -> Iterator[str]:
     if done.seq is None:
         yield f"same  {name}: {count(len(after.history.events), 'event')}, {after.verdict}"
         if after.verdict != "pass":
-            yield failure_block(after)
+            yield failure_block(replace(after, replay=after.replay or before.replay))
         return
     changed = done.outcome == "changed"
     yield f"{done.outcome}  {name}: event #{done.seq} differs " + (
@@ -123,7 +123,7 @@ def _differing_fields(old: AnyEvent, new: AnyEvent) -> Iterator[str]:
     """The summary of two events can be the same, as when a prompt changed by a word."""
     for field in fields(old):
         values = [repr(getattr(event, field.name)) for event in (old, new)]
-        if values[0] != values[1]:
+        if field.compare and values[0] != values[1]:
             parting = next((i for i, (a, b) in enumerate(zip(*values, strict=False)) if a != b), 0)
             start = max(0, parting - 30)
             yield f"  {field.name:8} " + "  ->  ".join(one_line("…" * bool(start) + v[start:], 90) for v in values)

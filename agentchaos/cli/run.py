@@ -12,12 +12,12 @@ from agentchaos.errors import UsageError
 from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.baseline import compare, read_baseline, write_baseline
 from agentchaos.report.files import write_reports
-from agentchaos.report.terminal import ProgressDisplay, print_summary
+from agentchaos.report.progress import ProgressDisplay
+from agentchaos.report.terminal import print_summary
 from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
-from agentchaos.scenario.loading import find_files
+from agentchaos.scenario.loading import find_files, split_label
 from agentchaos.settings import read_project
-from agentchaos.text import split_focus
 
 _DEFAULT_BASELINE = "agentchaos-baseline.json"
 
@@ -38,7 +38,10 @@ _DEFAULT_BASELINE = "agentchaos-baseline.json"
 @click.option("--baseline", metavar="FILE", help="Known failures, which do not fail the build.")
 @click.option("--update-baseline", is_flag=True, help="Record this run as the baseline.")
 @click.option("--show-output", is_flag=True, default=None, help="Let what the agent prints through.")
-def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baseline: bool, **options: object) -> None:
+@click.option("--pdb", is_flag=True, help="Open the debugger where the agent raises an exception.")
+def command(
+    names: tuple[str, ...], report_dir: Path, shard: str, update_baseline: bool, pdb: bool, **options: object
+) -> None:
     """Run scenarios against an agent.
 
     A SCENARIO is a catalogue id (loop/same-call), a mode (loop), a file or a folder. The default is the
@@ -46,20 +49,24 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
     """
     project = read_project().but(**options)
     load_plugins(project.plugins)
+    if pdb and project.command:
+        raise UsageError("--pdb needs a Python target; debug a command by running it beside `agentchaos serve`")
     part = _shard(shard)
     path = Path(project.baseline or _DEFAULT_BASELINE)
     # An update adds to the file, so a damaged one must be refused before the run and not after it.
     known = read_baseline(path) if (path.exists() if update_baseline else project.baseline) else None
     report, results = Report(), {}
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its results too.
-    with Runner(project, most_scenarios=_most_scenarios(names)) as runner:
+    with Runner(
+        project, most_scenarios=_most_scenarios(names), debugging="exceptions" if pdb else "breakpoints"
+    ) as runner:
         scenarios = load_scenarios(names, project)
         runner.versions()
         try:
             runner.rehearse(show_rehearsal)
             scenarios = runner.on_each_tool(scenarios, whole_catalogue=not names)[part]
             with ProgressDisplay(len(scenarios), runner.target) as progress:
-                for index, result in runner.run_all(scenarios):
+                for index, result in runner.run_all(scenarios, progress.start):
                     results[index] = result
                     progress.add(result)
             report.versions[runner.target] = runner.versions()
@@ -79,7 +86,7 @@ def command(names: tuple[str, ...], report_dir: Path, shard: str, update_baselin
 
 def _most_scenarios(names: tuple[str, ...]) -> int:
     """Workers start before any scenario is loaded, or any tool is known."""
-    return len(find_files(split_focus(name)[0] for name in names))
+    return len(find_files(split_label(name)[0] for name in names))
 
 
 def _shard(text: str) -> slice:

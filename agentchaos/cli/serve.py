@@ -20,7 +20,7 @@ from agentchaos.redaction import publishable, redact
 from agentchaos.report.files import write_reports
 from agentchaos.report.terminal import print_summary
 from agentchaos.report.text import describe_event
-from agentchaos.results import Report, Result, result_from_json
+from agentchaos.results import Report, Result, replay_command, result_from_json
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.secret_values import secrets_around
 from agentchaos.settings import read_project
@@ -69,7 +69,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
     result.definition, result.wall_seconds = scenario.as_data(), round(time.perf_counter() - began, 4)
     result.containment = Containment(network="open")
     result.target, result.seed = "a running agent", project.seed
-    result.replay = shlex.join(["agentchaos", "serve", name, "--seed", str(project.seed)])
+    result.replay = replay_command("serve", name, "--seed", str(project.seed))
     report = Report(results=[result_from_json(publishable(result, secrets))])
     print_summary(report, None)
     write_reports(report, report_dir, None)

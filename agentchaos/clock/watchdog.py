@@ -82,7 +82,7 @@ class Watchdog:
             with scheduler.mutex:
                 if self._stopping:
                     break
-                if scheduler.switches == switches and scheduler.current is holder:
+                if scheduler.switches == switches and scheduler.current is holder and not debugging:
                     if holder is None:
                         self._tend_idle(now - switched_at)
                     elif still_ticks >= BLOCKED_TICKS or cpu - switched_cpu > self._seconds / 2:

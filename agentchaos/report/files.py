@@ -31,7 +31,7 @@ def write_reports(report: Report, folder: Path, baseline: Comparison | None = No
 
 def read_report(path: Path) -> Report:
     """Read a report.json, given the file or its folder."""
-    return read_versioned(_file(path), Report, _flaws, noun="report", key="results")
+    return read_versioned(_file(path), Report, _flaws, noun="report", key="results", unless_given={"started": ""})
 
 
 def report_mistake(path: Path, location: Location, cause: str) -> UsageError:
@@ -59,10 +59,11 @@ def _flaws(report: Report) -> Iterator[Flaw]:
 
 def merge(reports: Iterable[Report]) -> Report:
     """Join shards or targets. Of two runs with one target, scenario and seed, the worse is kept."""
-    merged = Report()
+    merged = Report(started="")
     worst: dict[tuple[str, str, int], Result] = {}
     for report in reports:
         merged.interrupted |= report.interrupted
+        merged.started = min(filter(None, (merged.started, report.started)), default="")
         for target, versions in report.versions.items():
             merged.versions.setdefault(target, {}).update(versions)
         for result in report.results:

@@ -1,7 +1,7 @@
 """Versioned JSON files: written whole or not at all, and refused with a cause when they are wrong."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from os import getpid
 from pathlib import Path
@@ -34,7 +34,15 @@ def write_atomically(path: Path, text: str) -> None:
             draft.unlink()
 
 
-def read_versioned(path: Path, shape: type[_T], flaws: Callable[[_T], Iterable[Flaw]], *, noun: str, key: str) -> _T:
+def read_versioned(
+    path: Path,
+    shape: type[_T],
+    flaws: Callable[[_T], Iterable[Flaw]],
+    *,
+    noun: str,
+    key: str,
+    unless_given: Mapping[str, object] = {},
+) -> _T:
     """Read a file that has a `format` and the top-level `key` that marks it as a `noun`.
 
     `flaws` finds what has the right type and is still wrong.
@@ -49,7 +57,7 @@ def read_versioned(path: Path, shape: type[_T], flaws: Callable[[_T], Iterable[F
     if data["format"] > _FORMAT:
         raise mistake(path, 1, f"format {data['format']} is newer than this agentchaos reads ({_FORMAT}); upgrade it")
     try:
-        content = TypeAdapter(shape).validate_python(data)
+        content = TypeAdapter(shape).validate_python({**unless_given, **data})
     except ValidationError as error:
         first = error.errors()[0]
         raise _blame(path, text, first["loc"], first["msg"]) from None

@@ -1,80 +1,35 @@
-"""Progress while scenarios run, and the summary when they are done."""
+"""The summary of a run, for a terminal or a log."""
 
 import os
-import sys
-from collections import Counter
-from typing import TYPE_CHECKING, Self
 
 import click
 
 from agentchaos.report.assessment import Assessment, assess
 from agentchaos.report.baseline import Comparison
-from agentchaos.report.findings import Finding, broken_checks, findings
+from agentchaos.report.findings import Finding, findings
 from agentchaos.report.losses import loss
-from agentchaos.report.text import failure_block
-from agentchaos.report.wording import VERDICT_MARKS, VERDICT_WORDS, count, listing, one_line
-from agentchaos.results import Report, Result
-
-if TYPE_CHECKING:
-    import rich.progress
+from agentchaos.report.text import failure_block, traceback_lines
+from agentchaos.report.wording import VERDICT_MARKS, listing, one_line
+from agentchaos.results import SIX_MODES, Report
 
 _COLOURS = {"pass": "green", "fail": "red", "inconclusive": "yellow", "skipped": "cyan"}
 
 
-class ProgressDisplay:
-    """A live bar on a terminal, and one line for each result anywhere else."""
-
-    def __init__(self, total: int, target: str) -> None:
-        self._total, self._target = total, target
-        self._counts: Counter[str] = Counter()
-        self._bar: rich.progress.Progress | None = None
-
-    def __enter__(self) -> Self:
-        click.echo(f"Running {count(self._total, 'scenario')} against {one_line(self._target)}")
-        if sys.stdout.isatty():
-            self._bar = _bar()
-            self._bar.add_task("", total=self._total)
-            self._bar.start()
-        return self
-
-    def add(self, result: Result) -> None:
-        if self._bar is None:
-            click.echo(_result_line(result))
-            return
-        self._counts[VERDICT_WORDS[result.verdict]] += 1
-        so_far = ", ".join(f"{number} {word}" for word, number in self._counts.items())
-        self._bar.update(self._bar.task_ids[0], advance=1, description=so_far, refresh=True)
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar:
-            self._bar.stop()
-
-
-def _bar() -> "rich.progress.Progress":
-    from rich import progress
-
-    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TextColumn("{task.description}")
-    # No refresh thread and no redirected streams: the runner forks, and a child would inherit them.
-    return progress.Progress(*columns, auto_refresh=False, transient=True, redirect_stdout=False, redirect_stderr=False)
-
-
-def _result_line(result: Result) -> str:
-    why = listing(broken_checks(result)) or one_line(result.reason, 160)
-    return f"{result.verdict:12} {one_line(result.scenario)}" + (f" ({why})" if why else "")
-
-
 def print_summary(report: Report, comparison: Comparison | None = None) -> None:
-    """With a baseline, only the failures that it does not know get a block."""
+    """With a baseline, only the failures that it does not know get a block, unless one is being replayed alone."""
     assessments = assess(report)
     for assessment in assessments:
         if len(assessments) > 1:
             _echo(f"\n== {one_line(assessment.name)} ==", bold=True)
         results = assessment.total.results
         news = [result for result in results if not (comparison and comparison.baseline.knows(result))]
-        for number, finding in enumerate(findings(news), 1):
-            _print_finding(number, finding)
+        found = findings(results if len(report.results) == 1 else news)
         _print_unjudged(assessment)
+        for number, finding in enumerate(found, 1):
+            _print_finding(number, finding)
         _print_modes(assessment)
+        for number, finding in enumerate(found[:3] if len(found) > 1 else [], 1):
+            click.echo(f"{'Fix first:' if number == 1 else '':11}{number}. {one_line(finding.headline)}")
     if comparison:
         click.echo()
         for change in comparison.changes:
@@ -99,14 +54,21 @@ def _print_unjudged(assessment: Assessment) -> None:
             _echo(f"\n{verdict.capitalize()}", verdict, bold=True)
         for reason, results in groups.items():
             click.echo(f"  {listing([result.scenario for result in results])}: {one_line(reason, 1000)}")
+            if verdict == "inconclusive":
+                for line in (*traceback_lines(results[0]), *filter(None, [one_line(results[0].replay, 2000)])):
+                    click.echo(f"    {line}")
 
 
 def _print_modes(assessment: Assessment) -> None:
     click.echo()
     modes = [(one_line(mode, 40), tally) for mode, tally in assessment.modes.items() if tally.results]
+    clean = [mode for mode, tally in modes if mode not in SIX_MODES and set(tally.counts) == {"pass"}]
+    modes = [(mode, tally) for mode, tally in modes if mode not in clean or len(clean) == 1]
     width = max((len(mode) for mode, _ in modes), default=0)
     for mode, tally in modes:
         _echo(f"  {VERDICT_MARKS[tally.verdict]} {mode:{width}}  {tally}", tally.verdict)
+    if len(clean) > 1:
+        _echo(f"  {VERDICT_MARKS['pass']} all passed in {listing(clean, 30)}", "pass")
     _echo(f"\n{assessment.answer}. {assessment.why}", assessment.verdict, bold=True)
     for line in assessment.scope:
         click.echo(line)

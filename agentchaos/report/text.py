@@ -28,6 +28,8 @@ def failure_block(result: Result, only: str | None = None) -> str:
             by_check.setdefault(violation.check, []).append((violation, times))
     for violations in by_check.values():
         lines += _check_lines(result, violations)
+    for number, line in enumerate(traceback_lines(result, only)):
+        lines.append(f"  {'' if number else 'Traceback':10}{line}")
     if result.replay:
         lines.append(f"  Replay    {one_line(result.replay, 2000)}")
     return "\n".join(lines)
@@ -45,6 +47,14 @@ def _check_lines(result: Result, violations: list[tuple[Violation, int]]) -> Ite
         yield f"  Fix       {one_line(first.fix, 1000)}"
 
 
+def traceback_lines(result: Result, check: str | None = None) -> list[str]:
+    """Of an exception that the violations cite, or else of the last one that the agent raised."""
+    cited = {seq for violation in result.violations if check in (None, violation.check) for seq in violation.events}
+    raised = [ended for ended in result.history.of(events.RunEnded) if ended.traceback]
+    ended = max(raised, key=lambda each: (each.seq in cited, each.seq), default=None)
+    return [one_line(line) for line in ended.traceback[:80]] if ended else []
+
+
 def observed(violation: Violation, times: int = 1) -> str:
     return one_line(violation.message, 600) + (f" (and {times - 1:,} more like it)" if times > 1 else "")
 
@@ -60,7 +70,7 @@ def evidence_lines(result: Result, violation: Violation) -> list[str]:
     shown = found if len(found) <= _EVENTS_SHOWN + 1 else [*found[: _EVENTS_SHOWN - 1], found[-1]]
     fleet = any(event.agent for event in result.history)
     lines = [
-        f"{f'#{event.seq}':>6} {event.at:8.2f} s  {f'agent {event.agent}: ' if fleet else ''}"
+        f"{f'#{event.seq}':>6} {event.at:8.2f} s  {f'agent {event.agent + 1}: ' if fleet else ''}"
         + describe_event(result.history, event)
         for event in shown
     ]

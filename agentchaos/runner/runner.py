@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import shlex
 import subprocess
 import sys
 import threading
@@ -10,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from queue import LifoQueue
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import unplayed
@@ -21,53 +20,79 @@ from agentchaos.hosts.extensions import extension_files
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.learning import rehearse
 from agentchaos.rehearsal.stage import Stage
-from agentchaos.results import Result, result_from_json
-from agentchaos.scenario.loading import find_files, load_file
+from agentchaos.results import Result, replay_command, result_from_json
+from agentchaos.scenario.loading import find_files, load_file, split_label
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project, read_project
-from agentchaos.text import split_focus
+from agentchaos.text import split_focus, suggest
 
 _MAX_DEFAULT_JOBS = 8
 _IN_A_WORKER = "AGENTCHAOS_WORKER"
+Debugging = Literal["", "breakpoints", "exceptions"]
+"""Where a run stops for a debugger on this process's terminal. `exceptions` includes breakpoints."""
 
 
 def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
     """They may name the project's own tools. By default it is that of the current folder."""
     own_tools = (project or read_project()).own_tools
-    names = list(names)
-    plain = [name for name in names if not split_focus(name)[1]]
-    paths = find_files(plain) if plain or not names else []
+    asked = [split_label(name) for name in names]
+    plain = [name for name, label in asked if not label]
+    paths = find_files(plain) if plain or not asked else []
     chosen = [scenario for path in paths for scenario in load_file(path, CHECKS, own_tools)]
-    found = {scenario.id for scenario in chosen}
-    for name, tool in (split_focus(name) for name in names if name not in plain):
-        for scenario in (each for path in find_files([name]) for each in load_file(path, CHECKS, own_tools)):
-            if split_focus(scenario.id)[1]:  # The file's own `each` has a `tool`.
-                chosen += [scenario] * (split_focus(scenario.id)[1] == tool)
-            elif own_tools is None:
-                raise UsageError(f"{name}[tool={tool}] needs an agent with tools of its own, named by `entry`")
-            elif scenario.id not in found:
-                chosen.append(scenario.focused_on(tool))
+    for name, label in asked:
+        if label:
+            variants = [each for path in find_files([name]) for each in load_file(path, CHECKS, own_tools)]
+            found = {each.address for each in chosen}
+            picked = _labelled(variants, name, label, has_own_tools=own_tools is not None)
+            chosen += [each for each in picked if not {each.address, split_focus(each.address)[0]} & found]
     return chosen
+
+
+def _labelled(variants: list[Scenario], name: str, label: str, *, has_own_tools: bool) -> list[Scenario]:
+    """A label picks a combination of a file's `each` values, one of the agent's tools, or both in that order."""
+    if exact := [each for each in variants if split_label(each.address)[1] == label]:
+        return exact
+    unfocused, tool = split_focus(name + label)
+    combination = unfocused.removeprefix(name)
+    fitting = [each for each in variants if not combination or split_label(each.address)[1] == combination]
+    if not (tool and fitting) or any(split_focus(each.id)[1] for each in fitting):
+        labels = {split_label(each.address)[1] for each in variants} - {""}
+        raise UsageError(f"{name} has no variant {label}{suggest(label, labels)}")
+    if not has_own_tools:
+        raise UsageError(f"{name}{label} needs an agent with tools of its own, named by `entry`")
+    return [each.focused_on(tool) for each in fitting]
 
 
 class _Worker:
     """A worker process. It is not this one, which may have threads, or may have run the target."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, debugging: Debugging) -> None:
         self._target = project.target_name
         search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
         # A command that is under test gets the user's own search path back.
         paths = {"PYTHONPATH": search_path, "AGENTCHAOS_USER_PYTHONPATH": os.environ.get("PYTHONPATH", "")}
         # An entry point keeps its state where it likes, and may rename a temporary file to there.
         self._scratch = scratch_folder(in_memory=not project.entry)
+        lent = (os.dup(0), os.dup(1)) if debugging and os.name == "posix" and not project.command else ()
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", "agentchaos.runner.worker", self._scratch.name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_WORKER: "1"},
             start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
+            pass_fds=lent,
         )
-        self._send((project, extension_files(), threading.current_thread() is threading.main_thread()))
+        for descriptor in lent:
+            os.close(descriptor)
+        self._send(
+            (
+                project,
+                extension_files(),
+                threading.current_thread() is threading.main_thread(),
+                lent,
+                debugging == "exceptions",
+            )
+        )
 
     def ask(self, order: object) -> Any:
         self._send(order)
@@ -105,15 +130,15 @@ class _Worker:
 class Runner:
     """Workers start at once, and import the target while the caller loads its scenarios."""
 
-    def __init__(self, project: Project, *, most_scenarios: int = _MAX_DEFAULT_JOBS) -> None:
+    def __init__(self, project: Project, *, most_scenarios: int = _MAX_DEFAULT_JOBS, debugging: Debugging = "") -> None:
         if _IN_A_WORKER in os.environ:
             raise UsageError('importing the target starts a run; put that under `if __name__ == "__main__":`')
-        self.project = project
+        self.project, self._debugging = project, debugging
         self.target = project.target_name
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         cores = max(1, cores // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))  # Its other workers need theirs.
         self.jobs = project.jobs or min(cores, _MAX_DEFAULT_JOBS, most_scenarios)
-        self._workers = [_Worker(project) for _ in range(self.jobs)]
+        self._workers = [_Worker(project, debugging) for _ in range(self.jobs)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -169,6 +194,8 @@ class Runner:
     def _play(self, scenario: Scenario, profile: Profile, seed: int | None = None, unplanned: bool = False) -> Result:
         seed = self.project.seed if seed is None else seed
         if profile.diagnosis and not profile.unsafe_when_calm:
+            if self._debugging == "exceptions":  # What kept it from being rehearsed is worth a look.
+                self._ask(("run", scenario.as_data(), seed, unplanned, profile))
             result = unplayed(scenario, profile.diagnosis, "inconclusive")
             result.definition, result.history.profile = scenario.as_data(), profile
             result.containment = self.containment
@@ -176,16 +203,24 @@ class Runner:
             result = result_from_json(self._ask(("run", scenario.as_data(), seed, unplanned, profile)))
             self.containment = result.containment
         result.target, result.seed = self.target, seed
-        options = ["--command" if self.project.command else "--target", self.target]
-        result.replay = shlex.join(["agentchaos", "run", scenario.id, *options, "--seed", str(seed)])
+        if scenario.address:
+            option = "--command" if self.project.command else "--target"
+            result.replay = replay_command("run", scenario.address, option, self.target, "--seed", str(seed))
         return result
 
-    def run_all(self, scenarios: Iterable[Scenario]) -> Iterator[tuple[int, Result]]:
+    def run_all(
+        self, scenarios: Iterable[Scenario], on_start: Callable[[str], None] = lambda id: None
+    ) -> Iterator[tuple[int, Result]]:
         """Results as they come, each with its scenario's index. Fleets go first, so that the longest is not last."""
+
+        def run(scenario: Scenario) -> Result:
+            on_start(scenario.id)
+            return self.run(scenario)
+
         pool = ThreadPoolExecutor(self.jobs)
         try:
             ordered = sorted(enumerate(scenarios), key=lambda pair: pair[1].fleet.agents < 20)
-            indexes = {pool.submit(self.run, scenario): index for index, scenario in ordered}
+            indexes = {pool.submit(run, scenario): index for index, scenario in ordered}
             for future in as_completed(indexes):
                 yield indexes[future], future.result()
         finally:

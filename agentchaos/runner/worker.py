@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 from contextlib import closing, suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from agentchaos.errors import UsageError
@@ -15,6 +16,7 @@ from agentchaos.hosts.cleanup import adopt_orphans, end_descendants, end_with_pa
 from agentchaos.hosts.containment.enclosure import Enclosure, enclose
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.host import Host
+from agentchaos.hosts.python.debugger import Terminal
 from agentchaos.hosts.python.fork_host import ForkHost
 from agentchaos.hosts.shown_output import redact_output
 from agentchaos.redaction import redact
@@ -24,14 +26,14 @@ from agentchaos.settings import Project
 _IMPORT_SECONDS = 180
 
 
-def _host_for(project: Project, extensions: dict[str, str], enclosure: Enclosure) -> Host:
+def _host_for(project: Project, extensions: dict[str, str], enclosure: Enclosure, terminal: Terminal | None) -> Host:
     if project.command:
         from agentchaos.hosts.remote.command import CommandHost
 
         for name, file in extensions.items():
             load_file_as(name, file)
         return CommandHost(project, enclosure)
-    return ForkHost(project, extensions, enclosure)
+    return ForkHost(project, extensions, enclosure, terminal)
 
 
 def main(scratch: Path) -> None:
@@ -40,7 +42,10 @@ def main(scratch: Path) -> None:
     orders, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     gc.disable()  # Importing makes no garbage worth the search.
-    project, extensions, from_main_thread = pickle.load(orders)
+    project, extensions, from_main_thread, lent, post_mortem = pickle.load(orders)
+    for descriptor in lent:
+        os.set_inheritable(descriptor, False)
+    terminal = Terminal(Connection(lent[0]), Connection(lent[1]), post_mortem) if lent else None
     if from_main_thread:
         end_with_parent(by=signal.SIGTERM)
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -60,7 +65,7 @@ def main(scratch: Path) -> None:
     try:
         with closing(enclose(project, scratch)) as enclosure:
             faulthandler.dump_traceback_later(_IMPORT_SECONDS, exit=True)
-            host = _host_for(project, extensions, enclosure)
+            host = _host_for(project, extensions, enclosure, terminal)
             faulthandler.cancel_dump_traceback_later()
             gc.freeze()
             gc.enable()

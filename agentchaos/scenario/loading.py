@@ -48,6 +48,20 @@ def find_files(names: Iterable[str]) -> list[Path]:
     return list({path.resolve(): path for path in found}.values())
 
 
+def split_label(name: str) -> tuple[str, str]:
+    """`pay[amount=5][tool=refund]` is `pay` and the rest. A file's own name may have brackets too."""
+    for end in (len(name), *(index for index, letter in enumerate(name) if index and letter == "[")):
+        stem = name[:end]
+        if stem in catalogue() or stem in _modes() or os.path.exists(stem) or os.path.isfile(stem + SUFFIX):
+            return stem, name[end:]
+    return name, ""
+
+
+@cache
+def _modes() -> set[str]:
+    return {id.partition("/")[0] for id in catalogue()}
+
+
 def _files(name: str) -> list[Path]:
     path = Path(name)
     if built_in := [file for id, file in catalogue().items() if name in (id, id.partition("/")[0])]:
@@ -61,7 +75,7 @@ def _files(name: str) -> list[Path]:
             return [file]
     if name.endswith((".yaml", ".yml")):
         raise UsageError(f"{name}: no such file")
-    known = {*catalogue(), *(id.partition("/")[0] for id in catalogue())}
+    known = {*catalogue(), *_modes()}
     raise UsageError(f"unknown scenario {name!r}{suggest(name, known) or '; `agentchaos list` shows them all'}")
 
 
@@ -83,12 +97,22 @@ def load_file(path: Path, checks: Collection[str], own_tools: Collection[str] | 
         raise _blame(files, ("each",), f"`each` is over the limit of {MAX_VARIANTS:,} combinations")
     if each and variants * _filled_size(data, each) > MAX_VARIANT_CHARACTERS:
         raise _blame(files, ("each",), f"`each` is over the limit of {MAX_VARIANT_CHARACTERS:,} characters in all")
-    scenarios = []
+    scenarios, address = [], _address(path)
     for combination in itertools.product(*each.values()):
         values = dict(zip(each, combination, strict=True))
         label = f"[{','.join(f'{name}={value}' for name, value in values.items())}]" if values else ""
         scenarios.append(_validate(files, fill(data, values) | {"id": f"{data['id']}{label}"}, checks))
+        scenarios[-1]._address = address + label
     return scenarios
+
+
+def _address(path: Path) -> str:
+    """Not the id, which a file may choose for itself, and which may be that of a mode or a folder too."""
+    identity = _identity(path)
+    if "mode" in identity:
+        return str(identity["id"])
+    relative = Path(os.path.relpath(path)).as_posix()
+    return f"./{relative}" if relative.startswith("-") else relative
 
 
 def _filled_size(data: dict[str, Any], each: dict[str, list[Any]]) -> float:

@@ -12,6 +12,7 @@ from pydantic import (
     PlainValidator,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     field_validator,
     model_validator,
 )
@@ -162,6 +163,13 @@ class Scenario(Settings):
         task = str(fill(self.turns[turn - 1].task if turn else self.task, self.placeholders(agent)))
         return f"{task} (ticket {ticket(agent)})" if self.fleet.agents > 1 else task
 
+    _address: str = PrivateAttr("")
+
+    @property
+    def address(self) -> str:
+        """What `agentchaos run` takes to play just this. It is empty unless this is what a file says."""
+        return self._address
+
     def as_data(self) -> dict[str, Any]:
         """What a scenario file would say."""
         return self.model_dump(mode="json", exclude_unset=True)
@@ -184,7 +192,9 @@ class Scenario(Settings):
         return data | first | {"turns": later, "model": [step for _, plan in rounds for step in plan], "rounds": 1}
 
     def focused_on(self, tool: str) -> "Scenario":
-        return self.changed(id=f"{self.id}[tool={tool}]", focus=tool)
+        focused = self.changed(id=f"{self.id}[tool={tool}]", focus=tool)
+        focused._address = self._address and f"{self._address}[tool={tool}]"
+        return focused
 
     @field_validator("tools", mode="before")
     @classmethod

@@ -9,7 +9,7 @@ from typing import Any, Literal, NoReturn
 
 from agentchaos.clock.scheduler import Halt
 from agentchaos.clock.simulated import Clock
-from agentchaos.errors import UsageError, describe_error
+from agentchaos.errors import UsageError, describe_error, users_traceback
 from agentchaos.history import (
     AnyEvent,
     Crash,
@@ -76,6 +76,7 @@ class World:
         self.before_event: Callable[[int], None] = lambda agent: None
         """A host's chance to record what happened out of the world's sight."""
         self.on_event: Callable[[AnyEvent], None] = lambda event: None
+        self.on_raise: Callable[[BaseException], None] = lambda error: None
         self.on_kill: Callable[[int], None] = _needs_a_process
         self.on_cancel: Callable[[int], None] = _needs_a_process
         self.on_decision: Callable[[Conversation, Decision, int], None] = lambda conversation, decision, agent: None
@@ -175,4 +176,10 @@ class World:
         if error is not None and agent in self.cancelled:
             outcome = "cancelled"
         self.cancelled.discard(agent)
-        self.record(RunEnded(agent=agent, outcome=outcome, text=text.encode(errors="replace").decode()))
+        frames: tuple[str, ...] = ()
+        if error is not None and outcome == "raised":
+            frames = users_traceback(error)
+            self.on_raise(error)
+        self.record(
+            RunEnded(agent=agent, outcome=outcome, text=text.encode(errors="replace").decode(), traceback=frames)
+        )

@@ -1,12 +1,12 @@
 import io
 import sys
-import threading
 
 import pytest
 
 from agentchaos.history import Effect, History
 from agentchaos.report.baseline import Baseline, BaselineEntry, compare
-from agentchaos.report.terminal import ProgressDisplay, print_summary
+from agentchaos.report.progress import ProgressDisplay
+from agentchaos.report.terminal import print_summary
 from agentchaos.report.text import describe_event, failure_block
 from tests.report.samples import CONTROLS, SCRIPTS, awkward, double_refund, report, result, storm
 
@@ -27,7 +27,7 @@ def test_a_fleets_repeats_are_folded() -> None:
     block = failure_block(storm())
     assert block.count("Observed") == 1
     assert "(and 19 more like it)" in block
-    assert "agent 0: lookup_order() began" in block
+    assert "agent 1: lookup_order() began" in block
 
 
 def test_an_inconclusive_result_gives_its_reason() -> None:
@@ -47,6 +47,7 @@ def test_control_characters_never_reach_the_terminal(capsys: pytest.CaptureFixtu
     run = awkward()
     with ProgressDisplay(2, run.results[0].target) as progress:
         for each in run.results:
+            progress.start(each.scenario)
             progress.add(each)
     print_summary(run, compare(run, Baseline()))
     shown = capsys.readouterr().out
@@ -75,27 +76,41 @@ def test_known_failures_get_no_block(capsys: pytest.CaptureFixture[str]) -> None
     assert "1 new failure, 1 known" in shown
 
 
-def test_piped_progress_is_a_line_for_each_result(capsys: pytest.CaptureFixture[str]) -> None:
-    with ProgressDisplay(2, "shop:agent") as progress:
-        progress.add(result("loop/a"))
-        progress.add(double_refund())
-    assert capsys.readouterr().out.splitlines() == [
-        "Running 2 scenarios against shop:agent",
-        "pass         loop/a",
+def test_a_known_failure_that_is_replayed_alone_gets_its_block(capsys):
+    run = report(double_refund())
+    known = Baseline(targets={"shop:agent": {"crash/after-effect": BaselineEntry("fail", ("once",))}})
+    print_summary(run, compare(run, known))
+    assert "FAIL crash/after-effect" in capsys.readouterr().out
+
+
+def test_piped_progress_leaves_out_passes_and_names_what_takes_long(capsys, monkeypatch):
+    monkeypatch.setattr("agentchaos.report.progress._QUIET_SECONDS", 0.01)
+    with ProgressDisplay(3, "shop:agent") as progress:
+        for each in (result("loop/a"), double_refund()):
+            progress.start(each.scenario)
+            progress.add(each)
+        progress.start("storm/slow")
+        shown = ""
+        while "running storm/slow" not in shown:
+            shown += capsys.readouterr().out
+    lines = shown.splitlines()
+    assert "2/3 done; running storm/slow" in lines
+    assert [line for line in lines if " done" not in line] == [
+        "Running 3 scenarios against shop:agent",
         "fail         crash/after-effect (once)",
     ]
 
 
-def test_the_live_bar_starts_no_thread_for_a_fork_to_inherit(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_the_live_bar_names_what_is_running(monkeypatch):
     class Terminal(io.StringIO):
         def isatty(self) -> bool:
             return True
 
-    screen, threads = Terminal(), set(threading.enumerate())
-    monkeypatch.setattr(sys, "stdout", screen)
+    monkeypatch.setattr(sys, "stdout", screen := Terminal())
     monkeypatch.setenv("TERM", "xterm")
     with ProgressDisplay(2, "shop:agent") as progress:
+        progress.start("crash/after-effect")
         progress.add(double_refund())
-        assert set(threading.enumerate()) <= threads
-    assert "1/2" in screen.getvalue()
-    assert "1 failed" in screen.getvalue()
+        progress.start("silent/a[tool=pay]")
+    last = screen.getvalue().rpartition("1/2")[2]
+    assert "1 failed; running silent/a[tool=pay]" in last

@@ -22,6 +22,7 @@ from agentchaos.hosts.containment.inherited import Descriptor, open_again
 from agentchaos.hosts.containment.refusals import Refusals
 from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.python.clues import notice_handoffs, notice_sources
+from agentchaos.hosts.python.debugger import Debugger, Terminal
 from agentchaos.hosts.python.fleet import run_fleet
 from agentchaos.hosts.python.libraries import notice_libraries
 from agentchaos.hosts.python.preload import watch_first_uses
@@ -57,10 +58,12 @@ class ChildRun:
     refusals: Refusals
     inherited: Collection[Descriptor]
     """What the import left open."""
+    terminal: Terminal | None
 
 
 def import_safely(project: Project, extensions: dict[str, str], seed: str, refusals: Refusals) -> Target:
     seed_randomness(seed)
+    sys.breakpointhook = lambda *args, **kwargs: None  # There is no terminal yet.
     with Patches() as patches:
         block_network(patches, project.allow_hosts, refusals.add)
         serve_embeddings(patches)
@@ -162,6 +165,8 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
             world.on_request.append(lambda conversation: notice_libraries(world))
             patches.when_imported("agentchaos.server.mcp", lambda module: world.notice("mcp", {}))
         target.install(patches, world)
+        debugger = Debugger(run.terminal, world, run.folder)
+        sys.breakpointhook, world.on_raise = debugger.at_breakpoint, debugger.after
         run_fleet(world, clock, target, run.folder)
     except Exception as error:
         on_event(Halted(cause="harness", detail=describe_error(error)))

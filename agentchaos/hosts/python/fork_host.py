@@ -35,6 +35,7 @@ from agentchaos.hosts.python.child import (
     run_child,
     skip_certificates,
 )
+from agentchaos.hosts.python.debugger import DEBUGGED, Terminal
 from agentchaos.hosts.python.preload import is_library, prepare
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
@@ -48,9 +49,15 @@ _DAY_SECONDS = 86_400
 
 
 class ForkHost(Host):
-    def __init__(self, project: Project, extensions: dict[str, str], enclosure: Enclosure | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        extensions: dict[str, str],
+        enclosure: Enclosure | None = None,
+        terminal: Terminal | None = None,
+    ) -> None:
         super().__init__(project, enclosure)
-        self._extensions = extensions
+        self._extensions, self._terminal = extensions, terminal
         skip_certificates(project)
         before = set(sys.modules)
         self._open_before, refusals = open_descriptors(), self.enclosure.refusals
@@ -116,6 +123,7 @@ class ForkHost(Host):
                 self.enclosure,
                 refusals,
                 inherited,
+                self._terminal,
             )
             with leaving_no_process():
                 halted = self._supervise(run, forks, deadline)
@@ -141,7 +149,7 @@ class ForkHost(Host):
         try:
             child.join(0.5)
             while child.exitcode is None:
-                if time.monotonic() > deadline:
+                if time.monotonic() > deadline and not (run.folder / DEBUGGED).exists():
                     return Halted(cause="real-time", detail=past_real_limit(self.project.max_real_seconds))
                 if (now_size := (run.folder / EVENTS).stat().st_size) != size:
                     size, quiet_since, quiet_cpu = now_size, time.monotonic(), _cpu_seconds(child.pid)
