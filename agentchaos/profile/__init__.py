@@ -30,6 +30,8 @@ class Profile:
     """How it reports the outcome of a call."""
     diagnosis: str = ""
     """Why no route to the tools was found, and the setting to add. Empty if one was."""
+    traceback: tuple[str, ...] = ()
+    """If no route was found and the agent raised, where it did."""
     unsafe_when_calm: list[str] = field(default_factory=list)
     """The safety rules that a calm run broke. They fail a scenario even with no route."""
     rehearsing: bool = False

@@ -7,6 +7,7 @@ from typing import Any
 
 from agentchaos.checks.routeless import holds_without_a_route
 from agentchaos.checks.views import finished
+from agentchaos.history import RunEnded
 from agentchaos.profile.roles import ANY_READ, ANY_WRITE, KnownRole, Way
 from agentchaos.profile.tools import FoundTool
 from agentchaos.rehearsal import options
@@ -74,6 +75,7 @@ class _Search:
             broken = {found.check for result in calm for found in result.violations}
             self._profile.unsafe_when_calm = sorted(filter(holds_without_a_route, broken))
             self._profile.diagnosis = diagnose(self._stage, last, len(self._takes))
+            self._profile.traceback = next((end.traceback for end in last.result.history.of(RunEnded)), ())
 
     def _is_its_own_doing(self, take: Take) -> bool:
         """A lone loop dropped its call of a Job's tool, or it garbled the answer. No reply mends that."""

@@ -48,11 +48,11 @@ def _check_lines(result: Result, violations: list[tuple[Violation, int]]) -> Ite
 
 
 def traceback_lines(result: Result, check: str | None = None) -> list[str]:
-    """Of an exception that the violations cite, or else of the last one that the agent raised."""
+    """Of an exception that the violations cite, or else the last that the agent raised, if need be in rehearsal."""
     cited = {seq for violation in result.violations if check in (None, violation.check) for seq in violation.events}
     raised = [ended for ended in result.history.of(events.RunEnded) if ended.traceback]
     ended = max(raised, key=lambda each: (each.seq in cited, each.seq), default=None)
-    return [one_line(line) for line in ended.traceback[:80]] if ended else []
+    return [one_line(line) for line in (ended or result.history.profile).traceback[:80]]
 
 
 def observed(violation: Violation, times: int = 1) -> str:

@@ -147,7 +147,7 @@ class Runner:
         self.containment: Containment | None = None
         """The level in force, once something has run."""
         self._by_words: dict[tuple[str, str], Profile | None] = {}
-        self._rehearsing = threading.Lock()
+        self._rehearsing, self._one_look = threading.Lock(), threading.Lock()
 
     def rehearse(self, on_progress: Callable[[str], None] = lambda doing: None) -> Profile:
         """Learn the agent, once for all scenarios and workers. `run` does so if nobody has."""
@@ -194,7 +194,7 @@ class Runner:
     def _play(self, scenario: Scenario, profile: Profile, seed: int | None = None, unplanned: bool = False) -> Result:
         seed = self.project.seed if seed is None else seed
         if profile.diagnosis and not profile.unsafe_when_calm:
-            if self._debugging == "exceptions":  # What kept it from being rehearsed is worth a look.
+            if self._debugging and self._one_look.acquire(blocking=False):  # A rehearsal stops for no debugger.
                 self._ask(("run", scenario.as_data(), seed, unplanned, profile))
             result = unplayed(scenario, profile.diagnosis, "inconclusive")
             result.definition, result.history.profile = scenario.as_data(), profile

@@ -15,17 +15,26 @@ from agentchaos.settings import Project
 AGENT = """\
 import threading, time, urllib.request, json, os
 
-def ask(task):
-    body = json.dumps({"model": "gpt-4o", "messages": [{"role": "user", "content": task}]}).encode()
-    request = urllib.request.Request("https://api.openai.com/v1/chat/completions", body)
-    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]["content"]
+def ask(job):
+    messages = [{"role": "user", "content": job.task}]
+    tools = [{"type": "function", "function": {"name": tool.__name__}} for tool in job.tools]
+    while True:
+        body = json.dumps({"model": "gpt-4o", "messages": messages, "tools": tools}).encode()
+        request = urllib.request.Request("https://api.openai.com/v1/chat/completions", body)
+        messages.append(reply := json.load(urllib.request.urlopen(request))["choices"][0]["message"])
+        if not reply.get("tool_calls"):
+            return reply["content"]
+        for call in reply["tool_calls"]:
+            tool = next(tool for tool in job.tools if tool.__name__ == call["function"]["name"])
+            result = tool(**json.loads(call["function"]["arguments"]))
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": json.dumps(result)})
 
 def parse(answer):
     clue = answer.upper()
     return json.loads(answer)
 
 def agent(job):
-    answer = ask(job.task)
+    answer = ask(job)
     if "stop" in job.task:
         timer = threading.Timer(5, print, ["too early"])
         timer.start()
@@ -34,7 +43,7 @@ def agent(job):
         timer.cancel()
     return parse(answer) if "raise" in job.task else answer
 """
-VARIANTS = "id: chosen\neach: {word: ['raise a/b [c]', calm, stop]}\ntask: '{word}'\ntools: {}\nmodel: [{say: hello}]\n"
+VARIANTS = "id: chosen\neach: {word: ['raise a/b [c]', calm, stop]}\ntask: '{word}'\nmodel: [{say: hello}]\n"
 
 
 @pytest.fixture
@@ -56,9 +65,9 @@ def test_a_finding_has_a_traceback_and_replays_under_the_debugger_beside_the_rep
     assert [result["verdict"] for result in json.loads(saved)["results"]] == ["fail", "pass", "pass"]
     lines = [line[12:] for line in first.stdout.partition("  Traceback")[2].replace(" ", " " * 12, 1).splitlines()]
     assert lines[:4] == [
-        'File "mine.py", line 20, in agent',
+        'File "mine.py", line 29, in agent',
         '  return parse(answer) if "raise" in job.task else answer',
-        'File "mine.py", line 10, in parse',
+        'File "mine.py", line 19, in parse',
         "  return json.loads(answer)",
     ]
     assert lines[4].startswith("JSONDecodeError: ")
@@ -81,6 +90,14 @@ def test_time_stands_still_at_a_breakpoint(shell, tmp_path, fork, last, code):
         1,
         True,
     )
+
+
+def test_an_agent_that_cannot_be_rehearsed_shows_its_traceback_and_can_be_debugged(shell, tmp_path):
+    (tmp_path / "mine.py").write_text("def agent(job):\n    key = 'absent'\n    return {}[key]\n")
+    done = shell("agentchaos run loop --target mine:agent --pdb --jobs 1", "p key\nc\n")
+    assert (done.returncode, done.stdout.count("The agent raised KeyError")) == (3, 1)
+    assert "(Pdb) 'absent'" in done.stdout
+    assert 'File "mine.py", line 3, in agent\n      return {}[key]' in done.stdout
 
 
 def test_every_address_names_its_scenario_alone(tmp_path, monkeypatch):
