@@ -21,6 +21,8 @@ class LearntTool(OwnTool):
         said = declared or OwnTool.of(None, name=found.name, write=found.probably_writes)
         given: dict[str, Any] = {field.name: getattr(said, field.name) for field in fields(OwnTool)}
         given["parameters"] = found.parameters
+        if found.mcp_name:  # Its body is in another process. The settings are refused once that is known.
+            given |= {"service": None, "inner": [], "real": False}
         return cls(**given, found=found)
 
     def adopt(self, function: FunctionType) -> None:

@@ -117,6 +117,9 @@ def _check_names(project: Project, profile: Profile) -> None:
         if (name := _offered_name(declaration)) and name not in profile.tools:
             hint = suggest(name, profile.tools) or "; a function is written MODULE:NAME"
             raise project.mistake(f"the agent offers no tool {name!r}{hint}", kind, index, "tool")
+        if name and profile.tools[name].mcp_name and (declaration.service or declaration.calls or declaration.real):
+            cause = f"{name} is an MCP server's tool, whose body cannot run here: give only `args` and `returns`"
+            raise project.mistake(cause, kind, index)
     known = [tool.declared_as or tool.name for tool in profile.tools.values()]
     for index, name in enumerate(project.approval.tools if project.approval else ()):
         if name not in known:
@@ -128,6 +131,8 @@ def _check_names(project: Project, profile: Profile) -> None:
 def _own_tool(project: Project, declaration: Declaration, *place: str | int) -> OwnTool:
     settings = declaration.model_dump(exclude_unset=True)
     if _offered_name(declaration):
+        if declaration.name:
+            raise Mistake("name", "`name` goes with a `tool` that is written MODULE:NAME")
         settings["name"] = settings.pop("tool")
     for key in settings.keys() & {"tool", "calls"}:
         settings[key] = _found(project, find_object, settings[key], *place, key)
