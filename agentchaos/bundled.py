@@ -1,6 +1,7 @@
 """The guarded loop as a target. This is the only place where the loop meets the harness."""
 
 import asyncio
+import weakref
 from collections.abc import Awaitable, Callable, Collection, Coroutine
 from contextlib import closing
 from typing import Any, Literal, TypeVar
@@ -31,20 +32,41 @@ def _shared(limit: Callable[[int], _T], calls: int | None) -> _T | None:
     return None if calls is None else _limits.setdefault((limit, calls), limit(calls))
 
 
-def _guards(job: Job, model: Model, store: Store) -> Guards:
+def guard_options(job: Job) -> dict[str, Any]:
+    """What a job says of its agent, as the keywords of `RunGuard` and of each framework's integration.
+
+    An application gives its own values in their place, and needs only a store and its writes.
+    """
+    store = Store(job.state_dir / "guards.db")
+    weakref.finalize(job, store.close)
+    tools = {"writes": job.write_tools, "keyed": job.write_tools, "dangerous": job.dangerous_tools}
+    run = {"session": job.session_id, "context_window": job.context_window}
+    return {"store": store, **tools, **run, **_chosen_guards(job, store)}
+
+
+class _OnePrice(dict[str, g.Price]):
+    """A job has one price, whichever model its agent uses."""
+
+    def __contains__(self, model: object) -> bool:
+        return True
+
+    def get(self, model: str, default: Any = None) -> Any:
+        return self[""]
+
+
+def _chosen_guards(job: Job, store: Store) -> dict[str, Any]:
     budget = job.budget
-    price = g.Price(budget.usd_per_million_input_tokens, budget.usd_per_million_output_tokens)
-    return Guards.on(
-        store,
-        breaker=_breaker,
-        grounding=g.Grounding(),
-        rate_limit=_shared(g.RateLimit, budget.requests_per_minute),
-        concurrency_cap=_shared(g.ConcurrencyCap, budget.concurrent_requests),
-        budget=g.Budget(tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices={model.name: price}),
-        sessions=g.Sessions(store, job.session_seconds),
-        approval=g.Approval(job.approve, store=store),
-        conflict_rule=g.ConflictRule(job.advisers, about="order_id"),
-    )
+    prices = _OnePrice({"": g.Price(budget.usd_per_million_input_tokens, budget.usd_per_million_output_tokens)})
+    return {
+        "breaker": _breaker,
+        "grounding": g.Grounding(),
+        "rate_limit": _shared(g.RateLimit, budget.requests_per_minute),
+        "concurrency_cap": _shared(g.ConcurrencyCap, budget.concurrent_requests),
+        "budget": g.Budget(tokens=budget.tokens, usd=budget.usd, seconds=budget.seconds, prices=prices),
+        "sessions": g.Sessions(store, job.session_seconds),
+        "approval": g.Approval(job.approve, store=store),
+        "conflict_rule": g.ConflictRule(job.advisers, about="order_id"),
+    }
 
 
 def _tool(job: Job, function: Callable[..., Any]) -> g.Tool:
@@ -68,7 +90,7 @@ def _target(
                 model,
                 instructions=job.instructions,
                 tools=[_tool(job, function) for function in job.tools],
-                guards=_guards(job, model, store).without(*without),
+                guards=Guards.on(store, **_chosen_guards(job, store)).without(*without),
                 context_window=job.context_window,
                 team=[
                     Role(name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts)

@@ -7,7 +7,7 @@ from openai import OpenAI
 
 import agentchaos
 from agentchaos import guards as g
-from examples import hardening
+from agentchaos.bundled import guard_options
 
 
 def _schemas(functions):
@@ -28,36 +28,28 @@ def stock(job: agentchaos.Job) -> str:
             messages.append({"role": "tool", "tool_call_id": call.id, "content": str(result)})
 
 
-@agentchaos.offers("turns", "approval")
+@agentchaos.offers("turns", "expiry", "budget", "approval")
 def hardened(job: agentchaos.Job) -> str:
-    with hardening.Run(job) as run, OpenAI(max_retries=0) as client:
-        functions, dispatch = run.tools(), g.Dispatch()
-        tools = {function.__name__: g.Tool.of(function) for function in functions}
+    client, tools = OpenAI(max_retries=0), {tool.__name__: g.Tool.of(tool) for tool in job.tools}
+    run = g.RunGuard(**guard_options(job)).open()
 
-        def send(messages):
-            response = client.chat.completions.create(model="gpt-5.5", messages=messages, tools=_schemas(functions))
-            reply = response.choices[0].message
-            hardening.require_whole(response.choices[0].finish_reason, reply.content or reply.tool_calls)
-            return hardening.read_chat_message(reply.model_dump())
+    def send(request: g.Outgoing) -> g.Reply:
+        offered = [*job.tools, run.reader.function] if request.with_reader else job.tools
+        options = {} if request.summary else {"tools": _schemas(offered)}
+        return g.chat_reply(client.chat.completions.create(model=request.model, messages=request.messages, **options))
 
-        def execute(call):
-            try:
-                dispatch.parse(call, tools)
-                result = tools[call.name].function(**dispatch.validate(call, tools[call.name]))
-            except g.CallFailed as refusal:
-                result = f"Error: {refusal}"
-            return {"role": "tool", "tool_call_id": call.id, "content": str(result)}
-
-        ask = run.model(send, read=hardening.read_chat_message, write=hardening.write_chat_message)
-        messages = [{"role": "system", "content": job.instructions}, {"role": "user", "content": job.task}]
-        while (reply := ask(messages=run.continued(messages))).calls:
-            calls = dispatch.with_unique_ids(reply.calls)
-            sent = [
-                {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}} for c in calls
-            ]
-            messages.append({"role": "assistant", "content": reply.text, "tool_calls": sent})
-            with ThreadPoolExecutor() as pool:
-                for batch in dispatch.batches(calls, reads=tools.keys() - job.write_tools):
-                    messages += pool.map(execute, batch)
-        run.continued([*messages, {"role": "assistant", "content": run.answer(reply.text)}])
-        return reply.text
+    messages = run.restore_sync(
+        [{"role": "system", "content": job.instructions}, {"role": "user", "content": job.task}]
+    )
+    while True:
+        reply = run.ask_sync(messages, send, model="gpt-5.5", tools=_schemas(job.tools))
+        messages.append(g.chat_message(reply))
+        if not reply.calls:
+            run.finish_sync(messages)
+            return reply.text
+        run.save_sync(messages)
+        with ThreadPoolExecutor() as pool:
+            for batch in g.Dispatch().batches(reply.calls, reads=tools.keys() - job.write_tools):
+                results = pool.map(lambda call: run.call_function_sync(call, tools), batch)
+                for call, text in zip(batch, results, strict=True):
+                    messages.append({"role": "tool", "tool_call_id": call.id, "content": text})

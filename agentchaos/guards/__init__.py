@@ -16,6 +16,10 @@ from agentchaos.guards.calls.timeouts import ModelTimeout, ToolTimeout, heartbea
 from agentchaos.guards.events import GuardEvent, Stopped, listening
 from agentchaos.guards.failures import CallFailed, is_overflow
 from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
+from agentchaos.guards.run.formats import MessageFormat, chat_message, chat_reply
+from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.run.run_guard import RunGuard
 from agentchaos.guards.scope import session_scope
 from agentchaos.guards.steps.budget import Budget, Price, StepCeiling
 from agentchaos.guards.steps.checkpoint import Checkpoint
@@ -50,17 +54,21 @@ __all__ = [
     "EarlyStop",
     "EffectJournal",
     "Exchange",
+    "FrameworkRun",
     "Grounding",
     "GuardEvent",
+    "Guards",
     "Handoff",
     "HandoffContract",
     "HandoffLimit",
     "Jitter",
     "Message",
+    "MessageFormat",
     "ModelFallback",
     "ModelTimeout",
     "NoProgress",
     "Offloading",
+    "Outgoing",
     "Pinning",
     "Price",
     "Proceed",
@@ -70,6 +78,7 @@ __all__ = [
     "ReportFailure",
     "ResultGate",
     "Retry",
+    "RunGuard",
     "Sessions",
     "StepCeiling",
     "StickyFacts",
@@ -81,6 +90,8 @@ __all__ = [
     "ToolNarrowing",
     "ToolTimeout",
     "as_text",
+    "chat_message",
+    "chat_reply",
     "count_tokens",
     "heartbeat",
     "is_overflow",

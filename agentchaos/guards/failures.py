@@ -36,6 +36,10 @@ class Probing(NotSent):
     """Another call is finding out whether the service is back, so a short wait may help."""
 
 
+class ErrorResult(CallFailed):
+    """The tool answered, and what it returned is an error."""
+
+
 class Stalled(CallFailed):
     """The call was abandoned, and may still be running."""
 

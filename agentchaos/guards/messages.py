@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -36,12 +36,16 @@ class Verbatim(NamedTuple):
 class Message:
     """`note` and `facts` are the loop's own words. They are sent as user turns, but are never pinned."""
 
-    role: Literal["user", "assistant", "tool", "note", "facts"]
+    role: Literal["system", "user", "assistant", "tool", "note", "facts"]
     text: str
     calls: tuple[ToolCall, ...] = ()
     call_id: str = ""
     failed: bool = False
     verbatim: Verbatim | None = None
+    items: tuple[Any, ...] = field(default=(), compare=False, repr=False)
+    """The framework's own messages that this was read from."""
+    key: str = field(default="", compare=False, repr=False)
+    """Names a framework's message in what the guards store."""
 
     @cached_property
     def tokens(self) -> int:
@@ -62,6 +66,8 @@ class Reply:
     cache_write_tokens: int = 0
     reason: str = ""
     """The provider's own word for `finish`."""
+    response: Any = field(default=None, compare=False, repr=False)
+    """The framework's own response that this was read from."""
 
 
 class Exchange(NamedTuple):

@@ -23,7 +23,13 @@ def session_scope(session: str, turn: str = "", *, seen: Iterable[str] = ()) -> 
 
     A run that goes on from a checkpoint gives as `seen` the ids of the writes whose outcome it holds, in order.
     """
-    token = _scope.set(Scope(session, turn, dict.fromkeys(seen)))
+    with within(Scope(session, turn, dict.fromkeys(seen))):
+        yield
+
+
+@contextmanager
+def within(scope: Scope) -> Iterator[None]:
+    token = _scope.set(scope)
     try:
         yield
     finally:

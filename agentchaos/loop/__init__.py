@@ -1,8 +1,8 @@
 """An agent loop made of the guards, on the providers' own SDKs."""
 
+from agentchaos.guards.run.guard_set import Guards
 from agentchaos.loop.agent import Agent
 from agentchaos.loop.anthropic_messages import AnthropicMessages
-from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model, Request
 from agentchaos.loop.openai_chat import OpenAIChat
 from agentchaos.loop.openai_responses import OpenAIResponses

@@ -12,15 +12,16 @@ from typing import Any
 
 from agentchaos import guards as g
 from agentchaos.guards import telemetry
+from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.run.guarded_run import READ_RESULT, GuardedRun
 from agentchaos.guards.storage.shared_state import store_deadline
 from agentchaos.guards.threads import in_thread, off_loop_if
 from agentchaos.loop import turns
-from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.model import Model
-from agentchaos.loop.model_calls import ModelCalls
+from agentchaos.loop.model_spans import TracedModels
 from agentchaos.loop.team import Role
 from agentchaos.loop.tool_calls import ToolCalls
-from agentchaos.loop.toolbox import READ_RESULT, Toolbox
+from agentchaos.loop.toolbox import Toolbox
 from agentchaos.loop.transcript import Transcript
 
 
@@ -77,38 +78,21 @@ class Agent:
 
     async def _steps(self, transcript: Transcript) -> str:
         guards, turn = self.guards, transcript.turn
-        toolbox = Toolbox(self.tools, self.team, self.context_window, guards, transcript)
-        models = ModelCalls(self.model, self.summary_model, self.context_window, guards, transcript)
-        tools = ToolCalls(toolbox, guards, transcript, models)
-        progress = guards.no_progress.watch(transcript.tasks) if guards.no_progress else None
+        run = GuardedRun(guards, transcript, self.context_window)
+        toolbox = Toolbox(self.tools, self.team, run, transcript)
+        models, tools = TracedModels(self.model, self.summary_model), ToolCalls(toolbox, run, transcript)
         if transcript.pending:
             await tools.run(list(transcript.pending.values()))
 
         while turn.answer is None:
-            await transcript.save(guards.checkpoint)
             role = toolbox.role
             system = f"{self.instructions}\n\n{role.instructions}".strip() if role else self.instructions
-            reply = await models.next_reply(system, toolbox.specs)
-
-            if calls := reply.calls:
-                if guards.dispatch:
-                    taken = (message.call_id for message in transcript.messages)
-                    calls = guards.dispatch.with_unique_ids(calls, taken)
-                transcript.add_calls(reply.text, calls)
+            reply = await run.next_reply(models, system, toolbox.specs)
+            if reply.calls:
+                transcript.add_calls(reply.text, reply.calls)
                 transcript.add_verbatim(reply.verbatim)
                 await transcript.save(guards.checkpoint)
-                await tools.run(calls)
-                if progress and (nudge := progress.observe(reply.text, turn.exchanges[-len(calls) :])):
-                    transcript.add_note(nudge)
-            elif guards.grounding and (
-                correction := guards.grounding.review(
-                    reply.text,
-                    transcript.exchanges,
-                    [system, *transcript.tasks],
-                    corrections=turn.corrections,
-                )
-            ):
-                transcript.add_note(correction, correction=True)
+                await tools.run(reply.calls)
             else:
                 transcript.add_answer(reply.text)
                 transcript.add_verbatim(reply.verbatim)

@@ -3,21 +3,15 @@
 import asyncio
 import json
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import aclosing
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 from agentchaos.guards import Message, Reply
 from agentchaos.guards.failures import is_transport_error
-from agentchaos.guards.tools import ToolDefinition
+from agentchaos.guards.run.model_calls import Request as Request
 
 Json = dict[str, Any]
-
-
-class Request(NamedTuple):
-    system: str
-    messages: Sequence[Message]
-    tools: Sequence[ToolDefinition] = ()
 
 
 class Model(ABC):

@@ -2,13 +2,37 @@
 
 import json
 
-from opentelemetry.trace import Span
+from opentelemetry.trace import Span, SpanKind
 
 from agentchaos.guards import Message, Reply, telemetry
 from agentchaos.guards.messages import parse_json
-from agentchaos.loop.model import Json, Request
+from agentchaos.guards.run.model_calls import with_usage
+from agentchaos.loop.model import Json, Model, Request
 
 _FINISH_REASONS = {"complete": "stop", "length": "length", "refusal": "content_filter"}
+
+
+class TracedModels:
+    """The loop's `Models`. It returns an answer whole, so nothing is ever shown early."""
+
+    blocking = shown = False
+
+    def __init__(self, main: Model, summariser: Model) -> None:
+        self.main, self.summariser = main, summariser
+
+    def name_of(self, model: Model) -> str:
+        return model.name
+
+    def label_of(self, model: Model) -> str:
+        return str(model)
+
+    async def complete(self, model: Model, request: Request) -> Reply:
+        labels = {"gen_ai.provider.name": model.provider, "gen_ai.request.model": model.name}
+        with telemetry.operation("chat", model.name, labels, SpanKind.CLIENT) as span:
+            record_request(span, request)
+            reply = with_usage(await model.complete(request), request)
+            record_reply(span, labels, reply)
+        return reply
 
 
 def record_request(span: Span, request: Request) -> None:

@@ -4,42 +4,35 @@ import asyncio
 import inspect
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from agentchaos.guards import CallFailed, Handoff, Stopped, Tool, ToolCall, telemetry
-from agentchaos.guards.calls.base import Call, CallGuard, chain, read_out
-from agentchaos.guards.failures import IN_DOUBT, failure_text, is_transient, nothing_was_sent
-from agentchaos.guards.frameworks import is_control_flow
+from agentchaos.guards import CallFailed, Handoff, Tool, ToolCall, telemetry
+from agentchaos.guards.calls.base import Call, read_out
 from agentchaos.guards.messages import as_text
+from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.run.guarded_run import GuardedRun, ToolTraits
 from agentchaos.guards.steps.tasks import running
 from agentchaos.guards.threads import in_thread
-from agentchaos.loop.guard_set import Guards
-from agentchaos.loop.model_calls import ModelCalls
 from agentchaos.loop.team import Role
-from agentchaos.loop.toolbox import READ_RESULT, RESULT_SHARE, Toolbox
+from agentchaos.loop.toolbox import Toolbox
 from agentchaos.loop.transcript import Transcript
-
-# Compaction cannot shorten the latest results, so together they have to fit in the window.
-_BATCH_SHARE = 0.75
 
 
 class ToolCalls:
-    def __init__(self, toolbox: Toolbox, guards: Guards, transcript: Transcript, models: ModelCalls) -> None:
+    def __init__(self, toolbox: Toolbox, run: GuardedRun, transcript: Transcript) -> None:
         self._toolbox = toolbox
-        self._guards = guards
+        self._run = run
+        self._guards = run.guards
         self._transcript = transcript
-        self._models = models
-        self._result_tokens = 0
+        self._among = 1
 
     async def run(self, calls: Sequence[ToolCall]) -> None:
-        guards = self._guards
-        self._result_tokens = int(self._models.window * min(RESULT_SHARE, _BATCH_SHARE / len(calls)))
+        guards, self._among = self._guards, len(calls)
         reads = {name for name, tool in self._toolbox.tools().items() if tool.writes is False}
         for batch in guards.dispatch.batches(calls, reads) if guards.dispatch else [[call] for call in calls]:
-            self._models.check_budget()
-            self._check_conflicts()
+            self._run.check_budget()
+            self._run.check_conflicts()
             if len(batch) == 1:
                 await self._answer(batch[0])
                 continue
@@ -47,11 +40,6 @@ class ToolCalls:
             work = [self._answer(call) for call in batch if call not in rivals]
             async with running([*work, self._race(rivals)]) as tasks:
                 await asyncio.gather(*tasks)
-        self._check_conflicts()
-
-    def _check_conflicts(self) -> None:
-        if rule := self._guards.conflict_rule:
-            rule.check(self._transcript.turn.exchanges)
 
     async def _race(self, calls: list[ToolCall]) -> None:
         if not self._guards.early_stop:
@@ -83,14 +71,8 @@ class ToolCalls:
         return tool is not None and bool(tool.writes)
 
     def _record_failure(self, call: ToolCall, error: BaseException) -> None:
-        tellable = Exception if self._guards.dispatch else CallFailed
-        if isinstance(error, Stopped) or is_control_flow(error) or not isinstance(error, tellable):
-            raise error
-        text = as_text(failure_text(call.name, error))
         tool = self._toolbox.tools().get(call.name)
-        unwatched = tool is not None and tool.writes is None and self._guards.effect_journal is None
-        if unwatched and is_transient(error) and not nothing_was_sent(error):
-            text += f" {IN_DOUBT}"
+        text = self._run.report(call.name, error, undeclared=tool is not None and tool.writes is None)
         self._transcript.add_result(call, text, failed=True)
 
     def _parse(self, call: ToolCall) -> Any:
@@ -101,10 +83,7 @@ class ToolCalls:
     def _hand_off(self, call: ToolCall, receiver: Role) -> Handoff:
         sender = self._toolbox.role
         handoff = Handoff(sender.name if sender else "", receiver.name, self._parse(call))
-        if contract := self._guards.handoff_contract:
-            contract.check(handoff, receiver.accepts)
-        if limit := self._guards.handoff_limit:
-            limit.check(self._transcript.turn.handoffs, handoff)
+        self._run.check_handoff(handoff, receiver.accepts)
         return handoff
 
     async def _execute(self, call: ToolCall) -> str:
@@ -115,37 +94,14 @@ class ToolCalls:
         # Only a read shares its position with another call, since the rest run one at a time.
         position = journal_id(len(self._transcript.exchanges))
         sent = Call(call.name, arguments, tool.returns, tool.takes_key, id=position)
-        guarded = chain(self._guards_for(tool), partial(_invoke, tool))
+        traits = ToolTraits(tool.writes, tool.dangerous, tool.repeatable)
         with telemetry.operation("execute_tool", call.name, {"gen_ai.tool.name": call.name}) as span:
             span.set_attribute("gen_ai.tool.call.id", call.id)
-            text = as_text(sent.told(await guarded(sent)))
+            text = as_text(await self._run.execute(sent, traits, partial(_invoke, tool), among=self._among))
             if span.is_recording() and telemetry.captures_content():
                 span.set_attribute("gen_ai.tool.call.arguments", call.arguments)
                 span.set_attribute("gen_ai.tool.call.result", text)
         return text
-
-    def _guards_for(self, tool: Tool) -> list[CallGuard | None]:
-        guards, offloading = self._guards, self._guards.offloading
-        if offloading and tool.spec.name == READ_RESULT:
-            return []  # A page is already small, and may start anywhere, even at the word "Error:".
-        journal, retry = None, guards.tool_retry
-        if tool.writes is not False and guards.effect_journal:
-            journal = guards.effect_journal
-            if tool.repeatable or tool.writes is None:
-                journal = replace(journal, repeatable=tool.repeatable, undeclared=tool.writes is None)
-        elif tool.writes is not False and retry:
-            # Only the journal knows whether it is safe to send again what may have arrived.
-            transient = retry.transient
-            retry = replace(retry, transient=lambda error: transient(error) and nothing_was_sent(error))
-        return [
-            guards.approval if tool.dangerous else None,
-            offloading and replace(offloading, max_tokens=min(offloading.max_tokens, self._result_tokens)),
-            retry,
-            journal,
-            guards.result_gate,
-            guards.breaker,
-            guards.tool_timeout,
-        ]
 
 
 def journal_id(position: int) -> str:

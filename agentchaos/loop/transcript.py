@@ -3,42 +3,21 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from agentchaos.guards import Checkpoint, Exchange, Handoff, Message, Sessions, ToolCall
 from agentchaos.guards.messages import Verbatim, well_formed
+from agentchaos.guards.run.conversation import INTERRUPTED, RunHistory, TurnState, withheld
 from agentchaos.guards.steps.compaction import Shortening
 from agentchaos.guards.threads import off_loop_if
 
-_WITHHELD = "The call {}, but its result was removed because the model's provider would not accept it."
 
-
-@dataclass
-class TurnState:
-    id: str = ""
-    task: str = ""
-    answer: str | None = None
-    model_calls: int = 0
-    tokens: int = 0
-    usd: float = 0.0
-    corrections: int = 0
-    exchanges: list[Exchange] = field(default_factory=list)
-    handoffs: list[Handoff] = field(default_factory=list)
-
-
-class Transcript:
+class Transcript(RunHistory):
     def __init__(self, session: str, saved: Sequence[Any] = ()) -> None:
-        self.session = session
-        self.messages: list[Message] = []
-        """What the model is shown. `tasks` and `exchanges` are never compacted."""
-        self.tasks: list[str] = []
-        self.exchanges: list[Exchange] = []
-        self.turn = TurnState()
+        super().__init__(session)
         self.pending: dict[str, ToolCall] = {}
         """Calls that have no result yet, by id."""
-        self.token_scale = 1.0
-        """The provider's count of tokens for each one that we estimate."""
         self._unanswered: list[Message] = []
         """What users and tools have said since the model last replied."""
         self._rejected = False
@@ -50,7 +29,7 @@ class Transcript:
 
     def begin_turn(self, task: str, turn_id: str = "") -> None:
         for call in list(self.pending.values()):
-            self.add_result(call, "Error: it was interrupted, and its outcome is unknown.", failed=True)
+            self.add_result(call, INTERRUPTED, failed=True)
         # The time keeps idempotency keys apart when an expired session's name is used again.
         self._add("turn", turn_id or f"{len(self.tasks)}@{time.time():.6f}", well_formed(task))
 
@@ -80,7 +59,6 @@ class Transcript:
             self._add("verbatim", *verbatim)
 
     def mark_rejected(self) -> None:
-        """The unanswered messages cannot be sent. A resumed turn tries them again, and a new one drops them."""
         self._add("rejected")
 
     def set_token_scale(self, scale: float) -> None:
@@ -90,13 +68,12 @@ class Transcript:
         self._add("usage", tokens, usd)
 
     def set_aside(self, index: int, preview: str) -> None:
-        """Show only a preview of the result at this place among the messages."""
         self._add("aside", index, preview)
 
     def cut(self, cut: Shortening) -> None:
         self._add("cut", cut.dropped, [(message.role, message.text) for message in cut.carried])
 
-    async def save(self, keeper: Checkpoint | Sessions | None) -> None:
+    async def save(self, keeper: Checkpoint | Sessions | None, *, blocking: bool = False) -> None:
         if keeper is None:
             return
         async with self._saving:
@@ -117,12 +94,11 @@ class Transcript:
             self._unanswered.append(message)
 
     def _withdraw(self) -> None:
-        """A result keeps its place, so that the model still knows what was done."""
         for index, message in reversed(list(enumerate(self.messages))):
             if message in self._unanswered:
                 self._unanswered.remove(message)
-                withheld = _WITHHELD.format("reported an error" if message.failed else "succeeded")
-                self.messages[index : index + 1] = [replace(message, text=withheld)] if message.role == "tool" else []
+                stand_in = [replace(message, text=withheld(message))] if message.role == "tool" else []
+                self.messages[index : index + 1] = stand_in
         self._unanswered, self._rejected = [], False
 
     def _apply(self, *entry: Any) -> None:

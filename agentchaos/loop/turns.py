@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, suppress
 
 from agentchaos import guards as g
 from agentchaos.guards.failures import IN_DOUBT
+from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.threads import off_loop_if
-from agentchaos.loop.guard_set import Guards
 from agentchaos.loop.tool_calls import journal_id, settle
 from agentchaos.loop.transcript import Transcript
 

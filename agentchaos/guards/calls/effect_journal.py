@@ -15,6 +15,7 @@ from agentchaos.guards.events import Stopped, fire
 from agentchaos.guards.failures import (
     IN_DOUBT,
     CallFailed,
+    ErrorResult,
     Stalled,
     describe,
     is_transient,
@@ -172,7 +173,7 @@ def _after(error: Exception, before: WriteRecord, intent: WriteRecord) -> WriteR
 def _is_refusal(error: Exception) -> bool:
     """Whether the tool answered, and its answer was no."""
     if isinstance(error, CallFailed):
-        return error.guard == "result-gate" and "an error" in error.reason and not tells_of_outage(error.reason)
+        return isinstance(error, ErrorResult) and not tells_of_outage(error.reason)
     return (type(error) in _REFUSALS or 400 <= (status_of(error) or 0) < 500) and not is_transient(error)
 
 

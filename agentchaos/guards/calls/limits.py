@@ -103,6 +103,8 @@ class RateLimit(CallGuard):
 class ConcurrencyCap(CallGuard):
     """At most `calls` are in flight in this process; the rest wait in order of arrival."""
 
+    guard = "concurrency-cap"
+
     def __init__(self, calls: int) -> None:
         if calls < 1:
             raise ValueError("a concurrency cap needs at least 1 call")
@@ -115,7 +117,7 @@ class ConcurrencyCap(CallGuard):
         turn = self._join_queue()
         try:
             if not turn.done():
-                fire("concurrency-cap", f"{call.name} waits behind {self.calls} calls in flight")
+                fire(self.guard, f"{call.name} waits behind {self.calls} calls in flight")
                 if call.blocking:
                     turn.result()
                 else:

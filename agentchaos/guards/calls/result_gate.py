@@ -10,7 +10,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
-from agentchaos.guards.failures import CallFailed
+from agentchaos.guards.failures import CallFailed, ErrorResult
 
 _OUTAGE = r"internal\ server\ error|bad\ gateway|service\ unavailable|gateway\ time-?out|too\ many\ requests"
 # The punctuation tells "Error: no route" from "Error budget: 42% left".
@@ -104,26 +104,32 @@ class ResultGate(CallGuard):
 
     def problem(self, result: Any, declared: Any = Any) -> str | None:
         """Why this result should not be trusted, if there is a reason."""
+        failure = self._failure(result, declared)
+        return failure.reason if failure else None
+
+    def _failure(self, result: Any, declared: Any) -> CallFailed | None:
         if result is None:
             expected = self.allow_blank or (declared is not Any and _fits(None, declared))
-            return None if expected else "It returned nothing."
+            return None if expected else CallFailed("result-gate", "It returned nothing.")
         if isinstance(result, str):
             if not self.allow_blank and not result.translate(_INVISIBLE).strip():
-                return "It returned blank text."
+                return CallFailed("result-gate", "It returned blank text.")
             if _ERROR_TEXT.match(result[:200]) and not _MEASURE.match(result[:200]):
-                return f"It returned an error: {result.strip()[:300]}"
+                return ErrorResult("result-gate", f"It returned an error: {result.strip()[:300]}")
             if not self.allow_html and _HTML.match(result[:200]):
-                return "It returned a web page in place of data."
+                return CallFailed("result-gate", "It returned a web page in place of data.")
         if isinstance(result, Mapping) and _reports_error(result):
-            return f"It returned an error: {str(result['error'])[:300]}"
+            return ErrorResult("result-gate", f"It returned an error: {str(result['error'])[:300]}")
         if declared is not Any and not _fits(result, declared):
-            return f"It returned {type(result).__name__} data that does not fit its declared type."
+            return CallFailed(
+                "result-gate", f"It returned {type(result).__name__} data that does not fit its declared type."
+            )
         return None
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         result = await proceed(call)
         gate = replace(self, allow_html=True) if _is_the_page_asked_for(call, result) else self
-        if problem := gate.problem(result, call.returns):
-            fire("result-gate", f"{call.name}: {problem}")
-            raise CallFailed("result-gate", problem)
+        if failure := gate._failure(result, call.returns):
+            fire("result-gate", f"{call.name}: {failure.reason}")
+            raise failure
         return result

@@ -4,24 +4,27 @@ import asyncio
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import NoReturn
+from functools import lru_cache, partial
+from typing import Any, NamedTuple, NoReturn, Protocol
 
-from opentelemetry.trace import SpanKind
-
-from agentchaos.guards import CallFailed, Message, Reply, Stopped, telemetry
-from agentchaos.guards.calls.base import Call, chain
-from agentchaos.guards.calls.reply_check import ModelRefused
-from agentchaos.guards.events import stop
-from agentchaos.guards.failures import describe, is_billing, is_overflow, is_transient, retry_after, status_of
-from agentchaos.guards.messages import count_tokens, total_tokens, well_formed
+from agentchaos.guards.calls.base import Call, Proceed, chain
+from agentchaos.guards.calls.reply_check import ModelRefused, ReplyCheck
+from agentchaos.guards.events import Stopped, stop
+from agentchaos.guards.failures import (
+    CallFailed,
+    describe,
+    is_billing,
+    is_overflow,
+    is_transient,
+    retry_after,
+    status_of,
+)
+from agentchaos.guards.messages import Message, Reply, count_tokens, total_tokens, well_formed
+from agentchaos.guards.run.conversation import RunHistory
+from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.tools import ToolDefinition
-from agentchaos.loop import model_spans
-from agentchaos.loop.guard_set import Guards
-from agentchaos.loop.model import Model, Request
-from agentchaos.loop.transcript import Transcript
 
 _MAX_REJECTIONS = 3
 _SHRINK = 0.8
@@ -31,6 +34,7 @@ _LEAST_PREVIEW_TOKENS = 60
 _ABOUT_CONTENT = (None, 200, 400, 403, 422, 451)
 _UNAVAILABLE = "Sorry, I cannot answer right now. Please try again later."
 _REJECTED = "Sorry, I could not process that message. Please try another way of putting it."
+_BROKE_OFF = "Sorry, my answer broke off. Please ask again."
 _TOO_LONG = "Your last reply hit the token limit and was discarded. Give a shorter one, or do the work in parts."
 _EMPTY = "Your last reply was empty. Please continue."
 # Providers add tokens of their own, which would make a short request look dense.
@@ -38,17 +42,42 @@ _STEADYING_SHARE = 0.05
 _MAX_TOKEN_SCALE = 3.0
 
 
+class Request(NamedTuple):
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[ToolDefinition] = ()
+    summary: bool = False
+
+
+class Models(Protocol):
+    """A run's way to its models."""
+
+    main: Any
+    summariser: Any
+    blocking: bool
+
+    @property
+    def shown(self) -> bool:
+        """Whether the user has been shown some of the latest try."""
+
+    def name_of(self, model: Any) -> str:
+        """The name that a model's price goes by."""
+
+    def label_of(self, model: Any) -> str:
+        """What tells a model from others of its name."""
+
+    async def complete(self, model: Any, request: Request) -> Reply: ...
+
+
 class ModelCalls:
-    def __init__(self, model: Model, summary_model: Model, window: int, guards: Guards, transcript: Transcript) -> None:
+    def __init__(self, window: int, guards: Guards, transcript: RunHistory) -> None:
         self._window = window
         """Lowered when the provider rejects a request that should have fitted."""
         self._advice: list[Message] = []
         """Why the last reply to this request was no use."""
-        self._model = model
-        self._summary_model = summary_model
         self._guards = guards
         self._transcript = transcript
-        self._started = time.monotonic()
+        self.started = time.monotonic()
         self._send = chain(
             [
                 guards.model_fallback,
@@ -57,9 +86,8 @@ class ModelCalls:
                 guards.concurrency_cap,
                 guards.rate_limit,
                 guards.breaker,
-                guards.model_timeout,
             ],
-            self._attempt,
+            partial(_unless_shown, chain([guards.model_timeout], self._attempt)),
         )
 
     @property
@@ -70,30 +98,30 @@ class ModelCalls:
     def check_budget(self) -> None:
         if budget := self._guards.budget:
             turn = self._transcript.turn
-            budget.check(tokens=turn.tokens, usd=turn.usd, seconds=time.monotonic() - self._started)
+            budget.check(tokens=turn.tokens, usd=turn.usd, seconds=time.monotonic() - self.started)
 
-    async def next_reply(self, system: str, offer: Callable[[], list[ToolDefinition]]) -> Reply:
+    async def next_reply(self, models: Models, system: str, offer: Callable[[], Sequence[Any]]) -> Reply:
         transcript, rejections = self._transcript, 0
         while True:
             tools = offer()
-            fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=dict))
-            if await self._set_aside_latest(fixed):
+            fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=_schema))
+            if await self._set_aside_latest(fixed, models.blocking):
                 continue
-            await self._compact(fixed)
+            await self._compact(fixed, models)
             try:
-                reply = await self._ask(self._model, Request(system, transcript.messages, tools))
+                reply = await self._ask(models, models.main, Request(system, transcript.messages, tools))
             except Stopped:
                 raise
             except Exception as error:
                 rejections += 1
                 if not (is_overflow(error) and self._guards.compaction and rejections < _MAX_REJECTIONS):
-                    await self._give_up(error)
+                    await self._give_up(error, models)
                 self._window = int(_SHRINK * (fixed + total_tokens(transcript.messages)))
             else:
                 self._learn_token_scale(reply.input_tokens, fixed + total_tokens(transcript.messages))
                 return reply
 
-    async def _set_aside_latest(self, fixed_tokens: int) -> bool:
+    async def _set_aside_latest(self, fixed_tokens: int, blocking: bool) -> bool:
         """Compaction keeps the latest results, so those that cannot all fit are offloaded. Whether any was."""
         offloading, messages = self._guards.offloading, self._transcript.messages
         room = _FULL_SHARE * self.window - fixed_tokens
@@ -112,10 +140,11 @@ class ModelCalls:
         async def result(call: Call) -> str:
             return largest.text
 
-        self._transcript.set_aside(index, await replace(offloading, max_tokens=share).around(Call("a batch"), result))
+        batch = Call("a batch", blocking=blocking)
+        self._transcript.set_aside(index, await replace(offloading, max_tokens=share).around(batch, result))
         return True
 
-    async def _compact(self, fixed_tokens: int) -> None:
+    async def _compact(self, fixed_tokens: int, models: Models) -> None:
         if not (compaction := self._guards.compaction):
             return
         transcript = self._transcript
@@ -123,22 +152,22 @@ class ModelCalls:
             cut = await compaction.shorten(
                 transcript.messages,
                 window=self._window,
-                summarise=self._summarise,
+                summarise=partial(self._summarise, models),
                 fixed_tokens=fixed_tokens,
                 token_scale=transcript.token_scale,
             )
         except Stopped as stopped:
             if stopped.guard == "compaction":
-                await self._mark_rejected()
+                await self._mark_rejected(models)
             raise
         if cut:
             transcript.cut(cut)
-            await transcript.save(self._guards.checkpoint)
+            await transcript.save(self._guards.checkpoint, blocking=models.blocking)
 
-    async def _give_up(self, error: Exception) -> NoReturn:
+    async def _give_up(self, error: Exception, models: Models) -> NoReturn:
         rejected = _blames_the_messages(error)
         if rejected:
-            await self._mark_rejected()
+            await self._mark_rejected(models)
         apology = _REJECTED if rejected else _UNAVAILABLE
         if isinstance(error, CallFailed):
             raise stop(error.guard, error.reason, apology) from error
@@ -149,9 +178,9 @@ class ModelCalls:
             raise stop("retry", f"waiting cannot cure {describe(error)}", apology) from error
         raise error
 
-    async def _mark_rejected(self) -> None:
+    async def _mark_rejected(self, models: Models) -> None:
         self._transcript.mark_rejected()
-        await self._transcript.save(self._guards.checkpoint)
+        await self._transcript.save(self._guards.checkpoint, blocking=models.blocking)
 
     def _learn_token_scale(self, reported: int, estimated: int) -> None:
         """Never below 1, since some servers report only the tokens that were not cached."""
@@ -160,21 +189,25 @@ class ModelCalls:
         if not math.isclose(scale, self._transcript.token_scale, rel_tol=0.05):
             self._transcript.set_token_scale(round(scale, 2))
 
-    async def _summarise(self, prompt: str) -> str:
+    async def _summarise(self, models: Models, prompt: str) -> str:
         try:
-            return (await self._ask(self._summary_model, Request("", [Message("user", prompt)]))).text
+            return (
+                await self._ask(models, models.summariser, Request("", [Message("user", prompt)], summary=True))
+            ).text
         except CallFailed as error:
             # The run goes on without a summary, but the wait that the model asked for binds the next request too.
             retry, wait = self._guards.model_retry, retry_after(error.__cause__ or error)
-            if retry and wait and str(self._summary_model) == str(self._model):
+            if retry and wait and models.label_of(models.summariser) == models.label_of(models.main):
                 if wait > retry.max_retry_after_seconds:
                     raise stop(error.guard, error.reason, _UNAVAILABLE) from error
-                await asyncio.sleep(wait)
+                await Call("a summary", blocking=models.blocking).sleep(wait)
             raise
 
-    async def _ask(self, model: Model, request: Request) -> Reply:
+    async def _ask(self, models: Models, model: Any, request: Request) -> Reply:
         self._advice = []
-        reply: Reply = await self._send(Call(str(model), {"request": request}, added={"model": model}))
+        arguments = {"request": request, "models": models}
+        call = Call(models.label_of(model), arguments, added={"model": model}, blocking=models.blocking)
+        reply: Reply = await self._send(call)
         return reply
 
     async def _attempt(self, call: Call) -> Reply:
@@ -182,22 +215,19 @@ class ModelCalls:
         if ceiling := self._guards.step_ceiling:
             ceiling.check(self._transcript.turn.model_calls)
         self.check_budget()
-        model: Model = call.added["model"]
+        models: Models = call.arguments["models"]
+        name = models.name_of(call.added["model"])
         if budget := self._guards.budget:
-            budget.check_priced(model.name)
+            budget.check_priced(name)
         request: Request = call.arguments["request"]
         if self._advice:
             request = request._replace(messages=[*request.messages, *self._advice])
-        labels = {"gen_ai.provider.name": model.provider, "gen_ai.request.model": model.name}
-        with telemetry.operation("chat", model.name, labels, SpanKind.CLIENT) as span:
-            model_spans.record_request(span, request)
-            try:
-                reply = _with_usage(_sendable(await model.complete(request)), request)
-            except asyncio.CancelledError:
-                self._pay(model, _with_usage(Reply(), request))
-                raise
-            model_spans.record_reply(span, labels, reply)
-        self._pay(model, reply)
+        try:
+            reply = with_usage(_sendable(await models.complete(call.added["model"], request)), request)
+        except asyncio.CancelledError:
+            self._pay(name, with_usage(Reply(), request))
+            raise
+        self._pay(name, reply)
         # The same request would get the same reply.
         if reply.finish == "length":
             self._advice = [Message("note", _TOO_LONG)]
@@ -205,12 +235,30 @@ class ModelCalls:
             self._advice = [Message("note", _EMPTY)]
         return reply
 
-    def _pay(self, model: Model, reply: Reply) -> None:
+    def _pay(self, model: str, reply: Reply) -> None:
         usd = 0.0
         if budget := self._guards.budget:
             cached = {"cache_read_tokens": reply.cache_read_tokens, "cache_write_tokens": reply.cache_write_tokens}
-            usd = budget.cost(model.name, reply.input_tokens, reply.output_tokens, **cached)
+            usd = budget.cost(model, reply.input_tokens, reply.output_tokens, **cached)
         self._transcript.add_usage(reply.input_tokens + reply.output_tokens, usd)
+
+
+async def _unless_shown(attempt: Proceed, call: Call) -> Reply:
+    """Another try would add to the text that the user already has, so a failure after that ends the run."""
+    models: Models = call.arguments["models"]
+    try:
+        reply: Reply = await attempt(call)
+    except Exception as error:
+        if models.shown and not isinstance(error, Stopped):
+            raise stop("reply-check", f"the reply broke off: {describe(error)}", _BROKE_OFF) from error
+        raise
+    if models.shown and (problem := ReplyCheck().problem(reply)):
+        raise stop("reply-check", problem, _BROKE_OFF)
+    return reply
+
+
+def _schema(value: Any) -> Any:
+    return dict(value) if isinstance(value, Mapping) else str(value)
 
 
 @lru_cache(maxsize=64)
@@ -238,7 +286,7 @@ def _sendable(reply: Reply) -> Reply:
     return replace(reply, text=well_formed(reply.text), calls=calls)
 
 
-def _with_usage(reply: Reply, request: Request) -> Reply:
+def with_usage(reply: Reply, request: Request) -> Reply:
     """A cut or abandoned stream reports no usage, but is still billed."""
     if reply.input_tokens and reply.output_tokens:
         return reply

@@ -1,0 +1,1 @@
+"""The guards put together around one run, of the guarded loop or of any framework."""

@@ -1,0 +1,246 @@
+"""A conversation that a framework keeps. Its history stays whole: only what the model is shown is changed."""
+
+from __future__ import annotations
+
+import uuid
+import zlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from agentchaos.guards.failures import IN_DOUBT
+from agentchaos.guards.messages import Exchange, Message, ToolCall
+from agentchaos.guards.run.conversation import RunHistory, TurnState, withheld
+from agentchaos.guards.run.formats import MessageFormat
+from agentchaos.guards.steps.checkpoint import Checkpoint
+from agentchaos.guards.steps.compaction import Shortening
+from agentchaos.guards.steps.sessions import Sessions
+from agentchaos.guards.threads import off_loop_if
+
+if TYPE_CHECKING:
+    from agentchaos.guards.storage.store import Record, Store
+
+_RECORD = "run"
+
+
+@dataclass
+class RunNotes:
+    """What a history does not show, and a restart must know. Messages go by their keys."""
+
+    turn: str = ""
+    """The journal's name for the turn."""
+    task: str = ""
+    after: str = ""
+    """The last answer before the turn began."""
+    ended: str = ""
+    """How the turn ended: `answer` or `stop`."""
+    spent: tuple[int, int, float, int] = (0, 0, 0.0, 0)
+    scale: float = 1.0
+    rejected: list[str] = field(default_factory=list)
+    rewritten: dict[str, str] = field(default_factory=dict)
+    """The text that is shown in a message's place. If it is empty, nothing is."""
+    cut_after: str = ""
+    carried: list[tuple[Any, str, str]] = field(default_factory=list)
+
+
+class FollowedHistory(RunHistory):
+    def __init__(self, session: str, form: MessageFormat, store: Store | None, writes: Callable[[str], bool]) -> None:
+        super().__init__(session)
+        self.notes = RunNotes()
+        self._form, self._store, self._writes = form, store, writes
+        self._record: Record | None = None
+        self._stored: dict[str, Any] | None = None
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self.messages, self.tasks, self.exchanges, self.turn.exchanges = [], [], [], []
+        self.instructions: list[Message] = []
+        self.calls: dict[str, ToolCall] = {}
+        self.seen_writes: dict[str, None] = {}
+        self.unanswered: dict[str, ToolCall] = {}
+        self._items: list[Any] = []
+        self._copies: Counter[int] = Counter()
+        self._last_task = self._last_answer = ""
+        self._last: Message | None = None
+
+    def load(self) -> None:
+        self._record = self._store.get(self.session, _RECORD) if self._store else None
+        if self._record:
+            self.notes = RunNotes(**self._record.value)
+        elif self._store:
+            self.notes = RunNotes()
+        self._stored = asdict(self.notes)
+        self.turn.id, self.token_scale = self.notes.turn, self.notes.scale
+        self.turn.model_calls, self.turn.tokens, self.turn.usd, self.turn.corrections = self.notes.spent
+
+    def follow_on(self, history: Sequence[Any]) -> bool:
+        """Take in the steps that the turn has added. False if the history is not merely that."""
+        known = len(self._items)
+        if not known or len(history) <= known or list(history[:known]) != self._items:
+            return False
+        fresh = self._read(history[known:])
+        if any(message.role == "user" for message in fresh):
+            return False
+        self._items += history[known:]
+        for message in fresh:
+            self._take(message)
+        return True
+
+    def follow_anew(self, history: Sequence[Any]) -> bool:
+        """Read the whole history and the stored notes. True if the user has just spoken."""
+        self.load()
+        self._start_over()
+        self._items = list(history)
+        for message in self._read(history):
+            self._take(message)
+        spoke = self._last is not None and self._last.role == "user"
+        if spoke or not self.notes.turn:
+            self._open_turn()
+        self._apply_notes()
+        return spoke
+
+    def awaits_answer_to(self, text: str) -> bool:
+        """Whether this is the message of a turn that was cut short, and was neither answered nor stopped."""
+        ended = self.notes.ended and self.notes.task == self._last_task
+        return bool(self.tasks) and self.tasks[-1] == text and self.turn.answer is None and not ended
+
+    def read_only(self, history: Sequence[Any]) -> None:
+        self.load()
+        self._start_over()
+        for message in self._read(history):
+            self._take(message)
+
+    def fill_in(self, call: ToolCall, text: str, *, failed: bool) -> None:
+        """Give a result to a call that has none, since providers reject such a history."""
+        del self.unanswered[call.id]
+        if not failed:
+            self.seen_writes[call.id] = None
+            self.exchanges.append(Exchange(call.name, call.arguments, text, wrote=True))
+        for index in reversed(range(len(self.messages))):
+            if call in self.messages[index].calls:
+                self.messages.insert(index + 1, Message("tool", text, call_id=call.id, failed=failed))
+                return
+
+    def items_of(self, messages: Sequence[Message]) -> list[Any]:
+        return [
+            item
+            for message in messages
+            for item in message.items or [self._form.write(message, self.calls.get(message.call_id))]
+        ]
+
+    def add_note(self, text: str, *, correction: bool = False) -> None:
+        self.messages.append(Message("note", text))
+        self.turn.corrections += correction
+
+    def add_usage(self, tokens: int, usd: float) -> None:
+        self.turn.model_calls += 1
+        self.turn.tokens += tokens
+        self.turn.usd += usd
+
+    def set_token_scale(self, scale: float) -> None:
+        self.token_scale = self.notes.scale = scale
+
+    def mark_rejected(self) -> None:
+        replied = max((index for index, each in enumerate(self.messages) if each.role == "assistant"), default=-1)
+        self.notes.rejected = [message.key for message in self.messages[replied + 1 :] if message.key]
+
+    def set_aside(self, index: int, preview: str) -> None:
+        whole = self.messages[index]
+        self.messages[index] = replace(whole, text=preview, items=())
+        self.notes.rewritten[whole.key] = preview
+        self.exchanges.append(Exchange("", "", preview, whole.failed))
+
+    def cut(self, cut: Shortening) -> None:
+        earlier = {key for _, _, key in self.notes.carried}
+        dropped = [each.key for each in self.messages[: cut.dropped] if each.key and each.key not in earlier]
+        self.messages = cut.apply(self.messages)
+        if dropped:
+            self.notes.cut_after = dropped[-1]
+            self.notes.carried = [(each.role, "" if each.key else each.text, each.key) for each in cut.carried]
+            shown = {message.key for message in self.messages}
+            self.notes.rewritten = {key: text for key, text in self.notes.rewritten.items() if key in shown or not text}
+
+    async def save(self, keeper: Checkpoint | Sessions | None = None, *, blocking: bool = False) -> None:
+        turn, store = self.turn, self._store
+        self.notes.spent = (turn.model_calls, turn.tokens, turn.usd, turn.corrections)
+        notes = {**vars(self.notes), "rewritten": dict(self.notes.rewritten)}
+        if store is None or notes == self._stored:
+            return
+
+        def put() -> None:
+            # Another worker may have had the session meanwhile. The journal, not this, keeps their writes apart.
+            while not (record := store.put(self.session, _RECORD, notes, replacing=self._record)):
+                self._record = store.get(self.session, _RECORD)
+            self._record, self._stored = record, notes
+
+        await off_loop_if(store.remote and not blocking, put)
+
+    def _read(self, items: Sequence[Any]) -> list[Message]:
+        messages: list[Message] = []
+        for item in items:
+            message = replace(self._form.read(item), items=(item,))
+            if message.role == "assistant" and messages and messages[-1].role == "assistant":
+                first = messages.pop()
+                message = replace(
+                    first, text=first.text + message.text, calls=first.calls + message.calls, items=(*first.items, item)
+                )
+            messages.append(message)
+        return messages
+
+    def _take(self, message: Message) -> None:
+        if message.role == "system":
+            if not self.messages:
+                self.instructions.append(message)
+                return
+            message = replace(message, role="note")
+        # A key comes of the content, so it holds when the application trims the history.
+        digest = zlib.crc32(repr((message.role, message.text, message.call_id, message.calls)).encode())
+        self._copies[digest] += 1
+        failed = message.role == "tool" and (message.failed or message.text.startswith("Error:"))
+        message = replace(message, key=f"{digest:x}.{self._copies[digest]}", failed=failed)
+        self.messages.append(message)
+        if message.role != "note":
+            self._last, self.turn.answer = message, None
+        if message.role == "user":
+            self.tasks.append(message.text)
+            self.turn.task, self.turn.exchanges, self._last_task = message.text, [], message.key
+        elif message.role == "tool" and (call := self.unanswered.pop(message.call_id, None)):
+            writes = self._writes(call.name)
+            self.exchanges.append(Exchange(call.name, call.arguments, message.text, failed, writes and not failed))
+            self.turn.exchanges.append(self.exchanges[-1])
+            if writes and (not failed or IN_DOUBT in message.text):
+                self.seen_writes[call.id] = None
+        elif message.calls:
+            self.calls |= {call.id: call for call in message.calls}
+            self.unanswered |= {call.id: call for call in message.calls}
+        elif message.role == "assistant":
+            self.turn.answer, self._last_answer = message.text, message.key
+
+    def _open_turn(self) -> None:
+        notes = self.notes
+        # Until the user has heard what a turn did, a new message is still that turn to the journal.
+        answered = not notes.turn or notes.ended == "answer" or self._last_answer not in ("", notes.after)
+        if answered:
+            notes.turn, notes.after = uuid.uuid4().hex, self._last_answer
+        if answered or notes.ended or notes.task != self._last_task:
+            self.turn = TurnState(notes.turn, self.turn.task, exchanges=self.turn.exchanges)
+            for message in self.messages[:-1]:
+                if message.key in notes.rejected:
+                    notes.rewritten[message.key] = withheld(message) if message.role == "tool" else ""
+            notes.rejected = []
+        notes.task, notes.ended = self._last_task, ""
+
+    def _apply_notes(self) -> None:
+        notes, by_key = self.notes, {message.key: message for message in self.messages}
+        if notes.cut_after in by_key and notes.cut_after != self.messages[-1].key:
+            carried = [by_key.get(key) if key else Message(role, text) for role, text, key in notes.carried]
+            self.messages[: list(by_key).index(notes.cut_after) + 1] = filter(None, carried)
+        shown = []
+        for message in self.messages:
+            if (text := notes.rewritten.get(message.key)) is None:
+                shown.append(message)
+            elif text:
+                shown.append(replace(message, text=text, items=()))
+                self.exchanges.append(Exchange("", "", text, message.failed))
+        self.messages = shown

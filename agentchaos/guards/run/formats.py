@@ -1,0 +1,93 @@
+"""How the guards read and write a framework's messages."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from agentchaos.guards.messages import Finish, Message, Reply, ToolCall
+
+_FINISHES: dict[str, Finish] = {
+    "stop": "complete",
+    "tool_calls": "complete",
+    "tool_call": "complete",
+    "tool_use": "complete",
+    "function_call": "complete",
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "eos": "complete",
+    "completed": "complete",
+    "complete": "complete",
+    "length": "length",
+    "max_tokens": "length",
+    "max_output_tokens": "length",
+    "model_length": "length",
+    "model_context_window_exceeded": "length",
+    "content_filter": "refusal",
+    "content_filtered": "refusal",
+    "refusal": "refusal",
+    "safety": "refusal",
+    "recitation": "refusal",
+    "guardrail_intervened": "refusal",
+}
+
+
+def finish_of(reason: str | None) -> Finish:
+    """A provider's word for why a reply ended. A reply is whole only if the provider says so."""
+    return _FINISHES.get(str(reason).lower(), "cut")
+
+
+class MessageFormat(ABC):
+    """A history is a flat list of the framework's items. Neighbouring items of the assistant are one reply."""
+
+    @abstractmethod
+    def read(self, item: Any) -> Message:
+        """Instructions have the role `system`, and the framework's own prompting has `note`."""
+
+    @abstractmethod
+    def write(self, message: Message, call: ToolCall | None) -> Any:
+        """An item for words of the guards: the result of `call` if there is one, and otherwise a user's message."""
+
+    def dump(self, item: Any) -> Any:
+        """The item as JSON data, for a conversation that the guards keep."""
+        return item
+
+    def load(self, data: Any) -> Any:
+        return data
+
+
+class ChatFormat(MessageFormat):
+    """The dicts of OpenAI's Chat Completions."""
+
+    def read(self, item: Any) -> Message:
+        content = item.get("content") or ""
+        text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        calls = tuple(
+            ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
+            for call in item.get("tool_calls") or ()
+        )
+        role: Any = "system" if item["role"] == "developer" else item["role"]
+        return Message(role, text, calls, item.get("tool_call_id", ""))
+
+    def write(self, message: Message, call: ToolCall | None) -> Any:
+        if call:
+            return {"role": "tool", "tool_call_id": call.id, "content": message.text}
+        return {"role": "user", "content": message.text}
+
+
+def chat_reply(completion: Any) -> Reply:
+    """Read what `client.chat.completions.create` returned."""
+    try:
+        choice, usage = completion.choices[0], completion.usage
+        said = ChatFormat().read({**choice.message.model_dump(), "role": "assistant"})
+    except (AttributeError, TypeError, LookupError):
+        return Reply(finish="garbled")  # The SDK does not check a body's shape.
+    finish = "refusal" if getattr(choice.message, "refusal", None) else finish_of(choice.finish_reason)
+    tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
+    return Reply(said.text, said.calls, finish, *tokens, reason=choice.finish_reason or "", response=completion)
+
+
+def chat_message(reply: Reply) -> dict[str, Any]:
+    """A `chat_reply` for the history, with the ids that the guards gave its calls."""
+    message: dict[str, Any] = reply.response.choices[0].message.model_dump(exclude_none=True)
+    for sent, call in zip(message.get("tool_calls", ()), reply.calls, strict=True):
+        sent["id"] = call.id
+    return message

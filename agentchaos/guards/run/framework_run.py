@@ -1,0 +1,305 @@
+"""The guards of a run whose loop and history belong to a framework, or to code of your own."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+from agentchaos.guards.calls.base import Call, Proceed, chain, run_blocking
+from agentchaos.guards.calls.limits import ConcurrencyCap
+from agentchaos.guards.calls.timeouts import heartbeat
+from agentchaos.guards.events import Stopped
+from agentchaos.guards.failures import CallFailed, failure_text
+from agentchaos.guards.messages import Reply, ToolCall, as_text, parse_json
+from agentchaos.guards.run.conversation import INTERRUPTED
+from agentchaos.guards.run.deadline import Deadline
+from agentchaos.guards.run.followed import FollowedHistory
+from agentchaos.guards.run.formats import MessageFormat
+from agentchaos.guards.run.guarded_run import READ_RESULT, GuardedRun
+from agentchaos.guards.run.model_calls import Request
+from agentchaos.guards.run.policy import RunPolicy
+from agentchaos.guards.scope import Scope, within
+from agentchaos.guards.steps.dispatch import Dispatch
+from agentchaos.guards.steps.handoffs import Contract, Handoff
+from agentchaos.guards.storage.shared_state import StoreError
+from agentchaos.guards.threads import off_loop_if
+from agentchaos.guards.tools import Tool
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class Outgoing:
+    """One try at one request to a model."""
+
+    model: Any
+    messages: list[Any]
+    """In the framework's own form, led by any instructions that were in the history."""
+    summary: bool
+    """It asks for a summary: send it with no instructions, tools or output format, and stream it to nobody."""
+    with_reader: bool
+    """Offer `run.reader` beside the agent's tools."""
+    shown: bool = field(default=False, init=False)
+
+    def progress(self, *, shown: bool = False, thinking: bool = False) -> None:
+        """Call it for each streamed event. Once text has been `shown` to the user, a failure is not retried."""
+        heartbeat(thinking=thinking)
+        self.shown |= shown
+
+
+Send = Callable[[Outgoing], Reply | Awaitable[Reply]]
+Invoke = Callable[[Mapping[str, Any]], Any]
+"""Runs a tool, with these keywords added to the model's arguments."""
+
+
+class Told(NamedTuple):
+    """What the model is to be told of a call: the tool's own result, unless a guard has replaced it."""
+
+    value: Any
+    failed: bool = False
+
+
+@dataclass
+class _Sender:
+    main: Any
+    summariser: Any
+    naming: Callable[[Any], str]
+    blocking: bool
+    send: Send
+    prepare: Callable[[Any, Request], Outgoing]
+    latest: Outgoing | None = None
+
+    @property
+    def shown(self) -> bool:
+        return self.latest is not None and self.latest.shown
+
+    def name_of(self, model: Any) -> str:
+        return self.naming(model)
+
+    label_of = name_of
+
+    async def complete(self, model: Any, request: Request) -> Reply:
+        self.latest = self.prepare(model, request)
+        reply = self.send(self.latest)
+        return await reply if inspect.isawaitable(reply) else reply
+
+
+class _WriteQueue(ConcurrencyCap):
+    guard = "dispatch"
+
+
+class FrameworkRun(GuardedRun):
+    """Made by `RunGuard.open`. Each `_sync` method is its namesake for sync code."""
+
+    def __init__(self, policy: RunPolicy, session: str, form: MessageFormat, *, named: bool) -> None:
+        self.session, self._policy, self._form, self._named = session, policy, form, named
+        keeper = policy.guards.checkpoint or policy.guards.sessions or policy.guards.effect_journal
+        self._store = keeper.store if keeper else None
+        self._history = FollowedHistory(session, form, self._store, lambda name: bool(policy.traits(name).writes))
+        super().__init__(policy.guards, self._history, policy.context_window)
+        self._reading = threading.Lock()
+        self._one_write_at_a_time = _WriteQueue(1)
+        self._kept: int | None = None
+        """How many items are saved, if the guards keep this conversation."""
+
+    async def ask(
+        self,
+        history: Sequence[Any],
+        send: Send,
+        *,
+        model: Any = "model",
+        name_of: Callable[[Any], str] = str,
+        system: str = "",
+        tools: Sequence[Any] = (),
+        blocking: bool = False,
+    ) -> Reply:
+        """The model's next reply to the whole `history`, or `Stopped`. Use the ids that its calls come back with.
+
+        `send` makes one try, with the SDK's retries off. `system` and the schemas in `tools` are only measured.
+        """
+        followed = self._history
+        await self._keep(history, blocking)
+        if not followed.follow_on(history):
+            await self._off_loop(lambda: self._follow_anew(history), blocking)
+        followed.notes.ended = ""
+        sender = _Sender(model, self._policy.summary_model or model, name_of, blocking, send, self._outgoing)
+        system = "\n".join([system, *(message.text for message in followed.instructions)])
+
+        async def step(call: Call) -> Reply:
+            await self._settle(blocking)
+            return await self.next_reply(sender, system, lambda: tools)
+
+        reply: Reply = await self._in_turn(Call("the model", blocking=blocking), step)
+        followed.notes.rejected = []
+        if not reply.calls and self._kept is None:
+            followed.notes.ended = "answer"
+            await followed.save(blocking=blocking)
+        return reply
+
+    def ask_sync(self, history: Sequence[Any], send: Send, **request: Any) -> Reply:
+        return run_blocking(self.ask(history, send, **request, blocking=True))
+
+    async def call_tool(
+        self,
+        call: ToolCall,
+        invoke: Invoke,
+        *,
+        history: Sequence[Any] | None = None,
+        returns: Any = Any,
+        takes_key: bool = False,
+        blocking: bool = False,
+    ) -> Told:
+        """Run one of the model's calls. A failure is told, not raised; a stop or a framework's signal is raised.
+
+        Give the `history` if the run may begin with this call, as it does after an interrupt.
+        """
+        if call.id not in (asked.id for asked in self._last_reply.calls):
+            await self._off_loop(lambda: self._catch_up(call, history), blocking)
+            await self._history.save(blocking=blocking)
+        traits = self._policy.traits(call.name)
+
+        async def invoked(sent: Call) -> Any:
+            result = invoke(sent.added)
+            return await result if inspect.isawaitable(result) else result
+
+        async def guarded(sent: Call) -> Any:
+            self.check_budget()
+            self.check_conflicts()
+            return await self.execute(sent, traits, invoked, among=len(self._last_reply.calls) or 1)
+
+        # Frameworks start all of a reply's calls at once.
+        in_order = chain([self._one_write_at_a_time if traits.writes and self.guards.dispatch else None], guarded)
+        try:
+            arguments = Dispatch().parse(call, [call.name])
+            keyed = takes_key or self._policy.takes_key(call.name)
+            sent = Call(call.name, arguments, returns, keyed, blocking=blocking, id=call.id)
+            return Told(await self._in_turn(sent, in_order))
+        except Exception as error:
+            return Told(self.report(call.name, error, undeclared=traits.writes is None), failed=True)
+
+    def call_tool_sync(self, call: ToolCall, invoke: Invoke, **tool: Any) -> Told:
+        return run_blocking(self.call_tool(call, invoke, **tool, blocking=True))
+
+    def call_function_sync(self, call: ToolCall, tools: Mapping[str, Tool]) -> str:
+        """For a loop of your own: check a call against the typed functions on offer, run it, and give its text."""
+        tools = {**tools, READ_RESULT: self.reader} if self.has_offloaded else tools
+        try:
+            Dispatch().parse(call, tools)
+            tool = tools[call.name]
+            arguments = Dispatch().validate(call, tool)
+        except CallFailed as refusal:
+            return failure_text(call.name, refusal)
+        told = self.call_tool_sync(
+            call, lambda added: tool.function(**arguments, **added), returns=tool.returns, takes_key=tool.takes_key
+        )
+        return as_text(told.value)
+
+    def hand_off(self, handoff: Handoff, accepts: Contract | None = None) -> None:
+        """Check a handoff and count it. A breach of the contract raises `CallFailed`, for the model to be told."""
+        self.check_handoff(handoff, accepts)
+        self._history.turn.handoffs.append(handoff)
+
+    async def restore(self, new: Sequence[Any] = (), *, blocking: bool = False) -> list[Any]:
+        """Keep the conversation, for a framework that does not. Returns the history to start from.
+
+        That is the session's saved items and then the `new` ones, unless those repeat the message of a turn that
+        was cut short. It ends with calls that have no results if the turn was cut short there.
+        """
+        new, keeper = list(new), self.guards.sessions
+        saved = await self._off_loop(lambda: keeper.open(self.session), blocking) if keeper and self._named else []
+        history, start = [self._form.load(data) for data in saved], self._after_instructions(new)
+        self._kept = len(history) if keeper and self._named else None
+        await self._off_loop(lambda: self._history.read_only(history), blocking)
+        said = [message.text for message in map(self._form.read, new) if message.role == "user"]
+        again = said and self._history.awaits_answer_to(said[-1])
+        history = [*new[:start], *history, *([] if again else new[start:])]
+        await self._keep(history, blocking)
+        return history
+
+    def restore_sync(self, new: Sequence[Any] = ()) -> list[Any]:
+        return run_blocking(self.restore(new, blocking=True))
+
+    async def save(self, history: Sequence[Any], *, blocking: bool = False) -> None:
+        """After `restore`, save what is new in the history. `ask` does so too; call this before a reply's tools run."""
+        await self._keep(history, blocking)
+
+    def save_sync(self, history: Sequence[Any]) -> None:
+        run_blocking(self._keep(history, True))
+
+    async def finish(self, history: Sequence[Any] = (), *, blocking: bool = False) -> None:
+        """The turn has its answer, so an equal write in the next one is a new write."""
+        await self._keep(history, blocking)
+        if self._named:
+            self._history.notes.ended = "answer"
+            await self._history.save(blocking=blocking)
+        elif store := self._store:
+            with suppress(StoreError):  # Nobody can come back to a session that has no name.
+                await self._off_loop(lambda: store.forget(self.session), blocking)
+
+    def finish_sync(self, history: Sequence[Any] = ()) -> None:
+        run_blocking(self.finish(history, blocking=True))
+
+    def _follow_anew(self, history: Sequence[Any]) -> None:
+        self._searched = 0
+        if self._history.follow_anew(history):
+            self._progress, self._last_reply = None, Reply()
+            self._model_calls.started = time.monotonic()
+
+    def _catch_up(self, call: ToolCall, history: Sequence[Any] | None) -> None:
+        with self._reading:
+            if history is not None and call.id not in self._history.calls:
+                self._follow_anew(history)
+                self._model_calls.started = time.monotonic()  # A person may have been asked meanwhile.
+            elif not self._history.turn.id:
+                self._follow_anew(())
+
+    def _taken_ids(self) -> Sequence[str]:
+        return list(self._history.calls)  # The journal knows a call by its id, also once it has been compacted away.
+
+    def _outgoing(self, model: Any, request: Request) -> Outgoing:
+        lead = [] if request.summary else self._history.instructions
+        items = self._history.items_of([*lead, *request.messages])
+        return Outgoing(model, items, request.summary, self.has_offloaded and not request.summary)
+
+    async def _in_turn(self, call: Call, work: Proceed) -> Any:
+        followed, budget = self._history, self.guards.budget
+        deadline = Deadline.of(budget, self._model_calls.started) if budget else None
+        try:
+            with within(Scope(self.session, followed.turn.id, followed.seen_writes)):
+                return await chain([deadline], work)(call)
+        except Stopped as stopped:
+            if stopped.guard not in ("sessions", "store"):
+                followed.notes.ended = "stop"  # The same message is now a new try, with a new allowance.
+                with suppress(StoreError):
+                    await followed.save(blocking=call.blocking)
+            raise
+
+    async def _settle(self, blocking: bool) -> None:
+        """A call that was cut short is seen out, so that the model is told what really became of it."""
+        for call in list(self._history.unanswered.values()):
+            journal, arguments = self.guards.effect_journal, parse_json(call.arguments)
+            if journal and self._policy.traits(call.name).writes and isinstance(arguments, dict):
+                record = await journal.outcome(Call(call.name, arguments, blocking=blocking))
+                if record.state == "done" and call.id in record.calls:
+                    self._history.fill_in(call, as_text(record.result), failed=False)
+                    continue
+            self._history.fill_in(call, INTERRUPTED, failed=True)
+
+    def _after_instructions(self, items: Sequence[Any]) -> int:
+        return next((n for n, item in enumerate(items) if self._form.read(item).role != "system"), len(items))
+
+    async def _keep(self, history: Sequence[Any], blocking: bool) -> None:
+        kept, keeper = self._kept, self.guards.sessions
+        if kept is None or keeper is None:
+            return
+        if new := [self._form.dump(item) for item in history[self._after_instructions(history) + kept :]]:
+            await self._off_loop(lambda: keeper.save(self.session, kept, new), blocking)
+            self._kept = kept + len(new)
+
+    async def _off_loop(self, work: Callable[[], _T], blocking: bool) -> _T:
+        return await off_loop_if(self._store is not None and self._store.remote and not blocking, work)

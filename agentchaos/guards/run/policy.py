@@ -1,0 +1,38 @@
+"""What a user says about an agent, for the guards of all its runs."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.run.guarded_run import READ_RESULT, ToolTraits
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPolicy:
+    guards: Guards
+    writes: Collection[str] | None
+    reads: Collection[str] | None
+    dangerous: Collection[str]
+    repeatable: Collection[str]
+    keyed: Collection[str]
+    context_window: int
+    summary_model: Any
+
+    def __post_init__(self) -> None:
+        for option in ("writes", "reads", "dangerous", "repeatable", "keyed"):
+            names = getattr(self, option) or ()
+            if isinstance(names, str) or not all(isinstance(name, str) for name in names):
+                raise TypeError(f'{option} takes a list of tool names, such as {option}=["send_refund"]')
+        if both := set(self.reads or ()) & {*(self.writes or ()), *self.dangerous, *self.repeatable, *self.keyed}:
+            raise ValueError(f"a tool cannot both write and be a read: {', '.join(sorted(both))}")
+
+    def traits(self, tool: str) -> ToolTraits:
+        dangerous, repeatable = tool in self.dangerous, tool in self.repeatable
+        if dangerous or repeatable or tool in self.keyed or tool in (self.writes or ()):
+            return ToolTraits(True, dangerous, repeatable)
+        is_read = self.writes is not None if self.reads is None else tool in self.reads
+        return ToolTraits(False if is_read or tool == READ_RESULT else None)
+
+    def takes_key(self, tool: str) -> bool:
+        return tool in self.keyed

@@ -1,0 +1,71 @@
+"""The object that an application makes once, and that guards each of its agent's runs."""
+
+from __future__ import annotations
+
+import uuid
+import weakref
+from collections.abc import Awaitable, Callable, Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentchaos.guards.calls.approval import Approval
+from agentchaos.guards.calls.breaker import Breaker
+from agentchaos.guards.run.formats import ChatFormat, MessageFormat
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.run.policy import RunPolicy
+
+if TYPE_CHECKING:
+    from agentchaos.guards.storage.store import Store
+
+# Agents are often built for each request, and a breaker of their own would never learn that a service is dead.
+_breaker = Breaker()
+
+
+class RunGuard:
+    def __init__(
+        self,
+        store: Store | str | Path | None = None,
+        *,
+        writes: Collection[str] | None = None,
+        reads: Collection[str] | None = None,
+        dangerous: Collection[str] = (),
+        approve: Callable[[str, Mapping[str, Any]], bool | Awaitable[bool]] | None = None,
+        repeatable: Collection[str] = (),
+        keyed: Collection[str] = (),
+        session: str | None = None,
+        context_window: int = 128_000,
+        summary_model: Any = None,
+        **guards: Any,
+    ) -> None:
+        """`store` is a `Store`, or the path or URL of one. Tools go by name.
+
+        Once `writes` is given, every other tool is a read, unless `reads` is given too. A tool that neither covers
+        gets the care of a write. `keyed` tools accept `idempotency_key=` without showing it. `session` is for a guard
+        that serves one conversation. Any other keyword sets a field of `Guards`, such as `budget=Budget(usd=1)`.
+        """
+        from agentchaos.guards.storage.store import Store
+
+        given = store
+        store = given if isinstance(given, Store) else Store(given)
+        defaults: dict[str, Any] = {"breaker": _breaker}
+        if approve:
+            defaults["approval"] = Approval(approve, store=store)
+        self.session = session
+        self.policy = RunPolicy(
+            guards=Guards.on(store, **{**defaults, **guards}),
+            writes=writes,
+            reads=reads,
+            dangerous=dangerous,
+            repeatable=repeatable,
+            keyed=keyed,
+            context_window=context_window,
+            summary_model=summary_model,
+        )
+        if store is not given:
+            weakref.finalize(self.policy, store.close)
+
+    def open(self, session: str | None = None, form: MessageFormat | None = None) -> FrameworkRun:
+        """The guards of one run. With no session, nothing outlives it. Messages are Chat Completions' by default."""
+        session = session or self.session
+        return FrameworkRun(self.policy, session or uuid.uuid4().hex, form or ChatFormat(), named=bool(session))
