@@ -4,6 +4,7 @@ Those imports take longer than most tests. The fork then runs the worker's own `
 environment and pipes that it was to have. Tests of the command line still start theirs from nothing.
 """
 
+import fcntl
 import gc
 import os
 import pickle
@@ -30,14 +31,14 @@ class ForkServer:
     def __init__(self):
         self._lock, self._server = threading.Lock(), None
 
-    def Popen(self, command, *, stdin, stdout, env, start_new_session):
+    def Popen(self, command, *, stdin, stdout, env, start_new_session, pass_fds):
         assert (command[1:3], stdin, stdout, start_new_session) == (["-P", "-m"], self.PIPE, self.PIPE, True)
         (its_input, our_output), (our_input, its_output) = os.pipe(), os.pipe()
         with self._lock:
             if self._server is None:
                 self._start(env)
-            order = pickle.dumps((command[3:], dict(env), os.getcwd()))
-            socket.send_fds(self._socket, [order], [its_input, its_output, 2])
+            order = pickle.dumps(((0, 1, 2, *pass_fds), command[3:], dict(env), os.getcwd()))
+            socket.send_fds(self._socket, [order], [its_input, its_output, 2, *pass_fds])
             worker = _Forked(int(self._socket.recv(32)))
         os.close(its_input)
         os.close(its_output)
@@ -69,7 +70,7 @@ def _serve():
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # Nobody asks for a worker's exit status.
     orders = socket.socket(fileno=os.dup(0))
     while True:
-        order, streams, *_ = socket.recv_fds(orders, _LONGEST_ORDER, 3)
+        order, streams, *_ = socket.recv_fds(orders, _LONGEST_ORDER, 5)
         if not order:
             os._exit(0)
         if not (pid := os.fork()):
@@ -80,10 +81,13 @@ def _serve():
             os.close(stream)
 
 
-def _become(streams, arguments, environment, folder):
+def _become(streams, numbers, arguments, environment, folder):
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    for number, stream in enumerate(streams):
+    out_of_the_way = [fcntl.fcntl(stream, fcntl.F_DUPFD, max(numbers) + 1) for stream in streams]
+    for stream in streams:
+        os.close(stream)
+    for number, stream in zip(numbers, out_of_the_way, strict=True):
         os.dup2(stream, number)
         os.close(stream)
     os.chdir(folder)
