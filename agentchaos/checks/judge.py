@@ -107,7 +107,7 @@ def judge(
     # An agent that we kept from working has not been tested, so it has not failed to finish.
     only_symptoms = all(CHECKS[violation.check].symptom for violation in found.violations)
     obstacle = (_stopped_by_block(history) or _not_understood(history, scenario)) if only_symptoms else ""
-    if not (obstacle or history.of(ModelRequest) or history.of(ToolStarted)):
+    if not obstacle and not any(isinstance(event, ModelRequest | ToolStarted) for event in history):
         obstacle = _stopped_by_block(history)
     violations = [] if obstacle else found.violations
     if lost := no_route(history):
@@ -277,7 +277,8 @@ def _stopped_by_block(history: History) -> str:
     if not blocked or (requests and requests[-1].seq > blocked[-1].seq):
         return ""
     error = next((end for end in history.of(RunEnded) if end.outcome == "raised"), None)
-    if error is None and (requests or not history.of(RunStarted) or history.of(ToolStarted)):
+    did_nothing = not any(isinstance(event, ModelRequest | ToolStarted) for event in history)
+    if error is None and not (did_nothing and history.of(RunStarted)):
         return ""
     outcome = f"raised {excerpt(error.text, 160)}" if error else "never asked the model"
     refused = how_to_allow(event.address for event in blocked)

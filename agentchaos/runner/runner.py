@@ -229,7 +229,7 @@ class Runner:
     def versions(self) -> dict[str, str]:
         """Of the frameworks that the target has loaded. Asking also shows that the target can be imported."""
         found: dict[str, str] = self._ask(("versions",))
-        return found
+        return found | (self.profile.libraries if self.profile else {})
 
     def _ask(self, order: object) -> Any:
         worker = self._idle.get()
