@@ -51,6 +51,22 @@ def test_nothing_is_served_without_the_token(serve, http, path):
     assert app.world.memory.history.events == []
 
 
+@pytest.mark.parametrize(
+    ("origin", "status"),
+    [("http://localhost:6274", 200), ("http://example.invalid", 403), ("http://localhost.invalid", 403), ("null", 403)],
+)
+def test_only_a_page_of_this_machine_may_call(serve, http, origin, status):
+    headers = {"origin": origin, "accept": "application/json, text/event-stream"}
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+    assert http.post(f"{serve().url(0)}/mcp", json=ping, headers=headers).status_code == status
+
+
+def test_an_unknown_tool_is_an_error_of_the_protocol(serve, http):
+    call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "nope"}}
+    answer = http.post(f"{serve().url(0)}/mcp", json=call, headers={"accept": "application/json, text/event-stream"})
+    assert answer.json()["error"] == {"code": -32602, "message": "Unknown tool: nope"}
+
+
 def test_the_stdio_port_needs_the_token_too(serve):
     with socket.create_connection(("127.0.0.1", int(serve().mcp_command(0)[-2])), 60) as relay:
         relay.sendall(b"/wrong/1\n")

@@ -1,6 +1,7 @@
 """One scenario for a command: starting its processes, killing them, and watching them in real time."""
 
 import asyncio
+import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,7 +17,7 @@ from agentchaos.faults.tool import Crash
 from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
 from agentchaos.hosts.remote.app import WorldApp
 from agentchaos.hosts.remote.idle import end_stall, silence_of, waits_out_stalls
-from agentchaos.hosts.remote.job_file import command_environment, write_job
+from agentchaos.hosts.remote.job_file import command_for, write_job
 from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
 from agentchaos.hosts.remote.rescale import runs_together
@@ -90,9 +91,13 @@ class CommandRun:
             async with self._starts:
                 job = write_job(self.app, started, self._folder)
                 world.record(started)
-                await process.start(
-                    self._project.target_name, command_environment(self.app.url(agent), job, self._project.env)
-                )
+                try:
+                    await process.start(*command_for(self._project, started, self.app.url(agent), job))
+                except OSError as error:
+                    if error.errno != errno.E2BIG:
+                        raise
+                    self.last = None
+                    return world.halt("unsuitable", "the task is too long for a command line; pass {task_file} instead")
                 stack.push_async_callback(process.close)
                 self.app.dead.discard(agent)
                 self._running[agent], self._up[agent] = process, asyncio.Event()

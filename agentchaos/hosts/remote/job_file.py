@@ -3,15 +3,19 @@
 import os
 from pathlib import Path
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from agentchaos.history import RunStarted
 from agentchaos.hosts.remote.app import WorldApp
+from agentchaos.hosts.remote.placeholders import with_values
 from agentchaos.hosts.remote.transport.listener import HOST
 from agentchaos.hosts.remote.transport.tools import describe_tool
 from agentchaos.hosts.schedule import make_job
+from agentchaos.settings import Project
+from agentchaos.validation import fill
 from agentchaos.world.net.block import DUMMY_KEY, safe_environment
 
+_PLACEHOLDERS = ("task", "instructions", "session_id", "state_dir", "context_window", "mcp_url")
 _BASE_URLS = {
     "OPENAI_BASE_URL": "/v1",
     "OPENAI_API_BASE": "/v1",
@@ -47,7 +51,19 @@ def base_urls(url: str) -> dict[str, str]:
     return {name: url + suffix for name, suffix in _BASE_URLS.items()}
 
 
-def command_environment(url: str, job: Path, own: dict[str, str]) -> dict[str, str]:
+def command_for(project: Project, started: RunStarted, url: str, job: Path) -> tuple[str, dict[str, str]]:
+    """The shell command and its environment, with the job's values in place of placeholders."""
+    values = {name: str(value) for name, value in from_json(job.read_bytes()).items() if name in _PLACEHOLDERS}
+    values["base_url"] = url
+    for name in ("task", "instructions"):
+        (file := job.with_suffix(f".{name}.md")).write_text(values[name], encoding="utf-8")
+        values[f"{name}_file"] = str(file)
+    continues = started.resumed or started.turn
+    command, variables = with_values((continues and project.resume_command) or project.target_name, values)
+    return command, _environment(url, job, fill(project.env, values)) | variables
+
+
+def _environment(url: str, job: Path, own: dict[str, str]) -> dict[str, str]:
     """The user's, without their keys, and without what the runner set for its own worker."""
     environment = os.environ | safe_environment()
     for name in ("PYTHONPATH", "PYTHONHASHSEED", "AGENTCHAOS_WORKER"):

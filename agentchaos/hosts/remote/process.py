@@ -17,7 +17,9 @@ import psutil
 _MIB = 2**20
 _MOST_BYTES = {1: 4 * _MIB, 2: 256 * _MIB}
 _ERROR_TAIL_BYTES = _MIB
-_ERROR_LINE = re.compile(r"(?:\w+ )?[\w.\[]*(?:error|exception|panic|fatal)\b", re.IGNORECASE)
+_ERROR_LINE = re.compile(r"\W{0,4}(?:\w+ )?[\w.\[]*(?:error|exception|panic|fatal)\b", re.IGNORECASE)
+_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])")
+"""Colours, cursor moves, titles and links."""
 _ERROR_CHARACTERS = 240
 _POLL_SECONDS = 0.02
 
@@ -63,13 +65,10 @@ class Process(asyncio.SubprocessProtocol):
     @property
     def last_words(self) -> str:
         """Its answer or, if it failed, its status and the line that most likely says why."""
-        answer, errors = (self._printed[fd].decode(errors="replace").strip() for fd in (1, 2))
+        answer, errors = (_ESCAPE.sub("", self._printed[fd].decode(errors="replace")).strip() for fd in (1, 2))
         if not self.status:
             return answer
-        lines = (errors or answer).splitlines()
-        unindented = [line for line in lines if line[:1].strip()]
-        why = next((line for line in reversed(unindented) if _ERROR_LINE.match(line[:120])), "".join(unindented[-1:]))
-        return f"exit status {self.status}: {why[:_ERROR_CHARACTERS]}".removesuffix(": ")
+        return f"exit status {self.status}: {_likely_cause(errors, answer)[:_ERROR_CHARACTERS]}".removesuffix(": ")
 
     async def drain(self, seconds: float) -> None:
         """Wait for the rest of its output. A process that it left behind may hold the pipes open."""
@@ -121,3 +120,13 @@ class Process(asyncio.SubprocessProtocol):
                 leader = psutil.Process(self._transport.get_pid())
                 return [leader, *leader.children(recursive=True)]
         return []
+
+
+def _likely_cause(errors: str, answer: str) -> str:
+    """The last line that calls itself an error, on either stream, or else the last that a terminal would still show."""
+    shown = [
+        [line for row in text.split("\n") if (line := row.rstrip().rpartition("\r")[2])[:1].strip()]
+        for text in (errors, answer)
+    ]
+    named = (line for lines in shown for line in reversed(lines) if _ERROR_LINE.match(line[:120]))
+    return next(named, "".join((shown[0] or shown[1])[-1:]))

@@ -1,6 +1,7 @@
 """Two loopback ports behind one token: HTTP, and the far end of MCP's stdio transport."""
 
 import asyncio
+import re
 import secrets
 import socket
 import sys
@@ -19,6 +20,8 @@ from agentchaos.hosts.remote.transport.http_call import MAX_REQUEST_BYTES, HttpC
 from agentchaos.hosts.remote.transport.tools import RemoteTools
 
 HOST = "127.0.0.1"
+_LOCAL_ORIGIN = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+"""MCP demands this check, against DNS rebinding."""
 _RELAY = str(Path(__file__).with_name("relay.py"))
 _KEEP_ALIVE_SECONDS = 10**6
 """Closing an idle connection would race with the client's next request, and look like a fault."""
@@ -93,6 +96,8 @@ class Listener(ABC):
     async def _on_request(self, scope: Any, receive: Any, send: Any) -> None:
         call = HttpCall(scope, receive, send, partial(self._hang_up, scope["client"]))
         try:
+            if (origin := call.headers.get("origin")) and not _LOCAL_ORIGIN.fullmatch(origin):
+                raise Rejected(403, "requests from a web page of another machine are refused")
             await self.handle(call, *self._admit(scope["path"]))
         except Rejected as why:
             await call.respond_json({"error": str(why)}, why.status)

@@ -30,9 +30,11 @@ def build_server(
         )
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in toolbox.described:
+            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name}")
         arguments = params.arguments or {}
         # The protocol makes validation the server's duty, so a client may rely on it.
-        schema = toolbox.described.get(params.name, {}).get("parameters", {})
+        schema = toolbox.described[params.name]["parameters"]
         if flaw := next(Draft202012Validator(schema).iter_errors(arguments), None):
             return _failure(f"invalid arguments: {flaw.message}")
         try:
