@@ -21,6 +21,7 @@ from agentchaos.validation import Settings, describe, invalid
 BUNDLED_TARGET = "agentchaos.bundled:guarded"
 # Settings that describe the agent named beside them, and not one that is named on a command line.
 _ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "request", "approval", "reads", "writes"}
+_ABOUT_THE_TARGET |= {"resume_command"}
 _WAYS_TO_NAME_AN_AGENT = ("target", "entry", "command")
 _ENTRY_WINDOW = 128_000
 """An entry point is not told the window, so it gets the one that it most likely assumes."""
@@ -81,6 +82,8 @@ class Overrides(TypedDict, total=False):
     reads: Sequence[str | Mapping[str, Any]] | None
     writes: Sequence[str | Mapping[str, Any]] | None
     command: str | None
+    resume_command: str | None
+    real_time: bool | None
     offers: Sequence[Offer] | None
     context_window: int | None
     limits: Mapping[str, float] | None
@@ -113,6 +116,8 @@ class Project(Settings):
     reads: list[Declaration] = Field([], description="The agent's own tools that have no side effect.")
     writes: list[Declaration] = Field([], description="The agent's own tools that have one.")
     command: str | None = Field(None, description="A program to test, in place of a Python target.")
+    resume_command: str | None = Field(None, description="The command after a crash, and for each later turn.")
+    real_time: bool = Field(False, description="Never skip the waits of a command that runs on Node.")
     offers: list[Offer] = Field([], description="What the target supports, as `@agentchaos.offers` would say.")
     context_window: PositiveInt | None = Field(None, description="For scenarios that do not set their own.")
     limits: Limits = Field(Limits.model_construct(), description="For scenarios that do not set their own.")
@@ -154,6 +159,8 @@ class Project(Settings):
         for key in ("arguments", "request", "approval"):
             if getattr(self, key) and not self.entry:
                 raise invalid(f"`{key}` needs an `entry` to go with", key)
+        if self.resume_command and not self.command:
+            raise invalid("`resume_command` needs a `command` to go with", "resume_command")
         if self.request and self.arguments:
             raise invalid("an application takes a `request`, and a function `arguments`, not both", "arguments")
         if self.approval and self.approval.request and not self.request:
