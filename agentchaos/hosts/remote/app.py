@@ -29,7 +29,7 @@ from agentchaos.world.tools.doubles import make_double
 from agentchaos.world.tools.execution import execute
 from agentchaos.world.tools.http_errors import http_failure
 
-_KEEP_ALIVE_SECONDS = 0.1
+_KEEP_ALIVE_SECONDS = 0.5
 """More often than any read timeout, since the client's is not known."""
 _Body = TypeVar("_Body", bound=BaseModel)
 
@@ -137,7 +137,7 @@ class WorldApp(Listener):
                 seconds = _KEEP_ALIVE_SECONDS if streaming and move < FOREVER else move
                 if not streaming:
                     self.clock.expect_wait(seconds)
-                if not await call.client_stays(seconds):
+                if not await call.client_stays(self.clock.timeout(seconds)):
                     return
         if streaming:
             await call.write(b"", last=True)

@@ -29,11 +29,13 @@ class CommandHost(Host):
         if os.name != "posix":
             raise UsageError("--command needs process groups; on Windows, use WSL or `agentchaos serve`")
         super().__init__(project, enclosure)
+        # Whatever else the agent could reach would keep real time.
+        self._may_skip = enclosure.level.network == "filter" and not (project.allow_hosts or project.real_time)
         self._hung_starts = 0
         self._has_called_model = False
 
     def adapt(self, scenario: Scenario) -> Scenario:
-        return in_real_time(scenario)
+        return in_real_time(scenario, may_skip=self._may_skip)
 
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         """A run whose waits are too close to call is played again."""
@@ -57,7 +59,7 @@ class CommandHost(Host):
         return history, observation
 
     def _play_once(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Unfinished | None]:
-        run = CommandRun(self.project, scenario, seed, folder, self.profile)
+        run = CommandRun(self.project, scenario, seed, folder, self.profile, may_skip=self._may_skip)
         self.secrets.add(run.app.token)
         on_term = signal.getsignal(signal.SIGTERM)
         try:

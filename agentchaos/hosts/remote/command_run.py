@@ -5,7 +5,7 @@ import errno
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -16,11 +16,12 @@ from agentchaos.clock.watchdog import past_real_limit
 from agentchaos.faults.tool import Crash
 from agentchaos.history import AnyEvent, Halted, History, ModelRequest, RunEnded, RunStarted
 from agentchaos.hosts.remote.app import WorldApp
-from agentchaos.hosts.remote.idle import end_stall, silence_of, waits_out_stalls
+from agentchaos.hosts.remote.idle import GRACE_SECONDS, Silence, end_stall, silence_of, waits_out_stalls
 from agentchaos.hosts.remote.job_file import command_for, write_job
 from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
-from agentchaos.hosts.remote.rescale import runs_together
+from agentchaos.hosts.remote.rescale import needs_skipping, runs_together
+from agentchaos.hosts.remote.skipping.skipper import Skipper
 from agentchaos.hosts.schedule import next_call
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
@@ -33,10 +34,13 @@ _SETTLE_SECONDS = 2.0
 _BACKOFF_ALLOWANCE = 7
 """With the default watchdog, a wait of one minute after a failure or a crash is sat out."""
 _START_UP_DISCOUNT = 4
+_LONGEST_SKIPPED_SLEEP = 3600.0
 
 
 class CommandRun:
-    def __init__(self, project: Project, scenario: Scenario, seed: int, folder: Path, profile: Profile) -> None:
+    def __init__(
+        self, project: Project, scenario: Scenario, seed: int, folder: Path, profile: Profile, *, may_skip: bool
+    ) -> None:
         self._project, self._scenario, self._folder = project, scenario, folder
         self.app = WorldApp(scenario, project, seed, profile=profile)
         self._world = self.app.world
@@ -49,15 +53,21 @@ class CommandRun:
         self._up: dict[int, asyncio.Event] = defaultdict(asyncio.Event)
         self._stuck_seconds: dict[int, float] = defaultdict(float)
         self._lag = Lag()
+        self._skipper, self._may_skip = Skipper(self.app.clock, folder), may_skip
+        self._lead_at_event: dict[int, float] = defaultdict(float)
+        self._began: dict[int, float] = {}
+        self._look_now = asyncio.Event()
         self.unfinished: Unfinished | None = None
         self.last: Process | None = None
 
     async def play(self) -> History:
         agents = range(self._scenario.fleet.agents)
         lines = [[agent] for agent in agents] if runs_together(self._scenario) else [list(agents)]
-        async with self.app.listening(), asyncio.TaskGroup() as group:
+        async with self.app.listening(), self._skipper.listening(), asyncio.TaskGroup() as group:
             calls = [group.create_task(self._call_in_turn(line)) for line in lines]
-            helpers = [group.create_task(work) for work in (self._watch(), self._lag.measure(), self._await_all(calls))]
+            skipping = self._skipper.skip(self._may_be_skipped, lambda: {each.pid for each in self._running.values()})
+            chores = (self._watch(), self._lag.measure(), skipping, self._await_all(calls))
+            helpers = [group.create_task(work) for work in chores]
             await self._over.wait()
             history = History(list(self._world.memory.history.events), self._lag.noise_seconds)
             for task in (*calls, *helpers):
@@ -69,11 +79,18 @@ class CommandRun:
         self._over.set()
 
     def _on_event(self, event: AnyEvent) -> None:
-        self._stuck_seconds[event.agent] = 0
+        self._stuck_seconds[event.agent], self._lead_at_event[event.agent] = 0, self.app.clock.lead
+        if isinstance(event, ModelRequest) and not self._up[event.agent].is_set():
+            self._check_that_time_can_be_skipped()
         if isinstance(event, Halted):
             self._over.set()
         elif isinstance(event, ModelRequest | RunEnded):
             self._up[event.agent].set()
+
+    def _check_that_time_can_be_skipped(self) -> None:
+        if (reason := needs_skipping(self._scenario)) and not self._skipper.moves_every_clock():
+            self.unfinished = Unfinished("skipped", reason)
+            self._over.set()
 
     async def _call_in_turn(self, agents: Iterable[int]) -> None:
         for agent in agents:
@@ -91,13 +108,16 @@ class CommandRun:
             async with self._starts:
                 job = write_job(self.app, started, self._folder)
                 world.record(started)
+                command, environment = command_for(self._project, started, self.app.url(agent), job)
+                self._began[agent] = time.monotonic()
                 try:
-                    await process.start(*command_for(self._project, started, self.app.url(agent), job))
+                    await process.start(command, self._skipper.invite(environment) if self._may_skip else environment)
                 except OSError as error:
                     if error.errno != errno.E2BIG:
                         raise
                     self.last = None
-                    return world.halt("unsuitable", "the task is too long for a command line; pass {task_file} instead")
+                    world.halt("unsuitable", "the task is too long for a command line; pass {task_file} instead")
+                    return
                 stack.push_async_callback(process.close)
                 self.app.dead.discard(agent)
                 self._running[agent], self._up[agent] = process, asyncio.Event()
@@ -132,18 +152,55 @@ class CommandRun:
     async def _watch(self) -> None:
         while not self.unfinished:
             began = time.monotonic()
-            await asyncio.sleep(_TICK_SECONDS)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_TICK_SECONDS):
+                    await self._look_now.wait()
+            self._look_now.clear()
             for agent, process in list(self._running.items()):
                 self.unfinished = self.unfinished or self._look_at(agent, process, time.monotonic() - began)
             self.unfinished = self.unfinished or self._gone_on_too_long()
         self._over.set()
 
+    def _may_be_skipped(self) -> float:
+        """Seconds, up to where some agent's silence calls for a verdict."""
+        left = []
+        for agent in self._running:
+            silence = silence_of(self.app, agent)
+            if silence.after == "stall":
+                left.append(self._scenario.limits.stall_seconds + GRACE_SECONDS + _TICK_SECONDS - silence.seconds)
+                if left[-1] < _TICK_SECONDS:
+                    self._look_now.set()
+            elif self._may_mean_to_wait(agent, silence):
+                left.append(_LONGEST_SKIPPED_SLEEP - self._slept_seconds(agent, silence))
+            else:
+                left.append(self._project.watchdog_seconds * BLOCKED_ALLOWANCE - self._idle_seconds(agent))
+        return min(left, default=0.0)
+
+    def _may_mean_to_wait(self, agent: int, silence: Silence) -> bool:
+        """In mid-run it may back off, and after a crash it may wait for a lease that its last life held."""
+        started = self._world.memory.agents[agent].last_run_event
+        recovering = silence.after == "start" and isinstance(started, RunStarted) and started.resumed
+        return recovering or silence.after in ("work", "failure")
+
+    def _slept_seconds(self, agent: int, silence: Silence) -> float:
+        """The world's clock stands still during start-up."""
+        return self._idle_seconds(agent) if silence.after == "start" else silence.seconds
+
+    def _idle_seconds(self, agent: int) -> float:
+        return self._stuck_seconds[agent] + self.app.clock.lead - self._lead_at_event[agent]
+
     def _look_at(self, agent: int, process: Process, seconds: float) -> Unfinished | None:
         silence, patience = silence_of(self.app, agent), self._project.watchdog_seconds
         if silence.after == "stall":
             return end_stall(self.app, agent, silence.seconds, patience)
+        may_wait = self._may_mean_to_wait(agent, silence)
+        if may_wait and self._slept_seconds(agent, silence) > _LONGEST_SKIPPED_SLEEP:
+            return Unfinished("inconclusive", "the agent did nothing for an hour: it hangs, or means to wait that long")
+        if may_wait and self.app.clock.seconds_since_skip < _TICK_SECONDS:
+            return None
         if silence.after == "failure":
-            return _asleep(silence.seconds) if silence.seconds > patience * _BACKOFF_ALLOWANCE else None
+            waited = min(silence.seconds, self.app.clock.seconds_since_skip)
+            return _asleep(waited) if waited > patience * _BACKOFF_ALLOWANCE else None
         if silence.after != "start" and silence.seconds < _TICK_SECONDS:
             return None
         # Time spent waiting for a core is the machine's, not the agent's.
@@ -151,28 +208,23 @@ class CommandRun:
         computing = wants_core or cpu_seconds > seconds / 4
         discount = _START_UP_DISCOUNT if silence.after == "start" else 1
         self._stuck_seconds[agent] += cpu_seconds / discount if computing else seconds
-        # After a crash, an agent may wait for a lease that its last life held.
-        started = self._world.memory.agents[agent].last_run_event
-        recovering = silence.after == "start" and isinstance(started, RunStarted) and started.resumed
-        if self._stuck_seconds[agent] <= (
-            limit := patience * (_BACKOFF_ALLOWANCE if recovering else BLOCKED_ALLOWANCE)
-        ):
+        limit = patience * (_BACKOFF_ALLOWANCE if may_wait and silence.after == "start" else BLOCKED_ALLOWANCE)
+        if (self._stuck_seconds[agent] if may_wait else self._idle_seconds(agent)) <= limit:
             return None
-        if (recovering or silence.after == "work") and not computing:
+        if may_wait and not computing:
             return _asleep(limit)
         did = "had its answer, but did not exit" if silence.after == "answer" else "called neither the model nor a tool"
-        self._world.halt("watchdog", f"{did} for over {limit:g} real seconds", agent)
+        self._world.halt("watchdog", f"{did} for over {limit:g} seconds", agent)
         return None
 
     def _gone_on_too_long(self) -> Unfinished | None:
-        scenario, history, now = self._scenario, self._world.memory.history, self.app.clock.now()
+        scenario, history, clock = self._scenario, self._world.memory.history, self.app.clock
         # Endless retries with real waits between them would take an hour to blow the fuse.
-        late = "polite-retries" in scenario.expect and now > self._project.watchdog_seconds
+        late = "polite-retries" in scenario.expect and clock.now() - clock.lead > self._project.watchdog_seconds
         if late and any(CHECKS["polite-retries"].find(history, scenario)):
             return Unfinished("inconclusive", "the agent was still retrying")
         longest = self._project.max_real_seconds + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
-        began = [self._world.memory.agents[agent].last_run_event for agent in self._running]
-        if any(started and now - started.at > longest for started in began):
+        if any(time.monotonic() - self._began[agent] > longest for agent in self._running):
             return Unfinished("inconclusive", past_real_limit(longest))
         return None
 

@@ -17,7 +17,7 @@ from agentchaos.history import (
 from agentchaos.hosts.remote.app import WorldApp
 from agentchaos.scenario.spec import Scenario
 
-_GRACE_SECONDS = 2.0
+GRACE_SECONDS = 2.0
 """For a timeout of just that length to take effect."""
 
 
@@ -44,13 +44,12 @@ def silence_of(app: WorldApp, agent: int) -> Silence:
 
 
 def end_stall(app: WorldApp, agent: int, seconds: float, patience: float) -> Unfinished | None:
-    """A limit that the user set is waited out. The default is too long, and a shorter one would be unfair."""
+    """In real time only a limit that the user set is waited out: the default is long, and a shorter one unfair."""
     scenario = app.world.scenario
     limit = scenario.limits.stall_seconds
-    if waits_out_stalls(scenario):
-        if seconds > limit + _GRACE_SECONDS:
-            app.world.halt("time", f"was still waiting after {seconds:.0f} real seconds", agent)
-    elif seconds > patience + _GRACE_SECONDS:
+    if seconds > limit + GRACE_SECONDS:
+        app.world.halt("time", f"was still waiting after {seconds:.0f} seconds", agent)
+    elif not waits_out_stalls(scenario) and min(seconds, app.clock.seconds_since_skip) > patience + GRACE_SECONDS:
         reason = f"the agent was still waiting after {patience:g} real seconds, of the {limit:g} that are allowed"
         return Unfinished("skipped", f"{reason}; set limits.stall_seconds to have that waited out")
     return None

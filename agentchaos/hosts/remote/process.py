@@ -59,6 +59,10 @@ class Process(asyncio.SubprocessProtocol):
         self._drained.set()
 
     @property
+    def pid(self) -> int:
+        return self._transport.get_pid()
+
+    @property
     def status(self) -> int | None:
         return self._transport.get_returncode()
 
@@ -80,8 +84,8 @@ class Process(asyncio.SubprocessProtocol):
         with suppress(ProcessLookupError, PermissionError):
             for _ in range(round(seconds / _POLL_SECONDS)):
                 with suppress(ChildProcessError):  # An orphan that we adopted counts until it is reaped.
-                    os.waitpid(-self._transport.get_pid(), os.WNOHANG)
-                os.killpg(self._transport.get_pid(), 0)
+                    os.waitpid(-self.pid, os.WNOHANG)
+                os.killpg(self.pid, 0)
                 await asyncio.sleep(_POLL_SECONDS)
 
     def activity(self) -> tuple[bool, float]:
@@ -102,7 +106,7 @@ class Process(asyncio.SubprocessProtocol):
     def kill(self) -> None:
         family = self._family()  # Some may have left the group, as MCP's stdio servers do.
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._transport.get_pid(), signal.SIGKILL)
+            os.killpg(self.pid, signal.SIGKILL)
         for member in family:
             with suppress(psutil.Error):
                 member.kill()
@@ -117,7 +121,7 @@ class Process(asyncio.SubprocessProtocol):
     def _family(self) -> list[psutil.Process]:
         with suppress(psutil.Error):
             if self.status is None:
-                leader = psutil.Process(self._transport.get_pid())
+                leader = psutil.Process(self.pid)
                 return [leader, *leader.children(recursive=True)]
         return []
 

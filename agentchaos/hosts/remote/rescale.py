@@ -14,7 +14,7 @@ def runs_together(scenario: Scenario) -> bool:
     return scenario.fleet.agents > 1 and not scenario.fleet.one_at_a_time
 
 
-def in_real_time(scenario: Scenario) -> Scenario:
+def in_real_time(scenario: Scenario, *, may_skip: bool = False) -> Scenario:
     """Raises Unsuitable for what cannot be judged."""
     fleet, budget = scenario.fleet, scenario.budget
     if fleet.agents > 1:
@@ -23,13 +23,20 @@ def in_real_time(scenario: Scenario) -> Scenario:
             raise Unsuitable("the fleet must share a breaker or a limit, and a job gives processes no shared state")
         if _is_timed(scenario):
             raise Unsuitable("who meets a timed outage or budget would depend on how fast each process starts")
-    if scenario.session_seconds:
-        raise Unsuitable("a session expires by the agent's own clock, which cannot be moved from outside")
-    if (longest := max((fault.longest_wait_seconds for fault in scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
-        raise Unsuitable(f"it needs a real wait of {longest:,g} s, and {_LONGEST_WAIT_SECONDS:g} s is the most")
+    if not may_skip and (reason := needs_skipping(scenario)):
+        raise Unsuitable(reason)
     if _is_timed(scenario):
         return scenario
     return scenario.changed(faults=[fault.hastened().as_data() for fault in scenario.faults])
+
+
+def needs_skipping(scenario: Scenario) -> str:
+    """Why it cannot be played unless the agent's clock can be moved, if it cannot."""
+    if scenario.session_seconds:
+        return "a session expires by the agent's own clock, which cannot be moved from outside"
+    if (longest := max((fault.longest_wait_seconds for fault in scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
+        return f"it needs a real wait of {longest:,g} s, and {_LONGEST_WAIT_SECONDS:g} s is the most"
+    return ""
 
 
 def _is_timed(scenario: Scenario) -> bool:

@@ -1,8 +1,7 @@
 """One HTTP request on ASGI, with the few ways in which the world answers."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Mapping, MutableMapping
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -46,10 +45,10 @@ class HttpCall:
         except ValueError as error:
             raise Rejected(400, f"invalid JSON: {error}") from None
 
-    async def client_stays(self, seconds: float) -> bool:
-        """Wait, unless the client goes away first. The body must have been read."""
+    async def client_stays(self, timeout: AbstractAsyncContextManager[object]) -> bool:
+        """Wait for the timeout, unless the client goes away first. The body must have been read."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with timeout:
                 await self.receive()
                 return False
         return True

@@ -22,7 +22,7 @@ from agentchaos.hosts.remote.transport.tools import RemoteTools
 HOST = "127.0.0.1"
 _LOCAL_ORIGIN = re.compile(r"https?://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 """MCP demands this check, against DNS rebinding."""
-_RELAY = str(Path(__file__).with_name("relay.py"))
+RELAY = str(Path(__file__).with_name("relay.py"))
 _KEEP_ALIVE_SECONDS = 10**6
 """Closing an idle connection would race with the client's next request, and look like a fault."""
 
@@ -50,7 +50,7 @@ class Listener(ABC):
         return f"http://{HOST}:{self._http_port}{self._prefix(agent)}"
 
     def mcp_command(self, agent: int | None) -> list[str]:
-        return [sys.executable, "-I", "-S", _RELAY, str(self._stdio_port), self._prefix(agent)]
+        return [sys.executable, "-I", "-S", RELAY, str(self._stdio_port), self._prefix(agent)]
 
     @asynccontextmanager
     async def listening(self, port: int = 0) -> AsyncIterator[Self]:
