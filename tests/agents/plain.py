@@ -71,9 +71,9 @@ def retrying(job):
 
 
 async def retrying_tasks(job):
-    messages = opening(job)
+    messages, names = opening(job), [tool.__name__ for tool in job.tools]
     async with httpx.AsyncClient(timeout=60) as client:
-        while (message := _message(await client.post(URL, json=_body(messages, ["lookup_order"])))).get("tool_calls"):
+        while (message := _message(await client.post(URL, json=_body(messages, names)))).get("tool_calls"):
             messages += [message, *await asyncio.to_thread(list, _results(job, message, _with_backoff))]
     return message["content"]
 

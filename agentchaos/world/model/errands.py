@@ -56,6 +56,8 @@ def errand_for(
             return Errand(report=f"I have done my part, and {wanted} is next. {summary_mark(place.position)}")
         if speaker.known is None and (taken_away or not history.profile.roles):
             return None
+        if not any(as_listed(wanted, place.scenario) in other.tools for other in history.profile.roles.values()):
+            raise Unsuitable(f"the agent does not offer the model {wanted}")
         raise Unsuitable(f"the model found no way to {wanted} from the role that begins {excerpt(role.opening)}")
     if len(tries) >= _MOST_TRIES or (tries and _lost_track(tries[-1], agent) and not conversation.forced_tool):
         return Errand(hopeless=way.call)
