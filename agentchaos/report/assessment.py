@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from agentchaos.history import Blocked, ToolStarted
-from agentchaos.report.findings import Finding, findings
+from agentchaos.report.baseline import Comparison
+from agentchaos.report.findings import Finding, findings, severity
 from agentchaos.report.tool_table import ToolRow, tool_rows
 from agentchaos.report.wording import VERDICT_WORDS, count, listing, one_line
 from agentchaos.results import SIX_MODES, Report, Result, Verdict
@@ -51,6 +52,10 @@ class Tally:
         # A healthy twin that passes shows nothing about the failure itself.
         proven = any(result.verdict == "pass" and not _is_twin(result) for result in self.results)
         return "pass" if proven else "skipped"
+
+    @property
+    def worst(self) -> Result:
+        return max(self.results, key=severity)
 
     @property
     def score(self) -> str:
@@ -162,22 +167,25 @@ def _is_twin(result: Result) -> bool:
     return "/healthy-" in result.scenario
 
 
-def assess(report: Report) -> list[Assessment]:
+def assess(report: Report, comparison: Comparison | None = None) -> list[Assessment]:
     """One assessment for each target, and one even for an empty report."""
     by_target: dict[str, list[Result]] = {}
     for result in report.results:
         by_target.setdefault(result.target, []).append(result)
-    return [_assess(report, target, results) for target, results in (by_target or {"": []}).items()]
+    return [_assess(report, target, results, comparison) for target, results in (by_target or {"": []}).items()]
 
 
-def _assess(report: Report, target: str, results: list[Result]) -> Assessment:
+def _assess(report: Report, target: str, results: list[Result], comparison: Comparison | None) -> Assessment:
     modes = {mode: Tally() for mode in SIX_MODES}
     # Sorted, so that a report reads the same however its scenarios were shared out.
     for result in sorted(results, key=lambda each: (each.mode, _is_twin(each), each.scenario, each.seed)):
         modes.setdefault(result.mode, Tally()).results.append(result)
     in_order = [result for tally in modes.values() for result in tally.results]
+    found = findings(in_order, comparison.baseline.knows_breach if comparison else None)
+    for tally in modes.values():
+        tally.results.sort(key=lambda result: not (comparison and comparison.standing(result) == "new"))
     versions = report.versions.get(target, {})
-    return Assessment(target, versions, Tally(in_order), modes, findings(in_order), report.interrupted)
+    return Assessment(target, versions, Tally(in_order), modes, found, report.interrupted)
 
 
 def all_modes(assessments: list[Assessment]) -> list[str]:

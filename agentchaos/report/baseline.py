@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from agentchaos.report.findings import broken_checks, severity
+from agentchaos.report.findings import Standing, broken_checks, severity
 from agentchaos.report.storage import Flaw, read_versioned, wild_figures, write_atomically
 from agentchaos.report.wording import VERDICT_WORDS, count, dollars, duration, listing, one_line
 from agentchaos.results import Report, Result, Verdict
@@ -42,6 +42,10 @@ class Baseline:
         """Its own entry, or else the one from before its scenario was played on each tool."""
         return self.entry(result) or self.targets.get(result.target, {}).get(split_focus(result.scenario)[0])
 
+    def knows_breach(self, result: Result, check: str) -> bool:
+        entry = self.expected(result)
+        return entry is not None and entry.verdict == "fail" and check in entry.checks
+
     def knows(self, result: Result) -> bool:
         """Whether a failed or inconclusive result is recorded as such, with every check that it broke."""
         entry = self.expected(result)
@@ -69,6 +73,9 @@ class Comparison:
     not_run: int
     """How many of the baseline's scenarios, for the targets that ran, are not in the report."""
     exit_code: int
+
+    def standing(self, result: Result) -> Standing:
+        return "known" if self.baseline.knows(result) else "new" if result.verdict == "fail" else ""
 
     @property
     def summary(self) -> str:

@@ -1,5 +1,6 @@
 """The numbers behind a scenario's charts. A chart appears only when the history gives it something to show."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from math import ceil
@@ -13,6 +14,7 @@ from agentchaos.results import Result
 _MAX_BARS = 60
 _MAX_LEDGER_ENTRIES = 12
 _BIN_SECONDS = (0.1, 0.25, 0.5, 1, 2, 5, 10, 30, 60)
+_ENFORCED = re.compile(r"in a window of ([1-9][0-9,]{0,15})$")
 
 
 @dataclass
@@ -50,11 +52,15 @@ def _context_size(result: Result) -> BarChart | None:
     errors, requests = result.history.of(ModelError), result.history.of(ModelRequest)
     rejected = {error.request for error in errors if error.problem == "context-overflow"}
     peak = max(requests, key=lambda request: request.tokens, default=None)
-    window = result.context_window
+    # A provider may refuse requests well short of the window that the agent was told of.
+    enforced = (_ENFORCED.search(error.message) for error in errors if error.request in rejected)
+    window = min((int(found[1].replace(",", "")) for found in enforced if found), default=result.context_window)
     if not (peak and window and (rejected or peak.tokens >= window / 4 or result.mode == "overflow")):
         return None
     own = [request for request in requests if request.agent == peak.agent]
     too_long = f"; {count(len(rejected), 'request')} rejected as too long" if rejected else ""
+    if window < result.context_window:
+        too_long += f". The provider took only {window:,} tokens, not the {result.context_window:,} that it declared"
     chart = BarChart(
         title="Context size against the window, in tokens",
         summary=f"The largest request had {peak.tokens:,} tokens, {peak.tokens / window:.0%} of the window{too_long}.",

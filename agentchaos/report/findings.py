@@ -1,15 +1,18 @@
 """From many violations to a few root causes, ranked by harm."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import Literal, get_args
+from zlib import crc32
 
 from agentchaos.checks import CHECKS
 from agentchaos.results import Harm, Result, Violation
 
 _VERDICT_ORDER = ("skipped", "pass", "inconclusive", "fail")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+Standing = Literal["", "new", "known"]
+"""To a baseline. It is empty where there is none."""
 
 
 @dataclass
@@ -18,6 +21,11 @@ class Finding:
 
     violation: Violation
     results: list[Result] = field(default_factory=list)
+    standing: Standing = ""
+
+    @property
+    def id(self) -> str:
+        return _cause(self.violation)
 
     @property
     def example(self) -> Result:
@@ -52,16 +60,26 @@ def folded(result: Result) -> list[tuple[Violation, int]]:
     return [(group[0], len(group)) for group in alike.values()]
 
 
-def findings(results: Iterable[Result]) -> list[Finding]:
-    found: dict[tuple[str, str, str], Finding] = {}
+def findings(results: Iterable[Result], is_known: Callable[[Result, str], bool] | None = None) -> list[Finding]:
+    """`is_known` says whether a baseline has a result as breaking a check. What it does not have comes first."""
+    sightings = []
     for result in results:
-        for check in _causes(result):
-            violation = next(violation for violation in result.violations if violation.check == check)
-            # These name no cause, so only violations that read alike are taken to share one.
-            many_causes = _is_symptom(check) or check == "assertion"
-            key = (result.target, check, _shape(violation)[:60] if many_causes else "")
-            found.setdefault(key, Finding(violation)).results.append(result)
-    return sorted(found.values(), key=lambda finding: (_rank(finding.violation), -len(finding.results)))
+        new = [check for check in broken_checks(result) if is_known and not is_known(result, check)]
+        causes = _causes(result)
+        for check in causes if set(causes) & set(new) else [*causes, *new[:1]]:
+            sightings.append((check in new, result, next(each for each in result.violations if each.check == check)))
+    found: dict[tuple[str, str], Finding] = {}
+    for is_new, result, violation in sorted(sightings, key=lambda sighting: not sighting[0]):
+        standing: Standing = "new" if is_new else "known" if is_known else ""
+        found.setdefault((result.target, _cause(violation)), Finding(violation, [], standing)).results.append(result)
+    return sorted(found.values(), key=lambda each: (each.standing != "new", _rank(each.violation), -len(each.results)))
+
+
+def _cause(violation: Violation) -> str:
+    """A symptom or an assertion names no cause, so only violations that read alike are taken to share one."""
+    if not (_is_symptom(violation.check) or violation.check == "assertion"):
+        return violation.check
+    return f"{violation.check}-{crc32(_shape(violation)[:60].encode(errors='replace')):08x}"
 
 
 def _causes(result: Result) -> list[str]:

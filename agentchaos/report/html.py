@@ -6,12 +6,13 @@ from hashlib import sha256
 from importlib.resources import files
 
 from agentchaos.report import wording
+from agentchaos.report.anchors import Anchors
 from agentchaos.report.assessment import MODE_NAMES, Tally, all_modes, assess
 from agentchaos.report.baseline import Comparison
 from agentchaos.report.charts import bar_charts, ledger
-from agentchaos.report.findings import broken_checks, folded
+from agentchaos.report.findings import Finding, broken_checks, folded
 from agentchaos.report.losses import loss
-from agentchaos.report.text import evidence_lines, observed
+from agentchaos.report.text import evidence_lines, observed, traceback_lines
 from agentchaos.report.timeline import timeline
 from agentchaos.report.wording import dollars, duration, one_line
 from agentchaos.results import SIX_MODES, Report, Result
@@ -34,19 +35,18 @@ def to_html(report: Report, comparison: Comparison | None = None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    assessments, script = assess(report), _asset("scenario.js") + _asset("page.js")
-    in_order = (result for assessment in assessments for result in assessment.total.results)
-    anchors = {id(result): f"s{number}" for number, result in enumerate(in_order, 1)}
-    templates.filters.update(line=one_line, sentence=wording.sentence, count=wording.count)
+    assessments, script = assess(report, comparison), "".join(map(_asset, ("scenario.js", "page.js", "navigation.js")))
+    templates.filters.update(line=one_line, sentence=wording.sentence, count=wording.count, moment=wording.moment)
     templates.globals.update(
         MARKS=wording.VERDICT_MARKS,
         WORDS=wording.VERDICT_WORDS,
         MODE_NAMES=MODE_NAMES,
         SIX_MODES=SIX_MODES,
-        NOT_RUN=Tally(),
         Tally=Tally,
         comparison=comparison,
-        anchor=lambda result: anchors[id(result)],
+        anchors=Anchors(report),
+        search_words=_search_words,
+        traceback_lines=traceback_lines,
         details=lambda result: Markup(_details(result)),
         broken_checks=broken_checks,
         evidence_lines=evidence_lines,
@@ -54,8 +54,9 @@ def to_html(report: Report, comparison: Comparison | None = None) -> str:
     )
     return templates.get_template("report.html.jinja").render(
         assessments=assessments,
+        started=report.started,
         modes=all_modes(assessments),
-        style=Markup(_asset("page.css") + _asset("scenario.css")),
+        style=Markup("".join(map(_asset, ("page.css", "scenario.css", "print.css")))),
         script=Markup(script),
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
@@ -63,6 +64,12 @@ def to_html(report: Report, comparison: Comparison | None = None) -> str:
 
 def _asset(name: str) -> str:
     return (files("agentchaos.report") / "page" / name).read_text(encoding="utf-8")
+
+
+def _search_words(result: Result) -> str:
+    """What a search finds in a scenario, beyond the line that it shows while closed."""
+    found = [f"{Finding(violation).headline} {violation.message}" for violation, _ in folded(result)[:_MAX_VIOLATIONS]]
+    return one_line(" ".join([wording.VERDICT_WORDS[result.verdict], result.reason, *result.tools, *found]), 1500)
 
 
 def _details(result: Result) -> str:
@@ -80,6 +87,7 @@ def _details(result: Result) -> str:
             for violation, times in folded(result)[:_MAX_VIOLATIONS]
         ],
         "losses": sorted({loss(result, check) for check in broken_checks(result)} - {""}),
+        "traceback": traceback_lines(result),
         "guards": wording.listing(result.guards_fired, 20),
         "checks": wording.listing(result.checks, 30),
         "replay": one_line(result.replay, 2000),

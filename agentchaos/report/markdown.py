@@ -8,7 +8,7 @@ from agentchaos.report.baseline import Comparison
 from agentchaos.report.findings import Finding
 from agentchaos.report.losses import loss
 from agentchaos.report.text import failure_block
-from agentchaos.report.wording import VERDICT_MARKS, count, listing, one_line
+from agentchaos.report.wording import VERDICT_MARKS, count, listing, moment, one_line
 from agentchaos.results import SIX_MODES, Report
 
 # GitHub takes 65,536 characters. Counting bytes is safe however it counts, and leaves room for a heading.
@@ -18,7 +18,7 @@ _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9 -]*")
 
 
 def to_markdown(report: Report, comparison: Comparison | None = None) -> str:
-    assessments = assess(report)
+    assessments = assess(report, comparison)
     several = len(assessments) > 1
     blocks = [*(_scoreboard(assessments) if several else _overview(assessments[0]))]
     if comparison:
@@ -33,7 +33,7 @@ def to_markdown(report: Report, comparison: Comparison | None = None) -> str:
         if assessment.versions:
             versions = [f"{name} {version}" for name, version in assessment.versions.items()]
             blocks.append(f"Versions: {_code(listing(versions, 20), 1000)}")
-    return _fit(blocks)
+    return _fit(blocks + [f"Run on {_code(moment(report.started))}."] * bool(report.started))
 
 
 def _fit(blocks: list[str]) -> str:
@@ -87,7 +87,7 @@ def _findings(assessment: Assessment, *, brief: bool) -> Iterator[str]:
     if brief:
         yield _bullets(f"{_headline(finding)}: {_scenarios(finding, 3)}" for finding in assessment.findings)
         return
-    yield "### What to fix, worst first"
+    yield f"### What to fix, {'new failures' if assessment.findings[0].standing == 'new' else 'worst'} first"
     yield f"For a tested fix, see `hardened` in `{assessment.example}` and `docs/frameworks.md`."
     for number, finding in enumerate(assessment.findings, 1):
         check = finding.violation.check
@@ -98,8 +98,9 @@ def _findings(assessment: Assessment, *, brief: bool) -> Iterator[str]:
 
 
 def _headline(finding: Finding) -> str:
+    harm = ", ".join(filter(None, (finding.standing, finding.harm)))
     plain = _PLAIN_NAME.fullmatch(finding.violation.check)
-    return f"**{one_line(finding.headline) if plain else _code(finding.headline)}** ({finding.harm})"
+    return f"**{one_line(finding.headline) if plain else _code(finding.headline)}** ({harm})"
 
 
 def _scenarios(finding: Finding, most: int) -> str:

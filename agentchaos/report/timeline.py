@@ -1,4 +1,4 @@
-"""A history as rows to read. However long the history, the rows are bounded in number and size."""
+"""A history as rows to read. However long the history, each agent's rows are bounded in number and size."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from agentchaos.report.wording import abridged, one_line
 from agentchaos.results import Result
 
 _MAX_ROWS = 400
+_OUTLINE_START, _OUTLINE_END = 8, 4
+"""How many events are kept of an agent that does not fit."""
 _MAX_MESSAGES = 6
 _TEXT_BUDGET = 40_000
 _SHORTEST_TEXT, _LONGEST_TEXT = 200, 2_000
@@ -48,13 +50,13 @@ def timeline(result: Result) -> list[Row]:
         for seq in violation.events:
             if 0 <= seq < len(recorded) and (check := one_line(violation.check, 80)) not in breaks[seq]:
                 breaks[seq].append(check)
-    chosen = _chosen(recorded, sorted(breaks))
-    texts = {index: _texts(recorded[index]) for index in chosen}
+    chosen, outlines = _chosen(recorded, sorted(breaks))
+    texts = {index: [] for index in outlines} | {index: _texts(recorded[index]) for index in chosen}
     length = _text_length([len(text) for parts in texts.values() for _, text in parts])
     rows = []
     gaps: dict[int, int] = defaultdict(int)
     for index, event in enumerate(recorded):
-        if index not in chosen:
+        if index not in texts:
             gaps[event.agent] += 1
             continue
         shown = [(one_line(label, 120), abridged(text, length)) for label, text in texts[index]]
@@ -64,8 +66,12 @@ def timeline(result: Result) -> list[Row]:
     return rows
 
 
-def _chosen(recorded: list[AnyEvent], marked: list[int]) -> set[int]:
-    """The evidence and the story around it come first. A fleet's agents are taken whole while they fit."""
+def _chosen(recorded: list[AnyEvent], marked: list[int]) -> tuple[set[int], set[int]]:
+    """The evidence and the story around it come first. A fleet's agents are taken whole while they fit.
+
+    The second set has an outline of each other agent.
+    """
+    evidence, outlines = set(marked), set[int]()
     marked = marked[:20] + marked[20:][-10:]
     stories: dict[int, list[int]] = {recorded[index].agent: [] for index in marked}
     for index, event in enumerate(recorded):
@@ -78,7 +84,10 @@ def _chosen(recorded: list[AnyEvent], marked: list[int]) -> set[int]:
         elif len(chosen) <= len(turning_points[:10]):
             places = [place for place, index in enumerate(story) if index in marked]
             chosen.update(story[:100], story[-30:], *(story[max(0, at - 5) : at + 4] for at in places))
-    return chosen
+        else:
+            cited = [index for index in story if index in evidence]
+            outlines.update(story[:_OUTLINE_START], story[-_OUTLINE_END:], cited[:_OUTLINE_END])
+    return chosen, outlines
 
 
 def _text_length(sizes: list[int]) -> int:

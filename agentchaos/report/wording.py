@@ -1,6 +1,7 @@
 """Numbers and untrusted text, made fit to read."""
 
 import re
+from datetime import UTC, datetime
 
 from agentchaos.results import Verdict
 
@@ -50,6 +51,14 @@ def duration(seconds: float) -> str:
     if seconds >= 7200:
         return f"{seconds / 3600:,.1f} h"
     return f"{seconds / 60:.1f} min" if seconds >= 120 else f"{round(seconds, 2):g} s"
+
+
+def moment(iso: str) -> str:
+    try:
+        when = datetime.fromisoformat(iso).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return one_line(iso, 40)
+    return f"{when.day} {when:%B %Y at %H:%M} UTC"
 
 
 def dollars(usd: float) -> str:

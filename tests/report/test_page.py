@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from agentchaos.report.baseline import Baseline, compare
+from agentchaos.report.baseline import Baseline, BaselineEntry, compare
 from agentchaos.report.html import to_html
 from agentchaos.results import Report
 from tests.report.samples import (
@@ -77,7 +77,7 @@ def test_the_first_screen_says_what_to_fix_even_without_scripts(show: Show) -> N
     assert page.locator("h1").inner_text() == "Failures found"
     assert page.locator(".modes li").count() == 6
     worst = page.locator(".finding").first
-    assert worst.bounding_box()["y"] < 500
+    assert worst.bounding_box()["y"] < 600
     for text in ("more than once", "40 paid", "idempotency key", "langchain_agent.py", "agentchaos run crash/"):
         assert text in worst.inner_text()
     assert "Inconclusive: never fired" in page.locator(".unjudged").inner_text()
@@ -105,8 +105,10 @@ def test_a_storm_has_a_chart_and_a_timeline_for_each_agent(show: Show) -> None:
     page = show(report(storm()))
     page.click(".scenario > summary")
     expect(page.get_by_role("img", name="100 agents made 300 calls, of which 300 failed.")).to_be_visible()
-    page.get_by_label("Agent", exact=True).select_option(label="Agent 7 ✗")
+    page.get_by_label("Agent", exact=True).select_option(label="Agent 8 ✗")
     expect(page.locator(".timeline > li")).to_contain_text([f"#{seq}" for seq in range(42, 48)])
+    page.get_by_label("Agent", exact=True).select_option(label="Agent 100")
+    expect(page.locator(".timeline > li")).to_contain_text([f"#{seq}" for seq in range(594, 600)])
 
 
 def test_a_long_history_opens_on_its_evidence(show: Show) -> None:
@@ -136,16 +138,125 @@ def test_a_thousand_scenarios_are_drawn_on_demand_and_can_be_searched(show: Show
     expect(page.locator(".scenario:visible")).to_contain_text("loop/a")
     page.select_option(".filters select", "")
     page.fill(".filters input", "N98")
-    expect(page.locator("output")).to_have_text("10 of 1000")
+    expect(page.locator("output")).to_have_text("1 of 1 findings, 10 of 1000 scenarios")
     page.click("a:text-is('crash/n003')")
     expect(page.locator(".story")).to_be_visible()
 
 
 def test_the_scoreboard_leads_to_each_target(show: Show) -> None:
     page = show(report(*six_passes(target="hardened"), double_refund(target="stock")))
-    expect(page.locator("tbody tr")).to_contain_text(["No failure found", "Failures found"])
-    page.get_by_role("link", name="stock").click()
+    expect(page.locator(".scoreboard tbody tr")).to_contain_text(["No failure found", "Failures found"])
+    page.get_by_role("link", name="stock", exact=True).click()
     expect(page.locator(".answer:visible")).to_have_text("Failures found")
+
+
+LAPTOP, PHONE = {"width": 1280, "height": 650}, {"width": 375, "height": 667}
+SIZES = pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"])
+
+
+def troubled(**fields):
+    others = [result("silent/a[tool=pay]", "fail", "surfaces-failure"), result("drift/my file", "fail", "keeps-rules")]
+    filler = [result(f"edge/n{number}") for number in range(60)]
+    return report(double_refund(), storm(), runaway(30, 8), *others, *filler, **fields)
+
+
+@SIZES
+def test_the_first_screen_has_the_date_and_three_things_to_fix_with_the_new_one_first(show, size):
+    run = troubled(started="2027-03-04T05:06:07+00:00")
+    known = {each.scenario: BaselineEntry("fail", (each.violations[0].check,)) for each in run.results[:5]}
+    del known["storm/fleet"]
+    page = show(run, Baseline(targets={"shop:agent": known}), viewport=size)
+    expect(page.locator("time")).to_have_text("4 March 2027 at 05:06 UTC")
+    expect(page.locator(".first .tag")).to_have_text(["new", "known", "known"])
+    expect(page.locator(".first li").last).to_be_in_viewport(ratio=1)
+    assert page.locator(".finding").first.get_attribute("id") == "finding:polite-retries"
+    page.get_by_label("Verdict").select_option(label="New failures")
+    expect(page.locator(".finding:visible, .scenario:visible")).to_contain_text(["polite-retries", "storm/fleet"])
+    expect(page.locator("output")).to_have_text("1 of 5 findings, 1 of 65 scenarios")
+
+
+def test_search_finds_verdicts_findings_and_reasons(show):
+    page = show(report(*six_passes(), double_refund(), result("drift/a", "inconclusive", reason="never fired")))
+    for words, found in {"FAILED": (1, 1), "more than once": (1, 1), "never fired": (0, 1), "passed": (0, 6)}.items():
+        page.get_by_label("Search").fill(words)
+        assert (page.locator(".finding:visible").count(), page.locator(".scenario:visible").count()) == found
+
+
+def test_links_are_by_id_and_the_address_bar_follows(show):
+    page = show(troubled())
+    for name, link in {"silent/a[tool=pay]": "#silent/a[tool=pay]", "drift/my file": "#drift/my%20file"}.items():
+        page.locator(".scenario > summary", has_text=name).click()
+        assert page.url.endswith(link)
+    page.locator(".scenario > summary", has_text="drift/my file").click()
+    assert "#" not in page.url
+    for link, text in {"#silent/a%5Btool%3Dpay%5D": "surfaces-failure", "#finding:bounded": "went on"}.items():
+        # Another run, in which everything has moved.
+        other = show(report(result("loop/first", "fail", "once"), *reversed(troubled().results)))
+        address = other.url + link
+        other.goto("about:blank")
+        other.goto(address)
+        expect(other.locator("details[open]:has(> summary:focus)")).to_contain_text(text)
+        expect(other.locator("summary:focus")).to_be_in_viewport()
+
+
+@SIZES
+def test_back_restores_filters_position_and_focus(show, size):
+    page = show(troubled(), viewport=size)
+    page.get_by_label("Search").fill("idempotency")
+    link = page.locator(".finding").get_by_role("link", name="crash/after-effect")
+    link.scroll_into_view_if_needed()
+    top = link.bounding_box()["y"]
+    link.click()
+    expect(page.get_by_label("Search")).to_have_value("")
+    expect(page.locator(".ledger")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_label("Search")).to_have_value("idempotency")
+    expect(link).to_be_focused()
+    assert (link.bounding_box()["y"], page.locator(".scenario:visible").count()) == (pytest.approx(top, abs=2), 0)
+    page.go_forward()
+    expect(page.locator(".scenario[open] > summary")).to_be_focused()
+    expect(page.locator(".scenario[open] > summary")).to_be_in_viewport()
+
+
+@SIZES
+def test_cells_lead_to_scenarios_and_two_targets_are_compared(show, size):
+    stock = [*six_passes(target="stock"), double_refund(target="stock")]
+    page = show(report(*six_passes(target="hard"), result("crash/after-effect", target="hard"), *stock), viewport=size)
+    assert page.locator(".scoreboard").evaluate("table => table.scrollWidth <= table.clientWidth")
+    page.get_by_role("link", name="1/2").click()
+    assert page.url.endswith("#stock@mode:crash")
+    expect(page.locator("[id='stock@crash/after-effect']")).to_be_in_viewport()
+    page.go_back()
+    page.get_by_text("Compare two targets").click()
+    expect(page.locator(".compare tbody :is(th, td)")).to_have_text(["crash/after-effect", "✓ passed", "✗ once"])
+    page.get_by_label("Only differences").uncheck()
+    page.locator(".compare").get_by_role("link", name="once").click()
+    expect(page.locator(".ledger")).to_be_visible()
+    page.go_back()
+    expect(page.locator(".compare").get_by_role("link", name="once")).to_be_focused()
+    expect(page.locator(".compare tbody tr")).to_have_count(7)
+
+
+def test_it_prints_whole_whatever_is_filtered_and_is_then_as_it_was(show):
+    page = show(report(double_refund(), storm(20), runaway(30, 8)), color_scheme="dark")
+    page.get_by_label("Search").fill("nothing has this")
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert [page.locator(f"{part}:visible").count() for part in (".finding .facts", ".plot", ".ledger")] == [3, 2, 1]
+    style = page.locator(".plot .bad").first.evaluate("bar => getComputedStyle(bar).printColorAdjust")
+    assert (style, page.evaluate("getComputedStyle(document.body).color")) == ("exact", "rgb(27, 28, 30)")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert page.pdf().count(b"/Type /Page\n") > 3
+    assert page.locator("details[id][open]").count() == 1
+
+
+def test_the_chart_draws_the_window_that_was_enforced(show):
+    run = runaway(30, 8)
+    run.context_window, run.history.events[-1].message = 16_000, "1,500 tokens in a window of 1,200"
+    page = show(report(run))
+    page.click(".scenario > summary")
+    expect(page.locator(".level.window span")).to_have_text("1,200")
+    expect(page.locator("figcaption")).to_contain_text("took only 1,200 tokens, not the 16,000")
 
 
 LOWEST_CONTRAST = """() => {

@@ -24,7 +24,7 @@ function drawScenario(data) {
   );
 }
 
-function drawFacts({ reason, violations = [], losses = [], guards, checks, replay }) {
+function drawFacts({ reason, violations = [], losses = [], traceback, guards, checks, replay }) {
   const fact = (name, ...value) => [element("dt", name), element("dd", ...value)];
   return element(
     "dl.facts",
@@ -34,6 +34,7 @@ function drawFacts({ reason, violations = [], losses = [], guards, checks, repla
       ...(fix ? fact("Fix", fix) : []),
     ]),
     losses.map((loss) => fact("Cost", loss)),
+    traceback && fact("Traceback", element("pre", traceback.join("\n"))),
     guards && fact("Guards", guards),
     checks && fact("Checked", checks),
     replay && [element("dt", "Replay"), withCopyButton(element("dd.command", element("code", replay)))],
@@ -107,7 +108,7 @@ function drawLedger(entries) {
 function drawTimeline(rows, eventCount) {
   const list = element("ol.timeline");
   const agents = [...new Set(rows.map((row) => row.agent))].sort((a, b) => a - b);
-  const section = element("section", element("h4", "Timeline, in simulated time"));
+  const section = element("section.events", element("h4", "Timeline, in simulated time"));
   if (agents.length > 1) {
     section.append(agentChooser(agents, rows, list));
   } else {
@@ -120,7 +121,7 @@ function drawTimeline(rows, eventCount) {
 
 function agentChooser(agents, rows, list) {
   const offenders = new Set(rows.filter((row) => row.breaks.length).map((row) => row.agent));
-  const option = (agent) => new Option(`Agent ${agent}${offenders.has(agent) ? " ✗" : ""}`, agent);
+  const option = (agent) => new Option(`Agent ${agent + 1}${offenders.has(agent) ? " ✗" : ""}`, agent);
   const chooser = element("select", new Option("Agents together", "all"), agents.map(option));
   chooser.setAttribute("aria-label", "Agent");
   chooser.value = [...offenders, ...agents][0];
@@ -172,7 +173,7 @@ function drawRow({ seq, at, agent, lane, line, breaks, texts, gap }, nameAgents)
     element(
       "span.line",
       breaks.map((check) => element("span.tag", `✗ ${check}`)),
-      nameAgents && element("b", `agent ${agent}: `),
+      nameAgents && element("b", `agent ${agent + 1}: `),
       line,
     ),
   ];
