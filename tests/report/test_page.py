@@ -156,7 +156,7 @@ SIZES = pytest.mark.parametrize("size", [LAPTOP, PHONE], ids=["laptop", "phone"]
 
 def troubled(**fields):
     others = [result("silent/a[tool=pay]", "fail", "surfaces-failure"), result("drift/my file", "fail", "keeps-rules")]
-    filler = [result(f"edge/n{number}") for number in range(60)]
+    filler = [result(f"edge/n{number}") for number in range(25)]
     return report(double_refund(), storm(), runaway(30, 8), *others, *filler, **fields)
 
 
@@ -172,7 +172,7 @@ def test_the_first_screen_has_the_date_and_three_things_to_fix_with_the_new_one_
     assert page.locator(".finding").first.get_attribute("id") == "finding:polite-retries"
     page.get_by_label("Verdict").select_option(label="New failures")
     expect(page.locator(".finding:visible, .scenario:visible")).to_contain_text(["polite-retries", "storm/fleet"])
-    expect(page.locator("output")).to_have_text("1 of 5 findings, 1 of 65 scenarios")
+    expect(page.locator("output")).to_have_text("1 of 5 findings, 1 of 30 scenarios")
 
 
 def test_search_finds_verdicts_findings_and_reasons(show):

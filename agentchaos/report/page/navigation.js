@@ -72,3 +72,6 @@ for (const happening of ["input", "focusin", "scroll"]) document.addEventListene
 addEventListener("popstate", arrive);
 history.scrollRestoration = "manual";
 arrive();
+// The browser's own jump to the address comes later, and drops the focus.
+const arrivedAt = document.activeElement;
+addEventListener("load", () => requestAnimationFrame(() => document.activeElement === document.body && arrivedAt.focus({ preventScroll: true })));
