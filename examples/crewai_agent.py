@@ -6,7 +6,7 @@ from openai import OpenAI
 
 import agentchaos
 from agentchaos import guards as g
-from examples import hardening
+from agentchaos.bundled import guard_options
 
 
 def kickoff(job: agentchaos.Job, functions, **settings) -> str:
@@ -20,58 +20,55 @@ def stock(job: agentchaos.Job) -> str:
     return kickoff(job, job.tools, llm="gpt-5.5")
 
 
-@agentchaos.offers("turns", "approval")
+@agentchaos.offers("turns", "expiry", "budget", "approval")
 def hardened(job: agentchaos.Job) -> str:
-    with hardening.Run(job) as run:
-        return kickoff(
-            job,
-            run.tools(),
-            llm=_GuardedModel(run, job.context_window),
-            max_iter=hardening.MAX_STEPS + 1,
-            # After an error CrewAI would start the whole task again, writes included.
-            max_retry_limit=0,
-            respect_context_window=False,
-        )
+    run = g.RunGuard(**guard_options(job)).open()
+    return kickoff(
+        job,
+        g.RunFunctions(run, job.tools).guarded(),
+        llm=_GuardedModel(run, job.context_window),
+        max_iter=g.StepCeiling().max_steps + 1,
+        # After an error CrewAI would start the whole task again, writes included.
+        max_retry_limit=0,
+        respect_context_window=False,
+    )
 
 
 class _GuardedModel(BaseLLM):
     """CrewAI's own model classes do not say why a reply ended, and drop the text that comes with calls."""
 
-    def __init__(self, run: hardening.Run, window: int) -> None:
+    def __init__(self, run: g.FrameworkRun, window: int) -> None:
         super().__init__(model="gpt-5.5", context_window_size=window)
-        self._run, self._client, self._said = run, OpenAI(max_retries=0), {}
-        self._ask = run.model(self._send, read=hardening.read_chat_message, write=hardening.write_chat_message)
+        self._run, self._client, self._history = run, OpenAI(max_retries=0), []
 
     def supports_function_calling(self) -> bool:
         return True
 
     def call(self, messages, tools=None, **options):
-        messages = [self._plain(message) for message in messages]
-        reply = self._ask_once(self._run.continued(messages), tools)
-        if calls := reply.tool_calls:
-            for call, unique in zip(calls, hardening.unique_ids(call.id for call in calls), strict=True):
-                call.id = unique
-            self._said[calls[0].id] = reply.content
-            return calls
-        self._run.continued([*messages, {"role": "assistant", "content": self._run.answer(reply.content)}])
-        return reply.content
+        said = [{key: each[key] for key in ("role", "content", "tool_call_id") if key in each} for each in messages]
+        self._history = self._history or self._run.restore_sync(said)
+        asked = {call.id for call in self._run.latest_calls}
+        self._history += [message for message in said if message.get("tool_call_id") in asked]
+        reply = self._ask_once(tools)
+        self._history.append(g.chat_message(reply))
+        if not reply.calls:
+            self._run.finish_sync(self._history)
+            return reply.text
+        self._run.save_sync(self._history)
+        return self._history[-1]["tool_calls"]
 
-    def _ask_once(self, messages, tools):
+    def _ask_once(self, tools):
         """CrewAI repeats any call whose error, or its cause, looks like a 429, which would triple the guards' tries."""
+
+        def send(request: g.Outgoing) -> g.Reply:
+            options = {} if request.summary else {"tools": tools}
+            return g.chat_reply(
+                self._client.chat.completions.create(model=request.model, messages=request.messages, **options)
+            )
+
         try:
-            return self._ask(messages=messages, tools=tools)
-        except g.CallFailed as failure:
-            error = RuntimeError("the model could not be reached")
-            error.add_note(str(failure))
+            return self._run.ask_sync(self._history, send, model=self.model, tools=tools or ())
+        except g.Stopped as stopped:
+            error = RuntimeError(stopped.user_message)
+            error.add_note(str(stopped))
         raise error
-
-    def _send(self, messages, tools):
-        choice = self._client.chat.completions.create(model=self.model, messages=messages, tools=tools).choices[0]
-        hardening.require_whole(choice.finish_reason, choice.message.content or choice.message.tool_calls)
-        return choice.message
-
-    def _plain(self, message):
-        plain = {key: message[key] for key in ("role", "content", "tool_calls", "tool_call_id") if key in message}
-        if calls := plain.get("tool_calls"):
-            plain["content"] = self._said.get(calls[0]["id"])
-        return plain

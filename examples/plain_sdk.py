@@ -30,26 +30,25 @@ def stock(job: agentchaos.Job) -> str:
 
 @agentchaos.offers("turns", "expiry", "budget", "approval")
 def hardened(job: agentchaos.Job) -> str:
-    client, tools = OpenAI(max_retries=0), {tool.__name__: g.Tool.of(tool) for tool in job.tools}
-    run = g.RunGuard(**guard_options(job)).open()
+    client, run = OpenAI(max_retries=0), g.RunGuard(**guard_options(job)).open()
+    tools = g.RunFunctions(run, job.tools)
+    reads = {tool.__name__ for tool in job.tools} - job.write_tools
 
     def send(request: g.Outgoing) -> g.Reply:
-        offered = [*job.tools, run.reader.function] if request.with_reader else job.tools
-        options = {} if request.summary else {"tools": _schemas(offered)}
+        options = {} if request.summary else {"tools": tools.schemas(with_reader=request.with_reader)}
         return g.chat_reply(client.chat.completions.create(model=request.model, messages=request.messages, **options))
 
     messages = run.restore_sync(
         [{"role": "system", "content": job.instructions}, {"role": "user", "content": job.task}]
     )
     while True:
-        reply = run.ask_sync(messages, send, model="gpt-5.5", tools=_schemas(job.tools))
+        reply = run.ask_sync(messages, send, model="gpt-5.5", tools=tools.schemas())
         messages.append(g.chat_message(reply))
         if not reply.calls:
             run.finish_sync(messages)
             return reply.text
         run.save_sync(messages)
         with ThreadPoolExecutor() as pool:
-            for batch in g.Dispatch().batches(reply.calls, reads=tools.keys() - job.write_tools):
-                results = pool.map(lambda call: run.call_function_sync(call, tools), batch)
-                for call, text in zip(batch, results, strict=True):
+            for batch in g.Dispatch().batches(reply.calls, reads):
+                for call, text in zip(batch, pool.map(tools.call_sync, batch), strict=True):
                     messages.append({"role": "tool", "tool_call_id": call.id, "content": text})

@@ -3,12 +3,11 @@
 import json
 
 from smolagents import ChatMessage, LogLevel, OpenAIServerModel, ToolCallingAgent, tool
+from smolagents.models import get_tool_json_schema
 
 import agentchaos
 from agentchaos import guards as g
-from examples import hardening
-
-_ROLES = {"user": "user", "assistant": "assistant", "tool-call": "assistant", "tool-response": "tool"}
+from agentchaos.bundled import guard_options
 
 
 def stock(job: agentchaos.Job) -> str:
@@ -16,53 +15,53 @@ def stock(job: agentchaos.Job) -> str:
     return ToolCallingAgent(tools, OpenAIServerModel("gpt-5.5"), instructions=job.instructions).run(job.task)
 
 
-@agentchaos.offers("turns", "approval")
+@agentchaos.offers("turns", "expiry", "budget", "approval")
 def hardened(job: agentchaos.Job) -> str:
-    with hardening.Run(job) as run:
-        agent = ToolCallingAgent(
-            [tool(function) for function in run.tools()],
-            _GuardedModel(run),
-            instructions=job.instructions,
-            # At its own cap smolagents returns whatever it has, so our ceiling must come first.
-            max_steps=hardening.MAX_STEPS + 1,
-            verbosity_level=LogLevel.OFF,
-        )
-        answer = run.answer(str(agent.run(job.task)))
-        run.continued(_plain(agent.write_memory_to_messages()))
-        return answer
+    run = g.RunGuard(**guard_options(job)).open()
+    functions = g.RunFunctions(run, job.tools)
+    agent = ToolCallingAgent(
+        [tool(function) for function in functions.guarded()],
+        _GuardedModel(run, functions),
+        instructions=job.instructions,
+        # At its own cap smolagents returns whatever it has, so the guards' ceiling must come first.
+        max_steps=g.StepCeiling().max_steps + 1,
+        verbosity_level=LogLevel.OFF,
+    )
+    return str(agent.run(job.task))
 
 
 class _GuardedModel(OpenAIServerModel):
-    def __init__(self, run: hardening.Run) -> None:
+    """smolagents runs a step's results together as prose, so this keeps a history with one for each call."""
+
+    def __init__(self, run: g.FrameworkRun, functions: g.RunFunctions) -> None:
         super().__init__("gpt-5.5", client_kwargs={"max_retries": 0}, retry=False)
-        self._run = run
-        self._ask = run.model(self._send, read=_read, write=hardening.write_chat_message)
+        self._run, self._told, self._history = run, functions.told, []
 
-    def generate(self, messages, **options):
-        return self._ask(messages=self._run.continued(_plain(messages)), options=options)
+    def generate(self, messages, tools_to_call_from=(), **options):
+        said = [{"role": message.role.value, "content": message.content[0]["text"]} for message in messages]
+        self._history = self._history or self._run.restore_sync(said)
+        for call in self._run.latest_calls:  # One that has not run was refused by smolagents, which says why.
+            result = self._told.get(call.id, f"Error: it was not run. {said[-1]['content']}")
+            self._history.append({"role": "tool", "tool_call_id": call.id, "content": result})
+        schemas = [get_tool_json_schema(each) for each in tools_to_call_from if each.name != "final_answer"]
 
-    def _send(self, messages, options):
-        messages = [ChatMessage(m["role"], [{"type": "text", "text": m["content"]}]) for m in messages]
-        reply = super().generate(messages, **options)
-        calls = reply.tool_calls or []
-        hardening.require_whole(reply.raw.choices[0].finish_reason, reply.content or calls)
-        for call, unique in zip(calls, hardening.unique_ids(call.id for call in calls), strict=True):
-            call.id, call.function.arguments = unique, call.function.arguments or "{}"
-            try:
-                json.loads(call.function.arguments)
-            except ValueError:
-                # smolagents would hand the broken text to the tool. An unknown argument makes it refuse.
-                call.function.arguments = {"arguments that are not JSON": call.function.arguments}
-        return reply
+        def send(request: g.Outgoing) -> g.Reply:
+            tools = {} if request.summary else {"tools": schemas}
+            return g.chat_reply(
+                self.client.chat.completions.create(model=request.model, messages=request.messages, **tools)
+            )
 
-
-def _plain(messages):
-    return [{"role": message.role.value, "content": message.content[0]["text"]} for message in messages]
+        reply = self._run.ask_sync(self._history, send, model=self.model_id, tools=schemas)
+        self._history.append(g.chat_message(reply))
+        (self._run.save_sync if reply.calls else self._run.finish_sync)(self._history)
+        calls = reply.calls or [g.ToolCall("answer", "final_answer", json.dumps({"answer": reply.text}))]
+        return ChatMessage("assistant", reply.text, [_to_run(call) for call in calls])
 
 
-def _read(message) -> g.Message | None:
-    if message["role"] == "system":
-        return None
-    if message["role"] == "tool-call":
-        return g.Message("assistant", "", (g.ToolCall("", "tools", message["content"]),))
-    return g.Message(_ROLES[message["role"]], message["content"])
+def _to_run(call: g.ToolCall):
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except ValueError:
+        # smolagents would hand the broken text to the tool. An unknown argument makes it refuse.
+        arguments = {"arguments that are not JSON": call.arguments}
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}

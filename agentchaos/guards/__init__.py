@@ -18,6 +18,7 @@ from agentchaos.guards.failures import CallFailed, is_overflow
 from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
 from agentchaos.guards.run.formats import MessageFormat, chat_message, chat_reply
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.functions import RunFunctions
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.run_guard import RunGuard
 from agentchaos.guards.scope import session_scope
@@ -78,6 +79,7 @@ __all__ = [
     "ReportFailure",
     "ResultGate",
     "Retry",
+    "RunFunctions",
     "RunGuard",
     "Sessions",
     "StepCeiling",

@@ -21,8 +21,6 @@ from agentchaos.guards.threads import off_loop_if
 if TYPE_CHECKING:
     from agentchaos.guards.storage.store import Record, Store
 
-_RECORD = "run"
-
 
 @dataclass
 class RunNotes:
@@ -45,10 +43,13 @@ class RunNotes:
 
 
 class FollowedHistory(RunHistory):
-    def __init__(self, session: str, form: MessageFormat, store: Store | None, writes: Callable[[str], bool]) -> None:
+    def __init__(
+        self, session: str, part: str, form: MessageFormat, store: Store | None, writes: Callable[[str], bool]
+    ) -> None:
         super().__init__(session)
         self.notes = RunNotes()
         self._form, self._store, self._writes = form, store, writes
+        self._name = f"run:{part}"
         self._record: Record | None = None
         self._stored: dict[str, Any] | None = None
         self._start_over()
@@ -65,7 +66,7 @@ class FollowedHistory(RunHistory):
         self._last: Message | None = None
 
     def load(self) -> None:
-        self._record = self._store.get(self.session, _RECORD) if self._store else None
+        self._record = self._store.get(self.session, self._name) if self._store else None
         if self._record:
             self.notes = RunNotes(**self._record.value)
         elif self._store:
@@ -170,8 +171,8 @@ class FollowedHistory(RunHistory):
 
         def put() -> None:
             # Another worker may have had the session meanwhile. The journal, not this, keeps their writes apart.
-            while not (record := store.put(self.session, _RECORD, notes, replacing=self._record)):
-                self._record = store.get(self.session, _RECORD)
+            while not (record := store.put(self.session, self._name, notes, replacing=self._record)):
+                self._record = store.get(self.session, self._name)
             self._record, self._stored = record, notes
 
         await off_loop_if(store.remote and not blocking, put)

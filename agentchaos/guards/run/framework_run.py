@@ -14,13 +14,12 @@ from agentchaos.guards.calls.base import Call, Proceed, chain, run_blocking
 from agentchaos.guards.calls.limits import ConcurrencyCap
 from agentchaos.guards.calls.timeouts import heartbeat
 from agentchaos.guards.events import Stopped
-from agentchaos.guards.failures import CallFailed, failure_text
 from agentchaos.guards.messages import Reply, ToolCall, as_text, parse_json
 from agentchaos.guards.run.conversation import INTERRUPTED
 from agentchaos.guards.run.deadline import Deadline
 from agentchaos.guards.run.followed import FollowedHistory
 from agentchaos.guards.run.formats import MessageFormat
-from agentchaos.guards.run.guarded_run import READ_RESULT, GuardedRun
+from agentchaos.guards.run.guarded_run import GuardedRun
 from agentchaos.guards.run.model_calls import Request
 from agentchaos.guards.run.policy import RunPolicy
 from agentchaos.guards.scope import Scope, within
@@ -28,7 +27,6 @@ from agentchaos.guards.steps.dispatch import Dispatch
 from agentchaos.guards.steps.handoffs import Contract, Handoff
 from agentchaos.guards.storage.shared_state import StoreError
 from agentchaos.guards.threads import off_loop_if
-from agentchaos.guards.tools import Tool
 
 _T = TypeVar("_T")
 
@@ -96,11 +94,11 @@ class _WriteQueue(ConcurrencyCap):
 class FrameworkRun(GuardedRun):
     """Made by `RunGuard.open`. Each `_sync` method is its namesake for sync code."""
 
-    def __init__(self, policy: RunPolicy, session: str, form: MessageFormat, *, named: bool) -> None:
+    def __init__(self, policy: RunPolicy, session: str, form: MessageFormat, *, named: bool, part: str = "") -> None:
         self.session, self._policy, self._form, self._named = session, policy, form, named
         keeper = policy.guards.checkpoint or policy.guards.sessions or policy.guards.effect_journal
         self._store = keeper.store if keeper else None
-        self._history = FollowedHistory(session, form, self._store, lambda name: bool(policy.traits(name).writes))
+        self._history = FollowedHistory(session, part, form, self._store, lambda name: bool(policy.traits(name).writes))
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
         self._one_write_at_a_time = _WriteQueue(1)
@@ -185,19 +183,9 @@ class FrameworkRun(GuardedRun):
     def call_tool_sync(self, call: ToolCall, invoke: Invoke, **tool: Any) -> Told:
         return run_blocking(self.call_tool(call, invoke, **tool, blocking=True))
 
-    def call_function_sync(self, call: ToolCall, tools: Mapping[str, Tool]) -> str:
-        """For a loop of your own: check a call against the typed functions on offer, run it, and give its text."""
-        tools = {**tools, READ_RESULT: self.reader} if self.has_offloaded else tools
-        try:
-            Dispatch().parse(call, tools)
-            tool = tools[call.name]
-            arguments = Dispatch().validate(call, tool)
-        except CallFailed as refusal:
-            return failure_text(call.name, refusal)
-        told = self.call_tool_sync(
-            call, lambda added: tool.function(**arguments, **added), returns=tool.returns, takes_key=tool.takes_key
-        )
-        return as_text(told.value)
+    @property
+    def latest_calls(self) -> Sequence[ToolCall]:
+        return self._last_reply.calls
 
     def hand_off(self, handoff: Handoff, accepts: Contract | None = None) -> None:
         """Check a handoff and count it. A breach of the contract raises `CallFailed`, for the model to be told."""

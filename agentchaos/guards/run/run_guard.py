@@ -5,6 +5,7 @@ from __future__ import annotations
 import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,7 +66,18 @@ class RunGuard:
         if store is not given:
             weakref.finalize(self.policy, store.close)
 
-    def open(self, session: str | None = None, form: MessageFormat | None = None) -> FrameworkRun:
-        """The guards of one run. With no session, nothing outlives it. Messages are Chat Completions' by default."""
+    def open(self, session: str | None = None, form: MessageFormat | None = None, *, part: str = "") -> FrameworkRun:
+        """The guards of one run. With no session, nothing outlives it. Messages are Chat Completions' by default.
+
+        `part` names a sub-agent's run, which shares the session but has a history and turns of its own.
+        """
         session = session or self.session
-        return FrameworkRun(self.policy, session or uuid.uuid4().hex, form or ChatFormat(), named=bool(session))
+        return FrameworkRun(
+            self.policy, session or uuid.uuid4().hex, form or ChatFormat(), named=bool(session), part=part
+        )
+
+    def aside(self, form: MessageFormat | None = None) -> FrameworkRun:
+        """For one request that is no step of the agent, such as a guardrail's. It is retried, timed and checked."""
+        stored = ("checkpoint", "sessions", "effect-journal", "offloading")
+        guards = self.policy.guards.without(*stored, "compaction", "grounding", "model-fallback")
+        return FrameworkRun(replace(self.policy, guards=guards), uuid.uuid4().hex, form or ChatFormat(), named=False)

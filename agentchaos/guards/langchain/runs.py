@@ -1,0 +1,66 @@
+"""Finds the run that a hook was called for, since LangGraph gives its hooks no object for one."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.runnables.config import var_child_runnable_config
+
+from agentchaos.guards.langchain.messages import LangChainFormat
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.run_guard import RunGuard
+
+# A run that fails is never finished. One that is forgotten too soon is rebuilt from its history and the store.
+_MOST_RUNS = 2048
+
+
+@dataclass
+class GraphRun:
+    run: FrameworkRun
+    key: tuple[str | None, ...]
+    keeps: bool
+    """The graph has no checkpointer, so the guards keep the conversation."""
+    _history: list[BaseMessage] | None = None
+    _known: set[str | None] = field(default_factory=set)
+
+    async def history(self, messages: Sequence[BaseMessage], *, blocking: bool) -> Sequence[BaseMessage]:
+        """The graph's messages, after any that were saved before it began."""
+        if not self.keeps:
+            return messages
+        if self._history is None:
+            self._history = await self.run.restore(messages, blocking=blocking)
+        else:
+            self._history += [message for message in messages if message.id and message.id not in self._known]
+        self._known.update(message.id for message in messages)
+        return self._history
+
+
+class GraphRuns:
+    def __init__(self, guard: RunGuard) -> None:
+        self._guard = guard
+        self._open: OrderedDict[tuple[str | None, ...], GraphRun] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def current(self, messages: Sequence[BaseMessage]) -> GraphRun:
+        settings = (var_child_runnable_config.get() or {}).get("configurable", {})
+        thread = settings.get("thread_id")
+        session = self._guard.session if thread is None else str(thread)
+        subgraph = settings.get("checkpoint_ns", "").rpartition("|")[0]
+        task = next((message.id for message in reversed(messages) if isinstance(message, HumanMessage)), None)
+        if not (session or task):
+            raise ValueError('the guards cannot tell this run from others: pass {"configurable": {"thread_id": ...}}')
+        key = (session, subgraph, task)
+        with self._lock:
+            if key not in self._open:
+                keeps = thread is None and bool(session) and not subgraph
+                self._open[key] = GraphRun(self._guard.open(session, LangChainFormat(), part=subgraph), key, keeps)
+                if len(self._open) > _MOST_RUNS:
+                    self._open.popitem(last=False)
+            self._open.move_to_end(key)
+            return self._open[key]
+
+    def close(self, run: GraphRun) -> None:
+        with self._lock:
+            self._open.pop(run.key, None)
