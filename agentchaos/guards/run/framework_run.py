@@ -202,12 +202,20 @@ class FrameworkRun(GuardedRun):
         saved = await self._off_loop(lambda: keeper.open(self.session), blocking) if keeper and self._named else []
         history, start = [self._form.load(data) for data in saved], self._after_instructions(new)
         self._kept = len(history) if keeper and self._named else None
-        await self._off_loop(lambda: self._history.read_only(history), blocking)
         said = [message.text for message in map(self._form.read, new) if message.role == "user"]
-        again = said and self._history.awaits_answer_to(said[-1])
+        again = await self.is_cut_short(history, said[-1] if said else None, blocking=blocking)
         history = [*new[:start], *history, *([] if again else new[start:])]
         await self._keep(history, blocking)
         return history
+
+    async def is_cut_short(self, history: Sequence[Any], message: str | None, *, blocking: bool = False) -> bool:
+        """Whether the history ends in a turn for this same message that was neither answered nor stopped."""
+        await self._off_loop(lambda: self._history.read_only(history), blocking)
+        return message is not None and self._history.awaits_answer_to(message)
+
+    def journals(self, tool: str) -> bool:
+        """Whether calls to this tool go through the journal, which can give each a key."""
+        return self.guards.effect_journal is not None and self._policy.traits(tool).writes is not False
 
     def restore_sync(self, new: Sequence[Any] = ()) -> list[Any]:
         return run_blocking(self.restore(new, blocking=True))

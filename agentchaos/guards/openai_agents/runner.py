@@ -1,0 +1,185 @@
+"""Runs an application's own agents, with the guards around their models and tools."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agents import (
+    Agent,
+    FunctionTool,
+    Model,
+    ModelProvider,
+    RunConfig,
+    RunContextWrapper,
+    RunHooks,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    Tool,
+    UserError,
+)
+from agents.tool_context import ToolContext
+
+from agentchaos.guards.openai_agents.items import ResponsesFormat, StoredSession
+from agentchaos.guards.openai_agents.model import GuardedAgentsModel
+from agentchaos.guards.openai_agents.tools import Invoker, guarded_tool, reader_of
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.guarded_run import READ_RESULT
+from agentchaos.guards.run.kept import KeptLog
+from agentchaos.guards.run.run_guard import RunGuard
+
+if TYPE_CHECKING:
+    from agentchaos.guards.storage.store import Store
+
+_KEPT_BY_THE_PROVIDER = ("previous_response_id", "auto_previous_response_id", "conversation_id")
+_current: ContextVar[_AgentsTurn | None] = ContextVar("agents turn", default=None)
+_inside_a_tool: ContextVar[bool] = ContextVar("inside a tool", default=False)
+
+
+class GuardedRunner:
+    """In place of `Runner`. It takes the options of `RunGuard`, and serves any number of sessions.
+
+    A run's `session` is one of the SDK's, or the name of a conversation for the guards to keep.
+    """
+
+    def __init__(self, store: Store | str | Path | None = None, **options: Any) -> None:
+        self.guard = RunGuard(store, **options)
+
+    async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
+        with self._guarding(starting_agent, options) as guarded:
+            return await Runner.run(starting_agent, input, **guarded)
+
+    def run_sync(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
+        with self._guarding(starting_agent, options) as guarded:
+            return Runner.run_sync(starting_agent, input, **guarded)
+
+    def run_streamed(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResultStreaming:
+        with self._guarding(starting_agent, options) as guarded:
+            return Runner.run_streamed(starting_agent, input, **guarded)
+
+    @contextmanager
+    def _guarding(self, agent: Agent[Any], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        if given := [name for name in _KEPT_BY_THE_PROVIDER if options.get(name)]:
+            raise UserError(f"{given[0]} hides the conversation from the guards, which need it: pass session= instead")
+        session = options.get("session") or self.guard.session
+        run = self.guard.open(getattr(session, "session_id", session), ResponsesFormat())
+        if isinstance(session, str):
+            sessions = run.guards.sessions
+            session = sessions and StoredSession(session, KeptLog(sessions, session))
+        config = options.get("run_config") or {}
+        turn = _AgentsTurn(run, RunConfig(**config) if isinstance(config, dict) else config, options.get("hooks"))
+        turn.adopt(agent)
+        if session:
+            turn.take_up_cut_turns(session)
+        limit = {"max_turns": None} if run.guards.step_ceiling else {}
+        tokens = _current.set(turn), _inside_a_tool.set(False)
+        try:
+            yield {**limit, **options, "session": session, "run_config": turn.config, "hooks": turn}
+        finally:
+            _current.reset(tokens[0])
+            _inside_a_tool.reset(tokens[1])
+
+
+class _AgentsTurn(RunHooks[Any], ModelProvider):
+    """One run. Its agents are the application's own, so that `last_agent` and a saved `RunState` stay true."""
+
+    def __init__(self, run: FrameworkRun, config: RunConfig, hooks: RunHooks[Any] | None) -> None:
+        self._run, self._given, self._hooks = run, config, hooks or RunHooks[Any]()
+        self.config = replace(config, model_provider=self)
+        if run.guards.dispatch:
+            self.config.tool_not_found_behavior = "return_error_to_model"
+        self._agents: dict[int, Agent[Any]] = {}
+        self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
+        self._agent_name = ""
+        self._reader = reader_of(run) if run.guards.offloading else None
+        for name in ("on_agent_start", "on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
+            setattr(self, name, getattr(self._hooks, name))
+
+    def adopt(self, agent: Any) -> None:
+        """The SDK has no hook around a tool, so each agent lists its tools through the run that is under way."""
+        if not isinstance(agent, Agent) or id(agent) in self._agents:
+            return
+        self._agents[id(agent)] = agent
+        vars(agent)["get_all_tools"] = partial(_all_tools, agent)
+        for handoff in agent.handoffs:
+            self.adopt(reference() if (reference := getattr(handoff, "_agent_ref", None)) else handoff)
+        for tool in agent.tools:
+            self.adopt(getattr(tool, "_agent_instance", None))
+
+    def take_up_cut_turns(self, session: Any) -> None:
+        """The message of a turn that was cut short, sent again, goes on with that turn."""
+        theirs = self._given.session_input_callback
+
+        async def combine(history: list[Any], new: list[Any]) -> list[Any]:
+            said = [message.text for message in map(ResponsesFormat().read, new) if message.role == "user"]
+            if said and await self._run.is_cut_short(history, said[-1]):
+                new = []
+            combined = theirs(history, new) if theirs else history + new
+            return await combined if inspect.isawaitable(combined) else combined
+
+        # Only without a callback does the SDK mend a history that its limit has cut in the middle of a step.
+        settings = self._given.session_settings, getattr(session, "session_settings", None)
+        if theirs or not any(each and each.limit is not None for each in settings):
+            self.config.session_input_callback = combine
+
+    def tools_of(self, agent: Agent[Any], tools: list[Tool]) -> list[Tool]:
+        if id(agent) not in self._agents:
+            return tools
+        guarded = [self._guard(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools]
+        if _inside_a_tool.get():
+            return guarded
+        # The SDK lists the tools just before it chooses the model, and asks its provider only for one given by name.
+        self._agent_name, model = agent.name, self._given.model or agent.model
+        self.config.model = self._wrap(model) if isinstance(model, Model) else self._given.model
+        if self._reader and tools and all(getattr(tool, "name", "") != READ_RESULT for tool in tools):
+            guarded.append(self._reader)
+        return guarded
+
+    def get_model(self, model_name: str | None) -> Model:
+        return self._wrap(self._given.model_provider.get_model(model_name))
+
+    async def aclose(self) -> None:
+        await self._given.model_provider.aclose()
+
+    async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
+        self.adopt(to_agent)
+        await self._hooks.on_handoff(context, from_agent, to_agent)
+
+    async def on_agent_end(self, context: Any, agent: Agent[Any], output: Any) -> None:
+        await self._run.finish()
+        await self._hooks.on_agent_end(context, agent, output)
+
+    def _wrap(self, model: Model) -> Model:
+        return GuardedAgentsModel(model, self._run, self._given.model_provider, self._agent_name)
+
+    def _guard(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
+        if known := self._guarded.get(id(tool)):
+            return known[1]
+        guarded = guarded_tool(tool, self._run, self._around)
+        if any(tool is own for own in agent.tools):  # Those of an MCP server are made anew for each step.
+            self._guarded[id(tool)] = tool, guarded
+        return guarded
+
+    def _around(self, inner: Invoker) -> Invoker:
+        async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+            context.run_config = self._given  # An agent that a tool runs has a conversation of its own.
+            token = _inside_a_tool.set(True)
+            try:
+                return await inner(context, arguments)
+            finally:
+                _inside_a_tool.reset(token)
+
+        return invoke
+
+
+async def _all_tools(agent: Agent[Any], run_context: RunContextWrapper[Any]) -> list[Tool]:
+    tools = await type(agent).get_all_tools(agent, run_context)
+    turn = _current.get()
+    return turn.tools_of(agent, tools) if turn else tools

@@ -1,0 +1,156 @@
+"""The function tools of the Agents SDK, MCP's included, called through a run's guards."""
+
+import copy
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from agents import (
+    AgentsException,
+    FunctionTool,
+    ModelBehaviorError,
+    ToolOutputFileContent,
+    ToolOutputImage,
+    ToolOutputText,
+    default_tool_error_function,
+)
+from agents.tool import (
+    _FailureHandlingFunctionToolInvoker,
+    resolve_function_tool_failure_error_function,
+    set_function_tool_failure_error_function,
+)
+from agents.tool_context import ToolContext
+
+from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
+from agentchaos.guards.events import Stopped
+from agentchaos.guards.failures import IN_DOUBT, NotSent
+from agentchaos.guards.messages import ToolCall
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.offered import read_on, shows_key, with_key, without_key
+
+Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
+
+
+class _StoppedInTool(Stopped, AgentsException):
+    """The SDK would turn any other error from a tool into a `UserError`."""
+
+
+class _ReaderTool(FunctionTool):
+    """It is always among an agent's tools, and is offered only once there is something to read."""
+
+
+def is_reader(tool: object) -> bool:
+    return isinstance(tool, _ReaderTool)
+
+
+def reader_of(run: FrameworkRun) -> FunctionTool:
+    async def read(context: ToolContext[Any], arguments: str) -> Any:
+        return (await read_on(run, ToolCall(context.tool_call_id, name, arguments))).value
+
+    name, description, parameters = run.reader.spec
+    return _ReaderTool(name, description, dict(parameters), _stopping(read), strict_json_schema=False)
+
+
+def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoker], Invoker]) -> FunctionTool:
+    """A copy, with its approval rule, its guardrails and its timeout left as they were."""
+    if tool._is_agent_tool:
+        # A whole run must be neither retried nor timed as one call. Its own tools are guarded instead.
+        guarded = copy.copy(tool)
+        guarded.on_invoke_tool = around(tool.on_invoke_tool)
+        return guarded
+    raising = set_function_tool_failure_error_function(copy.copy(tool), None)
+    guarded, call = copy.copy(raising), _GuardedCall(tool, raising.on_invoke_tool, run)
+    invoke = around(_stopping(call))
+    if prepare := getattr(raising.on_invoke_tool, "prepare_arguments", None):
+        # An approval rule is trusted only with arguments that the SDK has checked.
+        vars(invoke)["__agents_prepare_arguments__"] = prepare
+    guarded.on_invoke_tool = _FailureHandlingFunctionToolInvoker(invoke, lambda *_: None, function_tool=guarded)
+    if call.keyed:
+        guarded.params_json_schema = without_key(tool.params_json_schema)
+    return guarded
+
+
+def _stopping(inner: Invoker) -> Invoker:
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        try:
+            return await inner(context, arguments)
+        except Stopped as stopped:
+            raise _StoppedInTool(stopped.guard, stopped.detail, stopped.user_message) from stopped.__cause__
+
+    return invoke
+
+
+class _GuardedCall:
+    def __init__(self, tool: FunctionTool, raising: Any, run: FrameworkRun) -> None:
+        self._tool, self._raising, self._run = tool, raising, run
+        self.keyed = shows_key(tool.params_json_schema) and run.journals(tool.name)
+
+    async def __call__(self, context: ToolContext[Any], arguments: str) -> Any:
+        whole: Any = None
+        judged: Any = None
+        raised: Exception | None = None
+
+        async def invoke(added: Mapping[str, Any]) -> Any:
+            nonlocal whole, judged, raised
+            try:
+                raised, whole = None, await self._invoke(context, arguments, added)
+            except Exception as error:
+                raised = error
+                if isinstance(error, ModelBehaviorError) and error.message.startswith("Invalid JSON input"):
+                    raise NotSent("dispatch", f"{error.message}. Correct the arguments and try again.") from None
+                raise
+            judged = _readable(whole)
+            return judged
+
+        call = ToolCall(context.tool_call_id, self._tool.name, with_key(arguments, None) if self.keyed else arguments)
+        told = await self._run.call_tool(call, invoke, returns=self._declared(), takes_key=self.keyed)
+        if told.failed and raised:
+            return await self._in_the_users_words(context, raised, told.value)
+        return whole if told.value is judged else told.value
+
+    async def _invoke(self, context: ToolContext[Any], arguments: str, added: Mapping[str, Any]) -> Any:
+        if self.keyed:
+            context._function_tool_arguments = None
+            arguments = with_key(arguments, added[IDEMPOTENCY_KEY])
+        elif added and hasattr(self._tool, "__wrapped__"):
+            # The key is not in the schema, so it is added once the model's arguments have been checked.
+            prepared = self._raising.prepare_arguments(arguments, self._tool.name).owner(arguments, self._tool.name)
+            prepared.kwargs.update(added)
+            context._function_tool_arguments = prepared
+        elif added:
+            arguments = with_key(arguments, added[IDEMPOTENCY_KEY])
+        return await self._raising(context, arguments)
+
+    async def _in_the_users_words(self, context: ToolContext[Any], error: Exception, text: str) -> str:
+        """A tool's own `failure_error_function` may be there to keep an error's text from the model."""
+        wording = resolve_function_tool_failure_error_function(self._tool, context)
+        if wording is default_tool_error_function:
+            return text
+        if wording is None:
+            raise error
+        worded = wording(context, error)
+        worded = await worded if inspect.isawaitable(worded) else worded
+        return f"Error: {worded} {IN_DOUBT if IN_DOUBT in text else ''}".rstrip()
+
+    def _declared(self) -> Any:
+        """The SDK's own kinds of result are judged by what `_readable` makes of them, which has no type."""
+        function = getattr(self._tool, "__wrapped__", None)
+        declared = declared_result(signature_of(function)) if function else Any
+        return Any if "agents.tool." in repr(declared) else declared
+
+
+def _readable(result: Any) -> Any:
+    """What the guards judge and store: the text of content blocks, and never the bytes of a file."""
+    texts = [_text_of_block(block) for block in (result if isinstance(result, list | tuple) else [result])]
+    return "\n".join(text or "" for text in texts) if texts and None not in texts else result
+
+
+def _text_of_block(block: Any) -> str | None:
+    if isinstance(block, ToolOutputText | ToolOutputImage | ToolOutputFileContent):
+        block = block.model_dump()
+    if not isinstance(block, dict):
+        return None
+    if block.get("type") == "text" and block.keys() == {"type", "text"}:
+        return str(block["text"])
+    holds_file = block.keys() & {"image_url", "file_id", "file_data", "file_url"}
+    return "A file was returned." if block.get("type") in ("image", "file") and holds_file else None

@@ -1,0 +1,133 @@
+"""The hooks of a Pydantic AI run, and its conversation when the application keeps none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition, UserPromptNode
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolCallPart
+from pydantic_ai.models import Model
+from pydantic_ai.toolsets import AbstractToolset
+
+from agentchaos.guards.messages import ToolCall, as_text
+from agentchaos.guards.pydantic_ai.messages import PydanticAIFormat, call_of, pieces_of, text_of
+from agentchaos.guards.pydantic_ai.model import GuardedPydanticModel
+from agentchaos.guards.pydantic_ai.toolset import GuardedToolset
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.kept import KeptLog
+from agentchaos.guards.run.offered import with_key
+from agentchaos.guards.run.run_guard import RunGuard
+
+if TYPE_CHECKING:
+    from agentchaos.guards.storage.store import Store
+
+
+class GuardCapability(AbstractCapability[Any]):
+    """It takes the options of `RunGuard`, and serves any number of conversations.
+
+    A run's session is its `conversation_id`. If it names one and brings no `message_history`, the guards keep that.
+    """
+
+    def __init__(self, store: Store | str | Path | None = None, **options: Any) -> None:
+        self.guard = RunGuard(store, **options)
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        return None
+
+    def get_default_conversation_id(self, run_id: str) -> str:
+        return self.guard.session or run_id
+
+    async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
+        run = self.guard.open(ctx.conversation_id, PydanticAIFormat(ctx.prompt))
+        named, sessions = ctx.conversation_id != ctx.run_id, run.guards.sessions
+        return _RunCapability(run, KeptLog(sessions, run.session) if named and sessions else None)
+
+
+class _RunCapability(AbstractCapability[Any]):
+    def __init__(self, run: FrameworkRun, log: KeptLog | None) -> None:
+        self._run, self._log = run, log
+        self._asked: dict[str, ToolCall] = {}
+        self._keyed: set[str] = set()
+        self._logged: list[ModelMessage] = []
+
+    def get_wrapper_model(self, model: Model) -> Model:
+        return GuardedPydanticModel(model, self._run)
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return GuardedToolset(toolset, self._run, self._asked, self._keyed)
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        if self._log and isinstance(node, UserPromptNode):
+            return await self._restore(self._log, ctx.messages, node)
+        await self._keep(ctx.messages, getattr(node, "request", None))
+        return node
+
+    async def before_tool_validate(
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: str | dict[str, Any]
+    ) -> str | dict[str, Any]:
+        self._asked[call.tool_call_id] = call_of(call)
+        # The model was not shown the key, which the tool may require. The journal's takes this one's place.
+        return with_key(as_text(args), "unset") if call.tool_name in self._keyed else args
+
+    async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        await self._keep(result.all_messages())
+        if not isinstance(result.output, DeferredToolRequests):
+            await self._run.finish()
+        return result
+
+    async def _restore(self, log: KeptLog, messages: list[ModelMessage], node: Any) -> Any:
+        self._logged = saved = ModelMessagesTypeAdapter.validate_python(await log.read())
+        if messages:
+            # The application's own history is kept up only where it goes on from the one in the store.
+            if _last_response(saved) is None or not _same(_last_response(saved), _last_response(messages)):
+                self._log = None
+            return node
+        messages[:] = saved
+        if node.user_prompt is None or node.deferred_tool_results is not None:
+            return node
+        if await self._run.is_cut_short(pieces_of(saved), text_of(node.user_prompt)):
+            return replace(node, user_prompt=None)
+        if messages and isinstance(last := messages[-1], ModelResponse) and last.tool_calls:
+            messages[-1] = replace(last, state="interrupted")  # Or Pydantic AI refuses a new message.
+        return node
+
+    async def _keep(self, messages: Sequence[ModelMessage], upcoming: ModelRequest | None = None) -> None:
+        """Only the latest response and what follows it are compared, as a history processor may rewrite the rest."""
+        if self._log is None:
+            return
+        new: list[ModelMessage] = []
+        if (response := _last_response(messages)) and not _same(response, _last_response(self._logged)):
+            new.append(response)
+        known = [_identity(part) for part in _latest_parts(new or self._logged)]
+        parts = [*_latest_parts(messages), *(upcoming.parts if upcoming else ())]
+        if fresh := [part for part in parts if _identity(part) not in known]:
+            new.append(ModelRequest(fresh, conversation_id=self._run.session))
+        await self._log.add(ModelMessagesTypeAdapter.dump_python(new, mode="json"))
+        self._logged += new
+
+
+def _last_response(messages: Sequence[ModelMessage]) -> ModelResponse | None:
+    return next((message for message in reversed(messages) if isinstance(message, ModelResponse)), None)
+
+
+def _same(one: ModelResponse | None, other: ModelResponse | None) -> bool:
+    return one is not None and other is not None and one.timestamp == other.timestamp and one.parts == other.parts
+
+
+def _latest_parts(messages: Sequence[ModelMessage]) -> list[Any]:
+    parts: list[Any] = []
+    for message in reversed(messages):
+        if isinstance(message, ModelResponse):
+            break
+        parts[:0] = [piece.part for piece in pieces_of([message]) if not isinstance(piece, ModelResponse)]
+    return parts
+
+
+def _identity(part: Any) -> object:
+    """Content does not come back from the store as it went in, so a part goes by its call or its time."""
+    return part.part_kind, getattr(part, "tool_call_id", None) or getattr(part, "timestamp", None) or part

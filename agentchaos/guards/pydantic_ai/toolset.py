@@ -1,0 +1,98 @@
+"""Every tool of a Pydantic AI agent, MCP's included, called through a run's guards."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic_ai import RunContext, ToolDefinition, ToolFailed, ToolReturn
+from pydantic_ai._utils import abandon_threads_on_cancel
+from pydantic_ai.messages import ToolReturnPart
+from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
+from pydantic_core import SchemaValidator, core_schema
+
+from agentchaos.guards.calls.base import declared_result, signature_of
+from agentchaos.guards.messages import ToolCall, as_text
+from agentchaos.guards.pydantic_ai.messages import pieces_of
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.guarded_run import READ_RESULT
+from agentchaos.guards.run.offered import read_on, shows_key, with_key, without_key
+
+READER: dict[str, Any] = {"agentchaos": "reader"}
+"""Marks the reader. It is always in the toolset, and is offered only once there is something to read."""
+_ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
+
+
+@dataclass
+class GuardedToolset(WrapperToolset[Any]):
+    run: FrameworkRun
+    asked: dict[str, ToolCall]
+    """The calls as the model sent them, by their ids."""
+    keyed: set[str] = field(default_factory=set)
+
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        tools = dict(await super().get_tools(ctx))
+        for name, tool in tools.items():
+            if shows_key(schema := tool.tool_def.parameters_json_schema) and self.run.journals(name):
+                self.keyed.add(name)
+                tools[name] = replace(tool, tool_def=replace(tool.tool_def, parameters_json_schema=without_key(schema)))
+        if tools and self.run.guards.offloading and READ_RESULT not in tools:
+            name, description, parameters = self.run.reader.spec
+            reader = ToolDefinition(
+                name=name, description=description, parameters_json_schema=dict(parameters), metadata=READER
+            )
+            tools[name] = ToolsetTool(toolset=self, tool_def=reader, max_retries=1, args_validator=_ANY_OBJECT)
+        return tools
+
+    async def call_tool(
+        self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
+        call_id = ctx.tool_call_id or ""
+        call = self.asked.pop(call_id, None) or ToolCall(call_id, name, as_text(tool_args))
+        if name in self.keyed:
+            call = call._replace(arguments=with_key(call.arguments, None))
+        whole: Any = None
+        judged: Any = None
+
+        async def invoke(added: Mapping[str, Any]) -> Any:
+            nonlocal whole, judged
+            with abandon_threads_on_cancel():  # Or a timeout would wait for a sync tool that hangs.
+                whole = await self.wrapped.call_tool(name, {**tool_args, **added}, ctx, tool)
+            judged = _readable(whole)
+            return judged
+
+        if tool.tool_def.metadata is READER:
+            told = await read_on(self.run, call)
+        else:
+            history = None if call_id in (each.id for each in self.run.latest_calls) else pieces_of(ctx.messages)
+            told = await self.run.call_tool(
+                call, invoke, history=history, returns=_declared(tool), takes_key=name in self.keyed
+            )
+        if told.failed:
+            raise ToolFailed(told.value)
+        if isinstance(whole, ToolReturn) and isinstance(whole.content, str) and whole.content:
+            whole = replace(whole, content=[whole.content])  # Which tells it from a message of the user.
+        if told.value is judged:
+            return whole
+        return replace(whole, return_value=told.value) if isinstance(whole, ToolReturn) else told.value
+
+
+def _readable(result: Any) -> Any:
+    """What the guards judge and store: neither the application's metadata, nor the bytes of a file."""
+    value = result.return_value if isinstance(result, ToolReturn) else result
+    part = ToolReturnPart("", value, "")
+    if part.files or (value is None and isinstance(result, ToolReturn) and result.content):
+        return part.model_response_str() or "A file was returned."
+    return value
+
+
+def _declared(tool: Any) -> Any:
+    while hasattr(tool, "source_tool"):
+        tool = tool.source_tool
+    schema = getattr(getattr(tool, "call_func", None), "__self__", None)
+    return _result_type(schema.function) if schema else Any
+
+
+def _result_type(function: Callable[..., Any]) -> Any:
+    """The framework's own kinds of result are judged by what `_readable` makes of them, which has no type."""
+    declared = declared_result(signature_of(function))
+    return Any if "pydantic_ai." in repr(declared) else declared
