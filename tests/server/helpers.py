@@ -65,12 +65,12 @@ def decided(play):
     return result
 
 
-def require_node(example):
+def require_node(example=None):
     if not shutil.which("node"):
         lack = "Node is not installed"
     elif subprocess.run(["node", "-e", "process.exit(+!process.features.typescript)"]).returncode:
         lack = "this Node cannot run TypeScript; 22.18 or later can"
-    elif not (example / "node_modules").is_dir():
+    elif example and not (example / "node_modules").is_dir():
         lack = f"run `npm install` in {example.relative_to(ROOT)}"
     else:
         return

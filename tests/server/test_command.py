@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import signal
 import socket
 import subprocess
@@ -12,8 +11,6 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
-from agentchaos.results import result_to_json
-from agentchaos.runner.runner import load_scenarios
 from tests.server.helpers import AGENTCHAOS, ROOT, decided, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"
@@ -29,18 +26,6 @@ LITTER = (
     )
     + " >> pids; "
 )
-
-
-@pytest.fixture
-def play(shared_runner, tmp_path, tmp_path_factory):
-    script = tmp_path_factory.getbasetemp() / "command.sh"
-
-    def play(name, command, **settings):
-        script.write_text(f"cd {shlex.quote(str(tmp_path))}\n{command}")
-        runner = shared_runner(command=f". {shlex.quote(str(script))}", **settings)
-        return json.loads(result_to_json(runner.run(load_scenarios([str(name)])[0])))
-
-    return play
 
 
 def assert_nothing_is_left(folder):

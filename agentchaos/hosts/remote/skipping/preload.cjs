@@ -10,7 +10,7 @@ function join({ port, token, lead }) {
   // A worker's timers stay real, and nothing jumps while it has one.
   if (!require("node:worker_threads").isMainThread) return;
 
-  const timers = new Map(); // Each live timer, with what a jump made of it.
+  const timers = new Map(); // Each live timer, with when it was made and what a jump made of it.
   const { setTimeout, clearTimeout, setImmediate } = require("node:timers");
   let reported = -Infinity;
   let reporting = false;
@@ -30,7 +30,7 @@ function join({ port, token, lead }) {
     clearTimeout(probe);
     const found = [];
     for (const [timer, moved] of timers) {
-      const ms = moved?.start === timer._idleStart ? moved.ms : timer._idleTimeout;
+      const ms = moved.start === timer._idleStart ? moved.ms : timer._idleTimeout;
       if (timer._destroyed) timers.delete(timer);
       else found.push([timer, timer._idleStart + ms - now]);
     }
@@ -44,8 +44,9 @@ function join({ port, token, lead }) {
     line.write(`${JSON.stringify({ pid: process.pid, fd: line._handle?.fd, obeyed, due: reported + lead })}\n`);
   }
 
-  function jump(to) {
+  function jump(to, decided) {
     for (const [timer, left] of to > lead ? pending() : []) {
+      if (timers.get(timer).made > decided) continue;
       const [whole, ms] = [timer._idleTimeout, Math.max(1, Math.ceil(left - (to - lead)))];
       timer._idleTimeout = ms;
       timer.refresh();
@@ -64,7 +65,7 @@ function join({ port, token, lead }) {
     trackPromises: false,
     init(_id, type, _trigger, timer) {
       if (type !== "Timeout" || ours) return;
-      timers.set(timer, null);
+      timers.set(timer, { made: monotonicMs() });
       if (!reporting && (monotonicMs() + timer._idleTimeout < reported || timers.size % 1024 === 0)) {
         reporting = true;
         setImmediate(report);
@@ -75,7 +76,7 @@ function join({ port, token, lead }) {
 
   const line = require("node:net").connect({ port, host: "127.0.0.1", noDelay: true }).unref();
   line.on("error", () => {}).once("connect", report);
-  line.on("data", (order) => jump(Number(order.toString().trim().split("\n").at(-1))));
+  line.on("data", (order) => jump(...order.toString().trim().split("\n").at(-1).split(" ").map(Number)));
   line.write(`${token}\n`);
   // A write that the kernel holds back would look like silence.
   require("node:diagnostics_channel").subscribe("net.client.socket", ({ socket }) => socket.setNoDelay(true));

@@ -75,9 +75,11 @@ class Skipper:
         """The world's timers wait until each process has moved its own, or a new one would be moved too."""
         with self._clock.skipping(seconds):
             self._publish()
-            for node in (nodes := list(self._nodes.values())):
+            order = b"%d %f\n" % (round(self._clock.lead * 1000), time.monotonic() * 1000)
+            # The one that will wake is told last, so that the others have heard before it speaks to them.
+            for node in (nodes := sorted(self._nodes.values(), key=lambda each: -each.due)):
                 node.obeyed.clear()
-                node.writer.write(b"%d\n" % round(self._clock.lead * 1000))
+                node.writer.write(order)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_ANSWER_SECONDS):
                     for node in nodes:

@@ -44,9 +44,11 @@ def _threads() -> Iterator[tuple[int, str]]:
     """Those of our descendants. We adopt orphans, so daemons are among them."""
     parents = [us := os.getpid()]
     for pid in parents:
-        if pid != us and _read(f"/proc/{pid}/stat").rpartition(") ")[2].startswith("Z"):
+        numbers = os.listdir(f"/proc/{pid}/task")
+        # An orphan's end is nobody's news. Any other process that is ending is about to wake its parent.
+        if len(numbers) == 1 and _read(f"/proc/{pid}/stat").rpartition(") ")[2].startswith(f"Z {us} "):
             continue
-        for number in os.listdir(f"/proc/{pid}/task"):
+        for number in numbers:
             thread = f"/proc/{pid}/task/{number}"
             if pid != us:
                 yield pid, thread
