@@ -23,10 +23,11 @@ def stock(job: agentchaos.Job) -> str:
 @agentchaos.offers("turns", "expiry", "budget", "approval")
 def hardened(job: agentchaos.Job) -> str:
     run = g.RunGuard(**guard_options(job)).open()
+    functions = g.RunFunctions(run, job.tools)
     return kickoff(
         job,
-        g.RunFunctions(run, job.tools).guarded(),
-        llm=_GuardedModel(run, job.context_window),
+        functions.guarded(),
+        llm=_GuardedModel(run, functions, job.context_window),
         max_iter=g.StepCeiling().max_steps + 1,
         # After an error CrewAI would start the whole task again, writes included.
         max_retry_limit=0,
@@ -37,9 +38,9 @@ def hardened(job: agentchaos.Job) -> str:
 class _GuardedModel(BaseLLM):
     """CrewAI's own model classes do not say why a reply ended, and drop the text that comes with calls."""
 
-    def __init__(self, run: g.FrameworkRun, window: int) -> None:
+    def __init__(self, run: g.FrameworkRun, functions: g.RunFunctions, window: int) -> None:
         super().__init__(model="gpt-5.5", context_window_size=window)
-        self._run, self._client, self._history = run, OpenAI(max_retries=0), []
+        self._run, self._functions, self._client, self._history = run, functions, OpenAI(max_retries=0), []
 
     def supports_function_calling(self) -> bool:
         return True
@@ -47,6 +48,7 @@ class _GuardedModel(BaseLLM):
     def call(self, messages, tools=None, **options):
         said = [{key: each[key] for key in ("role", "content", "tool_call_id") if key in each} for each in messages]
         self._history = self._history or self._run.restore_sync(said)
+        self._history += self._functions.results_sync(self._run.pending)
         asked = {call.id for call in self._run.latest_calls}
         self._history += [message for message in said if message.get("tool_call_id") in asked]
         reply = self._ask_once(tools)

@@ -1,7 +1,6 @@
 """A loop written by hand on the OpenAI SDK."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 
 from openai import OpenAI
 
@@ -32,7 +31,6 @@ def stock(job: agentchaos.Job) -> str:
 def hardened(job: agentchaos.Job) -> str:
     client, run = OpenAI(max_retries=0), g.RunGuard(**guard_options(job)).open()
     tools = g.RunFunctions(run, job.tools)
-    reads = {tool.__name__ for tool in job.tools} - job.write_tools
 
     def send(request: g.Outgoing) -> g.Reply:
         options = {} if request.summary else {"tools": tools.schemas(with_reader=request.with_reader)}
@@ -41,6 +39,7 @@ def hardened(job: agentchaos.Job) -> str:
     messages = run.restore_sync(
         [{"role": "system", "content": job.instructions}, {"role": "user", "content": job.task}]
     )
+    messages += tools.results_sync(run.pending)
     while True:
         reply = run.ask_sync(messages, send, model="gpt-5.5", tools=tools.schemas())
         messages.append(g.chat_message(reply))
@@ -48,7 +47,4 @@ def hardened(job: agentchaos.Job) -> str:
             run.finish_sync(messages)
             return reply.text
         run.save_sync(messages)
-        with ThreadPoolExecutor() as pool:
-            for batch in g.Dispatch().batches(reply.calls, reads):
-                for call, text in zip(batch, pool.map(tools.call_sync, batch), strict=True):
-                    messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
+        messages += tools.results_sync(reply.calls)

@@ -35,13 +35,14 @@ class _GuardedModel(OpenAIServerModel):
 
     def __init__(self, run: g.FrameworkRun, functions: g.RunFunctions) -> None:
         super().__init__("gpt-5.5", client_kwargs={"max_retries": 0}, retry=False)
-        self._run, self._told, self._history = run, functions.told, []
+        self._run, self._functions, self._history = run, functions, []
 
     def generate(self, messages, tools_to_call_from=(), **options):
         said = [{"role": message.role.value, "content": message.content[0]["text"]} for message in messages]
         self._history = self._history or self._run.restore_sync(said)
+        self._history += self._functions.results_sync(self._run.pending)
         for call in self._run.latest_calls:  # One that has not run was refused by smolagents, which says why.
-            result = self._told.get(call.id, f"Error: it was not run. {said[-1]['content']}")
+            result = self._functions.told.get(call.id, f"Error: it was not run. {said[-1]['content']}")
             self._history.append({"role": "tool", "tool_call_id": call.id, "content": result})
         schemas = [get_tool_json_schema(each) for each in tools_to_call_from if each.name != "final_answer"]
 

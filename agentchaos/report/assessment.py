@@ -2,11 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from agentchaos.history import Blocked, ToolStarted
 from agentchaos.report.baseline import Comparison
 from agentchaos.report.findings import Finding, findings, severity
+from agentchaos.report.fix_lines import fix_lines
 from agentchaos.report.tool_table import ToolRow, tool_rows
 from agentchaos.report.wording import VERDICT_WORDS, count, listing, one_line
 from agentchaos.results import SIX_MODES, Report, Result, Verdict
@@ -21,17 +23,6 @@ MODE_NAMES = {
 }
 # A scripted model cannot show that an agent is safe, only what went wrong under these faults.
 _ANSWERS = {"pass": "No failure found", "fail": "Failures found", "inconclusive": "Not fully tested"}
-# The first match wins: CrewAI, for one, can load LangChain, and all of them load an SDK.
-_EXAMPLES = {
-    "crewai": "crewai_agent",
-    "smolagents": "smolagents_agent",
-    "openai-agents": "openai_agents_agent",
-    "pydantic-ai": "pydantic_ai_agent",
-    "pydantic-ai-slim": "pydantic_ai_agent",
-    "langchain": "langchain_agent",
-    "langgraph": "langchain_agent",
-    "langchain-core": "langchain_agent",
-}
 
 
 @dataclass
@@ -147,12 +138,16 @@ class Assessment:
         played = {mode for row in self.tools for mode in row.by_mode}
         return [mode for mode in self.modes if mode in SIX_MODES or mode in played][:14]
 
-    @property
-    def example(self) -> str:
-        """The file with a hardened agent for this target's framework."""
-        loaded = {name.lower().replace("_", "-") for name in self.versions}
-        module = next((module for name, module in _EXAMPLES.items() if name in loaded), "plain_sdk")
-        return f"examples/{module}.py"
+    def lines_for(self, finding: Finding) -> list[str]:
+        """The code that mends a finding, for this target's framework."""
+        return fix_lines(self.versions, finding.violation.check, self._writes)
+
+    @cached_property
+    def _writes(self) -> list[str]:
+        histories = [result.history for result in self.total.results]
+        ran = (started.tool for history in histories for started in history.of(ToolStarted) if started.write)
+        found = (name for history in histories for name, tool in history.profile.tools.items() if tool.probably_writes)
+        return sorted({*ran, *found})
 
     def _doubts(self) -> list[str]:
         doubts = ["The run was interrupted."] if self.interrupted else []

@@ -88,11 +88,11 @@ def _findings(assessment: Assessment, *, brief: bool) -> Iterator[str]:
         yield _bullets(f"{_headline(finding)}: {_scenarios(finding, 3)}" for finding in assessment.findings)
         return
     yield f"### What to fix, {'new failures' if assessment.findings[0].standing == 'new' else 'worst'} first"
-    yield f"For a tested fix, see `hardened` in `{assessment.example}` and `docs/frameworks.md`."
     for number, finding in enumerate(assessment.findings, 1):
         check = finding.violation.check
         cost = loss(finding.example, check)
-        block = failure_block(finding.example, only=check) + (f"\n  Cost      {cost}" if cost else "")
+        block = failure_block(finding.example, only=check, code=assessment.lines_for(finding))
+        block += f"\n  Cost      {cost}" if cost else ""
         fence = _ticks(block, at_least=3)
         yield f"**{number}.** {_headline(finding)}: {_scenarios(finding, 8)}\n\n{fence}text\n{block}\n{fence}"
 

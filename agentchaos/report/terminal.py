@@ -26,7 +26,7 @@ def print_summary(report: Report, comparison: Comparison | None = None) -> None:
         found = findings(results if len(report.results) == 1 else news)
         _print_unjudged(assessment)
         for number, finding in enumerate(found, 1):
-            _print_finding(number, finding)
+            _print_finding(number, finding, assessment.lines_for(finding))
         _print_modes(assessment)
         for number, finding in enumerate(found[:3] if len(found) > 1 else [], 1):
             click.echo(f"{'Fix first:' if number == 1 else '':11}{number}. {one_line(finding.headline)}")
@@ -38,10 +38,10 @@ def print_summary(report: Report, comparison: Comparison | None = None) -> None:
         _echo(comparison.summary, "fail" if comparison.exit_code else "pass", bold=True)
 
 
-def _print_finding(number: int, finding: Finding) -> None:
+def _print_finding(number: int, finding: Finding, code: list[str]) -> None:
     check = finding.violation.check
     _echo(f"\n{number}. {one_line(finding.headline)} [{finding.harm}]", "fail", bold=True)
-    click.echo(failure_block(finding.example, only=check))
+    click.echo(failure_block(finding.example, only=check, code=code))
     if cost := loss(finding.example, check):
         click.echo(f"  Cost      {cost}")
     if others := [result.scenario for result in finding.results[1:]]:
@@ -72,8 +72,6 @@ def _print_modes(assessment: Assessment) -> None:
     _echo(f"\n{assessment.answer}. {assessment.why}", assessment.verdict, bold=True)
     for line in assessment.scope:
         click.echo(line)
-    if assessment.findings:
-        click.echo(f"A hardened agent to copy from: {assessment.example} (docs/frameworks.md)")
 
 
 def _echo(text: str, verdict: str = "", *, bold: bool = False) -> None:

@@ -1,7 +1,7 @@
 """Events and failures as plain text, for the terminal, pytest and every other format."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar, assert_never
 
 from agentchaos import history as events
@@ -16,8 +16,8 @@ _EVENTS_SHOWN = 4
 _VIOLATIONS_PER_CHECK = 3
 
 
-def failure_block(result: Result, only: str | None = None) -> str:
-    """Why a result is not a pass, and what to do about it. `only` keeps to one check."""
+def failure_block(result: Result, only: str | None = None, code: Sequence[str] = ()) -> str:
+    """Why a result is not a pass, and what to do about it. `only` keeps to one check, and `code` mends it."""
     title = f": {one_line(result.title)}" if result.title else ""
     lines = [f"{result.verdict.upper()} {one_line(result.scenario)}{title}"]
     if result.reason:
@@ -28,6 +28,7 @@ def failure_block(result: Result, only: str | None = None) -> str:
             by_check.setdefault(violation.check, []).append((violation, times))
     for violations in by_check.values():
         lines += _check_lines(result, violations)
+    lines += (f"    {one_line(line, 1000)}" for line in code)
     for number, line in enumerate(traceback_lines(result, only)):
         lines.append(f"  {'' if number else 'Traceback':10}{line}")
     if result.replay:

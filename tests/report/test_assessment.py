@@ -55,22 +55,6 @@ def test_unlike_reasons_for_not_finishing_stay_apart() -> None:
     assert [len(finding.results) for finding in findings(results)] == [2, 1]
 
 
-@pytest.mark.parametrize(
-    ("loaded", "example"),
-    [
-        (["openai"], "plain_sdk"),
-        (["openai", "langgraph"], "langchain_agent"),
-        (["langchain", "crewai"], "crewai_agent"),
-        (["pydantic_ai_slim"], "pydantic_ai_agent"),
-        (["openai", "openai-agents"], "openai_agents_agent"),
-        (["smolagents"], "smolagents_agent"),
-    ],
-)
-def test_the_example_matches_the_framework(loaded: list[str], example: str) -> None:
-    run = report(double_refund(), versions={"shop:agent": dict.fromkeys(loaded, "1.0")})
-    assert assess(run)[0].example == f"examples/{example}.py"
-
-
 def test_a_loss_counts_only_the_excess() -> None:
     assert loss(double_refund(), "once") == "40 paid by send_refund as a duplicate"
     assert loss(runaway(steps=100, limit=60), "bounded") == "about $0.40 on 40 model calls past the limit"

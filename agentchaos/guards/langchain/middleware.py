@@ -25,6 +25,7 @@ from agentchaos.guards.langchain.runs import GraphRun, GraphRuns
 from agentchaos.guards.langchain.tools import WatchedTool, call_tool
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
 from agentchaos.guards.run.guarded_run import READ_RESULT
+from agentchaos.guards.run.offered import without_key
 from agentchaos.guards.run.run_guard import RunGuard
 
 if TYPE_CHECKING:
@@ -94,7 +95,9 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         graph_run = self._runs.current(request.state["messages"])
 
         def send(outgoing: Outgoing, model: Any) -> Any:
-            tools = [*request.tools, _reader(graph_run.run)] if outgoing.with_reader else request.tools
+            run = graph_run.run
+            tools = [self._as_offered(tool, run) for tool in request.tools]
+            tools += [_reader(run)] if outgoing.with_reader else []
             return handler(request.override(model=model, messages=outgoing.messages, tools=tools))
 
         system = request.system_message.text if request.system_message else ""
@@ -118,6 +121,8 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             return await models.try_once(outgoing, partial(request, outgoing, outgoing.model), blocking=blocking)
 
         run, history = graph_run.run, await graph_run.history(messages, blocking=blocking)
+        if run.pending:
+            return graph_run.cut_short_reply()
         try:
             reply = await run.ask(
                 history, send, model=model, name_of=models.name_of, system=system, tools=tools, blocking=blocking
@@ -156,6 +161,12 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             output.id = output.id or f"{messages[-1].id}-result"
             await self._finish(graph_run, await graph_run.history([output], blocking=blocking), blocking)
         return output
+
+    def _as_offered(self, tool: Any, run: FrameworkRun) -> Any:
+        if isinstance(tool, dict) or not (self._once(WatchedTool, tool).shows_key and run.journals(tool.name)):
+            return tool
+        function = self._once(convert_to_openai_tool, tool)["function"]
+        return {"type": "function", "function": {**function, "parameters": without_key(function["parameters"])}}
 
     async def _finish(self, graph_run: GraphRun, history: Sequence[BaseMessage], blocking: bool) -> None:
         self._runs.close(graph_run)

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from langchain_core.messages import BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
 from agentchaos.guards.langchain.messages import LangChainFormat
@@ -35,6 +35,13 @@ class GraphRun:
             self._history += [message for message in messages if message.id and message.id not in self._known]
         self._known.update(message.id for message in messages)
         return self._history
+
+    def cut_short_reply(self) -> AIMessage:
+        """The saved reply with the calls that still have no result, for the graph to run as if it were new."""
+        pending, self.run.pending = {call.id for call in self.run.pending}, ()
+        reply = next(message for message in reversed(self._history or []) if isinstance(message, AIMessage))
+        self._known.add(reply.id)
+        return reply.model_copy(update={"tool_calls": [call for call in reply.tool_calls if call["id"] in pending]})
 
 
 class GraphRuns:

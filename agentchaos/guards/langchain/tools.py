@@ -1,7 +1,6 @@
 """One call of a `ToolNode`, through a run's guards."""
 
 import functools
-import json
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from agentchaos.guards.langchain.messages import read_call, tool_message
 from agentchaos.guards.langchain.models import settled
 from agentchaos.guards.messages import as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.offered import with_key
 from agentchaos.guards.threads import in_thread
 
 _NOTHING: Any = object()
@@ -82,8 +82,8 @@ async def call_tool(
     blocking: bool,
 ) -> Any:
     call, arguments = read_call(request.tool_call), request.tool_call["args"]
-    if IDEMPOTENCY_KEY in arguments:  # The journal chooses the key, and a model's own would make each call look new.
-        call = call._replace(arguments=json.dumps({k: v for k, v in arguments.items() if k != IDEMPOTENCY_KEY}))
+    if IDEMPOTENCY_KEY in arguments and run.journals(call.name):
+        call = call._replace(arguments=with_key(call.arguments, None))
     latest = _Attempt({})
 
     async def invoke(added: Mapping[str, Any]) -> Any:

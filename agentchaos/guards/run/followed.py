@@ -106,6 +106,11 @@ class FollowedHistory(RunHistory):
         ended = self.notes.ended and self.notes.task == self._last_task
         return bool(self.tasks) and self.tasks[-1] == text and self.turn.answer is None and not ended
 
+    def open_calls(self) -> list[ToolCall]:
+        """Those of the turn's latest reply that have no result."""
+        latest = next((each for each in reversed(self.messages) if each.role in ("assistant", "user")), None)
+        return [call for call in latest.calls if call.id in self.unanswered] if latest else []
+
     def read_only(self, history: Sequence[Any]) -> None:
         self.load()
         self._start_over()

@@ -102,6 +102,8 @@ class FrameworkRun(GuardedRun):
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
         self._one_write_at_a_time = _WriteQueue(1)
+        self.pending: Sequence[ToolCall] = ()
+        """After `restore`, the calls at which the turn was cut short. Run them before the model is asked again."""
         self._kept: int | None = None
         """How many items are saved, if the guards keep this conversation."""
 
@@ -120,7 +122,7 @@ class FrameworkRun(GuardedRun):
 
         `send` makes one try, with the SDK's retries off. `system` and the schemas in `tools` are only measured.
         """
-        followed = self._history
+        followed, self.pending = self._history, ()
         await self._keep(history, blocking)
         if not followed.follow_on(history):
             await self._off_loop(lambda: self._follow_anew(history), blocking)
@@ -187,6 +189,9 @@ class FrameworkRun(GuardedRun):
     def latest_calls(self) -> Sequence[ToolCall]:
         return self._last_reply.calls
 
+    def is_read(self, tool: str) -> bool:
+        return self._policy.traits(tool).writes is False
+
     def hand_off(self, handoff: Handoff, accepts: Contract | None = None) -> None:
         """Check a handoff and count it. A breach of the contract raises `CallFailed`, for the model to be told."""
         self.check_handoff(handoff, accepts)
@@ -196,7 +201,7 @@ class FrameworkRun(GuardedRun):
         """Keep the conversation, for a framework that does not. Returns the history to start from.
 
         That is the session's saved items and then the `new` ones, unless those repeat the message of a turn that
-        was cut short. It ends with calls that have no results if the turn was cut short there.
+        was cut short.
         """
         new, keeper = list(new), self.guards.sessions
         saved = await self._off_loop(lambda: keeper.open(self.session), blocking) if keeper and self._named else []
@@ -204,6 +209,7 @@ class FrameworkRun(GuardedRun):
         self._kept = len(history) if keeper and self._named else None
         said = [message.text for message in map(self._form.read, new) if message.role == "user"]
         again = await self.is_cut_short(history, said[-1] if said else None, blocking=blocking)
+        self.pending = self._history.open_calls() if again or not new[start:] else ()
         history = [*new[:start], *history, *([] if again else new[start:])]
         await self._keep(history, blocking)
         return history

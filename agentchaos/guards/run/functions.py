@@ -2,16 +2,19 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed, protect
 from agentchaos.guards.failures import CallFailed, failure_text
-from agentchaos.guards.messages import ToolCall, as_text, parse_json
+from agentchaos.guards.messages import Message, ToolCall, as_text, parse_json
+from agentchaos.guards.run.formats import ChatFormat
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guarded_run import READ_RESULT
 from agentchaos.guards.steps.dispatch import Dispatch
+from agentchaos.guards.threads import start_thread
 from agentchaos.guards.tools import Tool
 
 
@@ -40,6 +43,15 @@ class RunFunctions:
         )
         self.told[call.id] = as_text(told.value)
         return self.told[call.id]
+
+    def results_sync(self, calls: Sequence[ToolCall]) -> list[dict[str, Any]]:
+        """Run a reply's calls, the reads side by side, and give their results as messages of Chat Completions."""
+        reads = {name for name in self._tools if self._run.is_read(name)}
+        texts: list[str] = []
+        for batch in Dispatch().batches(calls, reads):
+            others = [start_thread(partial(self.call_sync, call)) for call in batch[1:]]
+            texts += [self.call_sync(batch[0]), *(other.result() for other in others)]
+        return [ChatFormat().write(Message("tool", text), call) for call, text in zip(calls, texts, strict=True)]
 
     def guarded(self) -> list[Callable[..., Any]]:
         """For a framework that calls functions by itself: each one guarded, sync or async, and the reader."""

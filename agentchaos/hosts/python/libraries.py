@@ -1,10 +1,15 @@
 """Which libraries an agent is built on: those that a request to the model passes through."""
 
+import asyncio
 import sys
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 from traceback import walk_stack
+from types import FrameType
+from typing import Any
 
 from agentchaos.world.interception import HTTP_CLIENTS
 from agentchaos.world.world import World
@@ -13,11 +18,21 @@ from agentchaos.world.world import World
 def notice_libraries(world: World) -> None:
     """Tell a rehearsal their versions, the outermost first."""
     files = []
-    for frame, _ in walk_stack(sys._getframe()):
+    for frame in [*(frame for frame, _ in walk_stack(sys._getframe())), *_waiting_frames()]:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package not in sys.stdlib_module_names and package not in ("agentchaos", *HTTP_CLIENTS):
             files.append(frame.f_code.co_filename)
     world.notice("libraries", dict(filter(None, map(_installed_by, reversed(files)))))
+
+
+def _waiting_frames() -> Iterator[FrameType]:
+    """A framework may send the request from a task of its own, which no stack joins to the task that waits for it."""
+    with suppress(RuntimeError):  # No event loop is running.
+        for task in asyncio.all_tasks():
+            awaited: Any = task.get_coro()
+            while frame := getattr(awaited, "cr_frame", None):
+                yield frame
+                awaited = awaited.cr_await
 
 
 @cache
