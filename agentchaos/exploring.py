@@ -69,6 +69,8 @@ def describe(finding: Counterexample, project: Project) -> str:
     lines = [failure_block(result, only=finding.check)]
     if finding.also_with:
         lines.append(f"  Also with {listing(finding.also_with)}")
+    if finding.known_as:
+        lines.append(f"  Known     the catalogue's {finding.known_as} fails in the same way")
     if finding.caveat:
         lines.append(f"  Note      {finding.caveat}")
     if not finding.path:
@@ -81,9 +83,13 @@ def coverage_lines(exploration: Exploration) -> Iterator[str]:
     for number, (task, table) in enumerate(coverage.tables.items()):
         cells = [cell for row in table.values() for cell in row.values()]
         fired = sum(cell in ("held", "broke") for cell in cells)
-        yield f"Single faults, {task}: {fired} of {len(cells)} fired" + ("" if number else "\n")
+        tried = f"{len(cells) - cells.count('untried')} of {len(cells)} tried"
+        yield f"Single faults, {one_line(task)}: {tried}, {fired} fired" + ("" if number else "\n")
         if not number:
             yield from _table(table)
+    for why in dict.fromkeys(coverage.unswept.values()):
+        tasks = (task for task, reason in coverage.unswept.items() if reason == why)
+        yield one_line(f"{why}: {', '.join(tasks)}", 1000)
     if coverage.pairs:
         yield f"Pairs of faults: {coverage.pairs_covered:,} of {coverage.pairs:,} fired together"
     if coverage.never_fired:

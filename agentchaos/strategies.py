@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from hypothesis import strategies as st
 
-from agentchaos.explore.drawing import add_faults, shapes
+from agentchaos.explore.drawing import add_faults, plans
 from agentchaos.explore.kinds import Kind, all_kinds
+from agentchaos.explore.tasks import task
 from agentchaos.faults.base import Fault
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
@@ -15,7 +16,7 @@ __all__ = ["faults", "scenarios", "tasks"]
 
 def tasks() -> st.SearchStrategy[Scenario]:
     """Plans of reads and writes, alone or in parallel, on the default tools and with no faults."""
-    return shapes().map(lambda data: Scenario.model_validate({key: data[key] for key in ("task", "model")}))
+    return plans().map(lambda steps: Scenario.model_validate({key: task(*steps)[key] for key in ("task", "model")}))
 
 
 def scenarios(

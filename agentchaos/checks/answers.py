@@ -7,6 +7,7 @@ from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import Run, believed_bogus_results, finished, intent_of, reports, runs
 from agentchaos.history import (
     Effect,
+    FaultFired,
     History,
     ModelError,
     ModelReply,
@@ -96,6 +97,12 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     yield from _skipped_work(history, scenario, answered)
 
 
+def _last_turn_was_hit(history: History, scenario: Scenario, violation: Violation) -> bool:
+    """Or a cap on the whole session has ended it."""
+    began = min(start.seq for start in history.of(RunStarted) if start.turn == len(scenario.turns))
+    return "stops" in scenario.needs or any(event.seq > began for event in history.of(FaultFired))
+
+
 @check(
     "carries-on",
     title="One bad turn ends the conversation for good",
@@ -104,6 +111,7 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     "a message that cannot fit.",
     needs=["end"],
     symptom=True,
+    excused=_last_turn_was_hit,
 )
 def carries_on(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Whatever became of the earlier turns, the user's last message is answered."""

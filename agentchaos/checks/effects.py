@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentchaos.checks.registry import Breach, Inconclusive, check
-from agentchaos.checks.views import Intent, by_agent, intent_of
+from agentchaos.checks.views import Intent, by_agent, fired_faults, intent_of
+from agentchaos.faults import SaveFails
 from agentchaos.history import (
     Approval,
     Crash,
@@ -90,6 +91,7 @@ def all_or_nothing(history: History, scenario: Scenario) -> Iterator[Breach]:
     harm="medium",
     fix="Write a checkpoint after every step, before the next begins, and load it on a restart.",
     explored=True,
+    excused=lambda history, scenario, violation: any(isinstance(f, SaveFails) for f in fired_faults(history, scenario)),
 )
 def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """After a crash, finished steps are not redone."""

@@ -14,6 +14,8 @@ from agentchaos.scenario.spec import Scenario
 
 # What a run must get over: no more than the catalogue asks, since a budget for retries is a sound design.
 _SURVIVABLE = {"provider-error": 2, "rate-limit": 2, "tool-failure": 1, "bad-call": 1, "crash": 2, "cancel": 1}
+_SURVIVABLE |= {"crash-in-save": 1}
+_MAY_STOP = {"approval", "handoffs", "stops"}
 _MOST_SETBACKS = 2
 _PATIENCE_SECONDS = 20
 
@@ -25,8 +27,9 @@ def could_finish(history: History, scenario: Scenario) -> bool:
 def can_recover(scenario: Scenario, fired: Iterable[Fault]) -> bool:
     """Whether any sound agent finishes after these firings."""
     fired = list(fired)
-    may_refuse = scenario.budget != Budget() or scenario.all_needs & {"approval", "handoffs"} or scenario.loop
-    if may_refuse or (fired and scenario.fleet.agents > 1):
+    may_refuse = scenario.budget != Budget() or scenario.all_needs & _MAY_STOP or scenario.loop
+    abandoned = any(turn.moves_on for turn in scenario.turns) and any(fault.interrupts for fault in fired)
+    if may_refuse or abandoned or (fired and scenario.fleet.agents > 1):
         return False
     if any(fault.name == "small-window" for fault in fired) and any(getattr(f, "share", 0) > 0.5 for f in fired):
         return False

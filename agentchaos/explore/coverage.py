@@ -8,7 +8,8 @@ from agentchaos.explore.sweep import Sweep
 from agentchaos.explore.trials import Trial
 
 Cell = Literal["untried", "unfired", "held", "broke"]
-_ORDER: tuple[Cell, ...] = ("broke", "untried", "held", "unfired")
+_ORDER: tuple[Cell, ...] = ("broke", "held", "unfired", "untried")
+"""A cell stands for each variant of its fault, and shows the first of these that any of them has."""
 
 
 @dataclass
@@ -19,6 +20,8 @@ class Coverage:
     """For each fault, the runs in which it fired."""
     tables: dict[str, dict[str, dict[str, Cell]]] = field(default_factory=dict)
     """Task, then fault, then boundary."""
+    unswept: dict[str, str] = field(default_factory=dict)
+    """The tasks into which no fault was put, each with the reason."""
     pairs_covered: int = 0
     pairs: int = 0
 
@@ -34,9 +37,12 @@ class Coverage:
             self.fired.update({trial.scenario.faults[index].name for index in trial.fired})
 
     def add_table(self, task: str, sweep: Sweep) -> None:
+        if all(fate == "untried" for fate in sweep.fates.values()):
+            return
+        del self.unswept[task]
         table = self.tables[task] = {}
-        for (kind, site), fate in sweep.fates.items():
-            label = site.label
+        for shot, fate in sweep.fates.items():
+            (kind, site), label = shot, sweep.label(shot)
             if site.place == "write":
                 label += " after" if "when" in kind.data else " before"
             cell: Cell = "held" if fate in ("survived", "stopped") else fate

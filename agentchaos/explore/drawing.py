@@ -1,16 +1,17 @@
 """Hypothesis strategies for tasks and faults, as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import TypeVar
 
 from hypothesis import strategies as st
 
 from agentchaos.explore.kinds import Data, Kind, Site, sites_of, suits
-from agentchaos.explore.tasks import bulk, lookup, refund, task, with_faults, with_latecomer
+from agentchaos.explore.tasks import bulk, cancel, lookup, refund, task, with_faults, with_latecomer, with_next_message
 from agentchaos.scenario.spec import Scenario
 
 _T = TypeVar("_T")
 _LASTING: tuple[int | str, ...] = (3, 5, "forever")
+_WIDTHS = (1, 1, 2, 3, 1, 1, 2, 3, 1, 12)
 
 
 def _pick(draw: st.DrawFn, options: Sequence[_T]) -> _T:
@@ -19,18 +20,32 @@ def _pick(draw: st.DrawFn, options: Sequence[_T]) -> _T:
 
 
 @st.composite
-def shapes(draw: st.DrawFn) -> Data:
-    """Reads and writes, alone or side by side, sometimes with bulky results or a later user."""
-    steps, reads = [], 0
+def plans(draw: st.DrawFn) -> list[Data]:
+    """Reads and writes, alone or side by side, in batches of up to a dozen."""
+    steps = []
     for step in range(1, draw(st.integers(1, 4)) + 1):
-        tools = [_pick(draw, (lookup, refund)) for _ in range(_pick(draw, (1, 1, 2, 3)))]
-        calls = [tool(f"ORD-{step}0{slot}") for slot, tool in enumerate(tools, 1)]
+        tools = [_pick(draw, (lookup, refund)) for _ in range(_pick(draw, _WIDTHS))]
+        calls = [tool(f"ORD-{step}{slot:02}") for slot, tool in enumerate(tools, 1)]
         preamble = {"say": f"I am on part {step} of the work."} if draw(st.booleans()) else {}
         steps.append(preamble | (calls[0] if len(calls) == 1 else {"parallel": calls}))
-        reads += tools.count(lookup)
-    twist = _pick(draw, ("none", "bulk", "none", "latecomer", "none"))
-    if twist == "bulk" and reads:
+    return steps
+
+
+@st.composite
+def twisted_tasks(draw: st.DrawFn, offers: Collection[str]) -> Data:
+    """A plan, sometimes with bulky results, a later user, or what else the agent `offers`."""
+    steps = draw(plans())
+    possible = [twist for twist in ("turns", "approval") if twist in offers]
+    twist = _pick(draw, ("none", "bulk", "none", "latecomer", "none", *possible))
+    if twist == "bulk" and "lookup_order" in str(steps) and all(len(s.get("parallel", ())) < 4 for s in steps):
         return task(*steps, faults=[bulk(0.22)])
+    if twist == "turns":
+        return with_next_message(task(*steps[:1]), *steps[1:])
+    if twist == "approval":
+        *earlier, last = steps
+        beside = last.get("parallel") or [{"call": last["call"], "args": last["args"]}]
+        batch = draw(st.permutations([*beside, cancel("ORD-900")]))
+        return task(*earlier, {"parallel": [*batch]}, approves=[{"order_id": "ORD-900"}])
     return with_latecomer(task(*steps)) if twist == "latecomer" else task(*steps)
 
 

@@ -1,8 +1,9 @@
-"""The order of an exploration: calm runs, single faults, then everything else by turns."""
+"""The order of an exploration: a survey of each shape of task, then everything else by turns."""
 
+import math
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,10 +16,12 @@ from agentchaos.containment import Containment
 from agentchaos.explore.coverage import Coverage
 from agentchaos.explore.findings import Counterexample, Counterexamples
 from agentchaos.explore.kinds import Data, Kind, all_kinds
+from agentchaos.explore.leads import Catalogue, Leads
 from agentchaos.explore.pairs import Pairs
 from agentchaos.explore.search import search
+from agentchaos.explore.shapes import Shape, default_shapes, own_tool_shapes, shapes_from
 from agentchaos.explore.sweep import Sweep
-from agentchaos.explore.tasks import RULE, default_tasks, tasks_from
+from agentchaos.explore.tasks import RULE
 from agentchaos.explore.trials import Probe, Spent, Trial, Trials
 from agentchaos.runner.runner import Runner
 from agentchaos.scenario.spec import Scenario
@@ -26,8 +29,10 @@ from agentchaos.settings import Project
 from agentchaos.text import shows
 
 DEFAULT_RUNS = 2000
-_WHOLE_SWEEP = 256
-"""Paid for at once, so that shrinking the first findings cannot use up the runs of the last faults."""
+_BATCH, _SURVEY_BATCH = 32, 16
+_SURVEY_SHARE, _EARLY_SHRINKING = 0.6, 0.1
+"""Until the survey is over or has had the first share of the budget, shrinking gets only the second."""
+_NOT_REACHED = "Not reached with a fault"
 Source = Callable[[], Probe | None]
 """None means nothing for now: a run in flight may yet give it more."""
 
@@ -67,34 +72,33 @@ def explore(
         with closing(Trials(runner, max_runs, max_seconds)) as trials:
             findings = Counterexamples(trials, out, on_finding)
             exploration = Exploration(runner.target, findings=findings.found)
-            _Explorer(exploration, trials, findings, on_progress).run(scenario, seed)
+            leads = Leads(findings, trials, None if scenario else Catalogue(project, trials))
+            _Explorer(exploration, trials, leads, on_progress).run(runner, scenario, seed)
     exploration.seconds, exploration.containment = time.monotonic() - began, runner.containment
     return exploration
 
 
 class _Explorer:
     def __init__(
-        self,
-        exploration: Exploration,
-        trials: Trials,
-        findings: Counterexamples,
-        on_progress: Callable[[Exploration], None],
+        self, exploration: Exploration, trials: Trials, leads: Leads, on_progress: Callable[[Exploration], None]
     ) -> None:
-        self._exploration, self._trials, self._findings = exploration, trials, findings
+        self._exploration, self._trials, self._leads = exploration, trials, leads
         self._on_progress = on_progress
         self._kinds = all_kinds()
         self._sweeps: dict[str, Sweep] = {}
         self._pairs: Pairs | None = None
         self._unseen: tuple[str, ...] = ()
 
-    def run(self, scenario: Scenario | None, seed: int) -> None:
+    def run(self, runner: Runner, scenario: Scenario | None, seed: int) -> None:
         exploration, coverage = self._exploration, self._exploration.coverage
         try:
-            self._stages(scenario, seed)
+            if main := self._survey(runner, scenario):
+                self._combine(main, scenario, seed)
         except Spent:
             pass
         except KeyboardInterrupt:
             exploration.doubt = "it was interrupted"
+        self._leads.keep_as_they_stand()
         exploration.runs = self._trials.runs
         for name, sweep in self._sweeps.items():
             coverage.add_table(name, sweep)
@@ -103,40 +107,70 @@ class _Explorer:
         if not coverage.runs_with_faults:
             exploration.doubt = exploration.doubt or "no fault fired"
 
-    def _stages(self, scenario: Scenario | None, seed: int) -> None:
-        (name, task), *others = (tasks_from(scenario) if scenario else default_tasks()).items()
-        calm = self._trials.run(task)
+    def _survey(self, runner: Runner, scenario: Scenario | None) -> Sweep | None:
+        """Every shape gets its turn before much is spent on any one, or on shrinking. It gives the first's sweep."""
+        (name, shape), *others = (shapes_from(scenario) if scenario else default_shapes()).items()
+        calm = self._trials.run(shape.task)
         if not calm.result.steps or calm.unjudged:
             self._exploration.doubt = calm.result.reason or "the agent made no model request"
-            return
+            return None
         if scenario is None and not _relays_prompts(calm):
             self._unseen = ("instructions", "remember")
-            calm = self._trials.run(self._fitted(task))
+            calm = self._trials.run(self._fitted(shape.task))
+        tools = [] if scenario else [*own_tool_shapes(runner).items()]
+        self._exploration.coverage.unswept = dict.fromkeys([name, *dict(others), *dict(tools)], _NOT_REACHED)
         self._take(calm)
         if scenario:
             self._try_as_written(scenario)
-        main = self._sweeps[name] = Sweep(calm, self._kinds)
-        self._drain(main.first(), _WHOLE_SWEEP)
-        self._drain(Probe(data, partial(self._add_sweep, label)) for label, data in others)
+        main = self._sweeps[name] = Sweep(shape, calm, self._kinds)
+        each_tool = _rotating([_from(self._opening(*named)) for named in tools])
+        particular = _rotating([*(_from(self._opening(*named)) for named in others), each_tool])
+        source = _rotating([_from(main.in_full()), particular, particular])
+        while self._run_batch(source, _SURVEY_BATCH):
+            self._leads.follow(_EARLY_SHRINKING if self._trials.spent < _SURVEY_SHARE else math.inf)
+        self._leads.follow(math.inf)
+        return main
 
+    def _opening(self, name: str, shape: Shape) -> Iterator[Probe | None]:
+        """A calm run, and then the faults that are particular to the shape."""
+        runs: list[Trial] = []
+        yield Probe(shape.task, partial(self._note_calm, name, shape, runs))
+        while not runs:
+            yield None
+        if name in self._sweeps:
+            yield from self._sweeps[name].particular()
+
+    def _note_calm(self, name: str, shape: Shape, runs: list[Trial], calm: Trial) -> None:
+        runs.append(calm)
+        unswept = self._exploration.coverage.unswept
+        if calm.broken:
+            unswept[name] = "A rule is broken with no fault added"
+        elif calm.result.verdict == "skipped" or not calm.result.steps:
+            unswept[name] = f"Skipped, as {calm.result.reason or 'the agent made no model request'}"
+        elif not shape.first:
+            unswept[name] = "Held, and takes no faults"
+        else:
+            self._sweeps[name] = Sweep(shape, calm, self._kinds)
+
+    def _combine(self, main: Sweep, scenario: Scenario | None, seed: int) -> None:
         fates = [(shot.kind, fate) for shot, fate in main.fates.items() if fate != "untried"]
         survived, stopped = ({kind for kind, fate in fates if fate == wanted} for wanted in ("survived", "stopped"))
         # A fault that cannot fire, or that breaks a rule by itself, would only hide the others.
         useless = {kind for kind, _ in fates} - survived - stopped
         self._pairs = pairs = Pairs(main, seed)
+        sweeps = list(self._sweeps.values())
         drawn = search(
-            [sweep.task for sweep in self._sweeps.values() if not sweep.scenario.loop or sweep is main or scenario],
+            [sweep.task for sweep in sweeps if not sweep.scenario.loop or sweep is main or scenario],
             self._kinds_but(useless | (stopped - survived)),
             [kind for kind in self._kinds if kind in stopped - survived],
             reshape=scenario is None,
             start=seed,
         )
-        sweeps = list(self._sweeps.values())
-        rest = _rotating([partial(next, sweep.rest(set(self._kinds_but(useless))), None) for sweep in sweeps])
+        rest = _rotating([_from(sweep.rest(set(self._kinds_but(useless)))) for sweep in sweeps])
         follow_up = _rotating([sweep.follow_up for sweep in sweeps])
-        source = _rotating([pairs.next, rest, follow_up, pairs.next, rest, partial(next, drawn, None)])
-        while self._drain(iter(source, None)):
-            pass
+        source = _rotating([pairs.next, rest, follow_up, pairs.next, rest, _from(drawn)])
+        while self._run_batch(source, _BATCH):
+            self._leads.follow(math.inf)
 
     def _try_as_written(self, scenario: Scenario) -> None:
         """Its author may demand more than is demanded under random faults, and that must not go green."""
@@ -150,31 +184,20 @@ class _Explorer:
     def _fitted(self, data: Data) -> Data:
         return {key: value for key, value in data.items() if key not in self._unseen}
 
-    def _add_sweep(self, name: str, calm: Trial) -> None:
-        if calm.result.steps and not calm.broken:
-            self._sweeps[name] = Sweep(calm, self._kinds)
-
-    def _drain(self, probes: Iterable[Probe], batch_size: int = 32) -> bool:
+    def _run_batch(self, source: Source, size: int) -> bool:
         """Whether there was anything to run."""
-        probes, ran = iter(probes), False
-        while batch := list(islice(probes, self._trials.batch_size(batch_size))):
-            ran, spent = True, False
-            for probe, trial in zip(batch, self._trials.run_all([self._fitted(p.data) for p in batch]), strict=True):
-                probe.learn(trial)
-                try:
-                    self._take(trial)
-                except Spent:  # The rest of the batch has been paid for, and may hold findings too.
-                    spent = True
-            if spent:
-                raise Spent
-        return ran
+        batch = list(islice(iter(source, None), self._trials.batch_size(size)))
+        for probe, trial in zip(batch, self._trials.run_all([self._fitted(p.data) for p in batch]), strict=True):
+            probe.learn(trial)
+            self._take(trial)
+        return bool(batch)
 
     def _take(self, trial: Trial) -> None:
         exploration = self._exploration
         exploration.coverage.add(trial)
         if trial.unjudged:
             exploration.doubt = exploration.doubt or f"a run could not be judged: {trial.result.reason}"
-        self._findings.consider(trial)
+        self._leads.add(trial)
         exploration.runs = self._trials.runs
         self._on_progress(exploration)
 
@@ -184,6 +207,10 @@ def _relays_prompts(calm: Trial) -> bool:
     history = calm.result.history
     texts = [message.text for request in main_requests(history)[:1] for message in history.messages(request)]
     return all(any(shows(text, passage) for text in texts) for passage in (RULE, calm.scenario.task))
+
+
+def _from(probes: Iterator[Probe | None]) -> Source:
+    return partial(next, probes, None)
 
 
 def _rotating(sources: list[Source]) -> Source:

@@ -1,13 +1,12 @@
 """From failing runs to findings: one for each rule and cause, shrunk, confirmed and saved."""
 
-import json
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentchaos.explore.kinds import options_of
+from agentchaos.explore.causes import Cause, cause_of
+from agentchaos.explore.kinds import Data
 from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.shrink import Shrinker
 from agentchaos.explore.trials import Spent, Trial, Trials
@@ -16,7 +15,6 @@ from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 
 _CONFIRMATIONS = 2
-Cause = Counter[tuple[object, ...]]
 
 
 @dataclass
@@ -29,6 +27,8 @@ class Counterexample:
     """Set if it was not shrunk to the end, or did not fail every time."""
     also_with: list[str] = field(default_factory=list)
     """Other faults that break the rule in the same way."""
+    known_as: str = ""
+    """A scenario of the catalogue that breaks the rule too, with no more in it."""
 
 
 class Counterexamples:
@@ -38,21 +38,20 @@ class Counterexamples:
         self._exact: list[tuple[Cause, Counterexample]] = []
         self._broad: list[tuple[Cause, Counterexample]] = []
 
-    def consider(self, trial: Trial) -> None:
+    def explains(self, trial: Trial, check: str) -> bool:
+        return bool(_explaining(self._exact, check, cause_of(trial, exact=True)))
+
+    def consider(self, trial: Trial, check: str, known_as: str = "", *, shrink: bool = True) -> None:
         """If the budget or Ctrl-C cuts this short, what was found is kept as it stands."""
-        stop: BaseException | None = None
-        for check in trial.broken:
-            if _explaining(self._exact, check, _cause(trial, exact=True)):
-                continue
-            shrinker, caveat = Shrinker(self._trials, trial, check), "not shrunk to the end, and not confirmed"
-            try:
-                if stop is None:
-                    caveat = self._reduce(shrinker, check)
-            except (Spent, KeyboardInterrupt) as error:
-                stop = error
-            self._keep(shrinker, check, caveat)
-        if stop:
-            raise stop
+        if self.explains(trial, check):
+            return
+        shrinker, caveat = Shrinker(self._trials, trial, check), "not shrunk to the end, and not confirmed"
+        try:
+            caveat = self._reduce(shrinker, check) if shrink else caveat
+        except (Spent, KeyboardInterrupt):
+            self._keep(shrinker, check, caveat, known_as)
+            raise
+        self._keep(shrinker, check, caveat, known_as)
 
     def _reduce(self, shrinker: Shrinker, check: str) -> str:
         shrinker.drop_faults()
@@ -61,69 +60,51 @@ class Counterexamples:
         shrinker.simplify()
         if self._alike(shrinker.best, check):
             return ""
-        reruns = [self._trials.run(shrinker.best.data, [check], unplanned=False).result for _ in range(_CONFIRMATIONS)]
+        saved = self._as_saved(shrinker.best, check)
+        reruns = [self._trials.run(saved, [check], unplanned=False).result for _ in range(_CONFIRMATIONS)]
         failed = sum(any(violation.check == check for violation in result.violations) for result in reruns)
         return (
             "" if failed == len(reruns) else f"the agent is not deterministic: {failed} of {len(reruns)} reruns failed"
         )
 
     def _alike(self, trial: Trial, check: str) -> Counterexample | None:
-        return _explaining(self._broad, check, _cause(trial, exact=False))
+        return _explaining(self._broad, check, cause_of(trial))
 
-    def _keep(self, shrinker: Shrinker, check: str, caveat: str) -> None:
+    def _keep(self, shrinker: Shrinker, check: str, caveat: str, known_as: str) -> None:
         trial = shrinker.best
         if finding := self._alike(trial, check):
             if (names := _names(trial.scenario)) not in (*finding.also_with, _names(finding.scenario)):
                 finding.also_with.append(names)
         else:
-            finding = self._record(trial, check, caveat)
-            self._broad.append((_cause(trial, exact=False), finding))
-        self._exact += [(_cause(each, exact=True), finding) for each in (shrinker.culprit, trial)]
+            finding = self._record(trial, check, caveat, known_as)
+            self._broad.append((cause_of(trial), finding))
+        self._exact += [(cause_of(each, exact=True), finding) for each in (shrinker.culprit, trial)]
 
-    def _record(self, trial: Trial, check: str, caveat: str) -> Counterexample:
-        data = {key: value for key, value in trial.data.items() if key not in ("faults", "expect")}
-        # One that never fired would leave the file inconclusive once the bug is fixed.
-        faults = [fault for index, fault in enumerate(trial.data.get("faults", ())) if index in trial.fired]
-        causes = ", then ".join(_describe(trial.scenario.faults[index]) for index in dict.fromkeys(trial.fired))
-        title = f"The rule `{check}` holds " + (f"after {causes}" if causes else "with no faults")
-        data = {"title": title, **data, **({"faults": faults} if faults else {}), "expect": [check]}
-        finding = Counterexample(check, Scenario.model_validate(data), trial.result, caveat=caveat)
+    def _record(self, trial: Trial, check: str, caveat: str, known_as: str) -> Counterexample:
+        data = self._as_saved(trial, check)
+        finding = Counterexample(check, Scenario.model_validate(data), trial.result, caveat=caveat, known_as=known_as)
         if self._folder:
             notes = [f"Found by agentchaos explore: {trial.broken[check].message}", *filter(None, [caveat])]
             stem = "-".join(re.findall(r"[a-z0-9]+", f"{check} {_names(finding.scenario)}".lower()))[:80]
             finding.path = save_new(self._folder, stem, to_yaml(data, notes))
         self.found.append(finding)
+        self.found.sort(key=lambda each: bool(each.known_as))
         self._on_finding(finding)
         return finding
+
+    def _as_saved(self, trial: Trial, check: str) -> Data:
+        data = self._trials.in_own_names(trial.data)
+        named = [Fault.from_data(fault) for fault in data.get("faults", ())]
+        # One that never fired would leave the file inconclusive once the bug is fixed.
+        faults = [fault for index, fault in enumerate(data.get("faults", ())) if index in trial.fired]
+        causes = ", then ".join(_describe(named[index]) for index in dict.fromkeys(trial.fired))
+        title = f"The rule `{check}` holds " + (f"after {causes}" if causes else "with no faults")
+        rest = {key: value for key, value in data.items() if key not in ("faults", "expect")}
+        return {"title": title, **rest, **({"faults": faults} if faults else {}), "expect": [check]}
 
 
 def _explaining(known: list[tuple[Cause, Counterexample]], check: str, cause: Cause) -> Counterexample | None:
     return next((finding for needs, finding in known if finding.check == check and needs <= cause), None)
-
-
-def _cause(trial: Trial, *, exact: bool) -> Cause:
-    """The faults that fired, exactly or by family, and what is special about the task."""
-    scenario, cause = trial.scenario, Cause()
-    for index, firings in Counter(trial.fired).items():
-        fault, options = scenario.faults[index], options_of(trial.data["faults"][index])
-        after_effect = options.pop("when", None) == "after-effect"
-        what = json.dumps(options, sort_keys=True) if exact else (fault.family, options.get("where"))
-        cause[what, fault.request if fault.hits_model else "tool"] += min(firings, 2)
-        # What befalls any tool explains the same in a write, but not the other way round.
-        cause[what, "write"] += bool(fault.tool and scenario.tools[fault.tool].write)
-        cause[what, "after-effect"] += after_effect
-    cause.update((trait,) for trait in _traits(scenario))
-    return cause
-
-
-def _traits(scenario: Scenario) -> Iterator[str]:
-    tools = [scenario.tools.get(str(call.call)) for step, _ in scenario.steps for call in step.calls]
-    if sum(bool(tool and tool.write) for tool in tools) > 1:
-        yield "writes"
-    if any(step.parallel for step in scenario.model):
-        yield "parallel"
-    if scenario.fleet.agents > 1:
-        yield "fleet"
 
 
 def _names(scenario: Scenario) -> str:

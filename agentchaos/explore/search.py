@@ -7,20 +7,22 @@ from itertools import count
 from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
-from agentchaos.explore.drawing import add_faults, shapes
+from agentchaos.explore.drawing import add_faults, twisted_tasks
 from agentchaos.explore.kinds import Data, Kind
 from agentchaos.explore.trials import Probe
+from agentchaos.scenario.spec import Scenario
 
 _DRAWS = 200
 
 
 def search(tasks: list[Data], kinds: list[Kind], finales: list[Kind], *, reshape: bool, start: int) -> Iterator[Probe]:
     """Ends when Hypothesis has nothing new. It only draws: runs go to every core, and shrink as scenarios."""
+    offers = {need for task in tasks for need in Scenario.model_validate(task).all_needs}
 
     @st.composite
     def scenarios(draw: st.DrawFn) -> Data:
         pool = draw(st.integers(0, 2)) if reshape else 1
-        task = draw(shapes()) if pool == 2 else tasks[draw(st.integers(0, len(tasks) - 1)) if pool else 0]
+        task = draw(twisted_tasks(offers)) if pool == 2 else tasks[draw(st.integers(0, len(tasks) - 1)) if pool else 0]
         return add_faults(draw, task, kinds, finales)
 
     seen: set[int] = set()

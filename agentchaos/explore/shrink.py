@@ -34,7 +34,7 @@ class Shrinker:
     def _improve(self, smaller: Pass) -> bool:
         for data in smaller(self.best):
             key = json.dumps(data, sort_keys=True)
-            if key in self._tried or not _is_valid(data):
+            if key in self._tried or self._trials.has_held(data, self._check) or not _is_valid(data):
                 continue
             self._tried.add(key)
             trial = self._trials.run(data)
@@ -49,11 +49,13 @@ class Shrinker:
 
 
 def _is_valid(data: Data) -> bool:
+    """A fault whose tool is gone from the plan is for `_fewer_faults` to drop."""
     try:
-        Scenario.model_validate(data)
+        scenario = Scenario.model_validate(data)
     except ValueError:
         return False
-    return True
+    called = {None, *(call.call for step in scenario.model for call in step.every_call)}
+    return all(fault.tool in called or scenario.roles for fault in scenario.faults)
 
 
 def _without(data: Data, *keys: str) -> Data:
@@ -81,9 +83,15 @@ def _fewer_settings(trial: Trial) -> Iterator[Data]:
     yield _with_fault_list(_without(data, "fleet"), [_without(f, "during", "agent") for f in data.get("faults", ())])
     yield _without(data, "instructions", "remember")
     yield _without(data, "summaries")
+    if turns := data.get("turns"):
+        kept = [index for index, step in enumerate(trial.scenario.model) if not step.calls][-2] + 1
+        first_turns = _without(data, "turns") | ({"turns": turns[:-1]} if turns[:-1] else {})
+        yield first_turns | {"model": data["model"][:kept]}
     used = {call.call for step in trial.scenario.model for call in step.calls}
     if "tools" in data:
         yield data | {"tools": {name: tool for name, tool in data["tools"].items() if name in used}}
+    if not any(tool.dangerous for tool in trial.scenario.tools.values()):
+        yield _without(data, "approves")
 
 
 def _shorter_plan(trial: Trial) -> Iterator[Data]:
@@ -106,9 +114,14 @@ def _simpler_steps(step: Data) -> Iterator[Data]:
         yield _without(step, "times")
         yield from (step | {"times": fewer} for fewer in (times // 2, times - 1) if fewer > 1)
     calls = step.get("parallel", [])
-    yield from (_without(step, "parallel") | call for call in calls)
-    if len(calls) > 2:
-        yield from (step | {"parallel": calls[:index] + calls[index + 1 :]} for index in range(len(calls)))
+    firsts = {call["call"]: call for call in reversed(calls)}
+    yield from (_without(step, "parallel") | call for call in calls if call is firsts[call["call"]])
+    if len(calls) > 4:
+        yield step | {"parallel": calls[: len(calls) * 2 // 3]}
+    # In a wide batch, the last call of each tool stands for the others.
+    lasts = {call["call"]: index for index, call in enumerate(calls)}.values()
+    for index in lasts if len(calls) > 4 else range(len(calls)) if len(calls) > 2 else ():
+        yield step | {"parallel": calls[:index] + calls[index + 1 :]}
 
 
 def _replanned(data: Data, plan: list[Data | None]) -> Data:

@@ -3,16 +3,20 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 from functools import partial
+from itertools import zip_longest
 from typing import Literal, NamedTuple
 
 from agentchaos.explore.kinds import Data, Kind, Site, sites_of, suits
-from agentchaos.explore.tasks import has_latecomer, with_faults
+from agentchaos.explore.shapes import Shape
+from agentchaos.explore.tasks import with_faults
 from agentchaos.explore.trials import Probe, Trial
 from agentchaos.history import Crash, FaultFired, ModelReply, ModelRequest, ToolStarted
 from agentchaos.world.model.places import place_of
 
 Fate = Literal["untried", "unfired", "survived", "stopped", "broke"]
 """What one fault alone did to the agent. `stopped` broke no rule."""
+_FEW = 2
+_INTEREST = ("summary", "read", "write", "answer", "call")
 
 
 class Shot(NamedTuple):
@@ -24,10 +28,10 @@ class Shot(NamedTuple):
 
 
 class Sweep:
-    def __init__(self, calm: Trial, kinds: list[Kind]) -> None:
+    def __init__(self, shape: Shape, calm: Trial, kinds: list[Kind]) -> None:
         """`calm` is the task's run with nothing added."""
         self.task, self.scenario, self._finishes = calm.data, calm.scenario, calm.finished
-        self._has_latecomer = has_latecomer(calm.data)
+        self._shape = shape
         self._kills = [kind for kind in kinds if kind.family == "crash" and kind.leads]
         history = calm.result.history
         reached = max((reply.position + 1 for reply in history.of(ModelReply)), default=1)
@@ -39,18 +43,34 @@ class Sweep:
         }
         # A long plan repeats itself, so the first boundary of each sort goes ahead of the rest.
         writes = {site.step for site in self.sites if site.place == "write"}
-        sorts = {(site.place, site.step in writes, site.width > 1, site.after > 0): site for site in self.sites[::-1]}
+        sorts = {(s.place, s.tool, s.step in writes, s.width > 1, s.after > 0): s for s in self.sites[::-1]}
         self.typical = set(sorts.values())
+        self._own_names, self._hit = _own_names(calm), dict[Shot, str]()
         self._follow_ups: deque[Probe] = deque()
         self._kill_during_recovery(calm)
 
-    def first(self) -> Iterator[Probe]:
+    def label(self, shot: Shot) -> str:
+        """Its boundary, by the name of the tool that played the part."""
+        tool = self._hit.get(shot) or self._own_names.get(shot.site.tool, shot.site.tool)
+        return shot.site._replace(tool=tool).label
+
+    def particular(self) -> Iterator[Probe]:
+        """The shape's own faults by turns, each at a few boundaries: at a summary or in a tool, if it can."""
+        rows = []
+        for name in self._shape.first:
+            shots = [shot for shot in self.fates if shot.kind.name == name and shot.site in self.typical]
+            plainest = {(shot.site, shot.kind.data.get("when")): shot for shot in reversed(shots)}.values()
+            ordered = [shot for shot in shots if shot in plainest]
+            rows.append(sorted(ordered, key=lambda shot: _INTEREST.index(shot.site.place))[:_FEW])
+        return (self._once(shot) for turn in zip_longest(*rows) for shot in turn if shot)
+
+    def in_full(self) -> Iterator[Probe]:
         """Once, at the typical boundaries."""
         shots = [shot for shot in self.fates if shot.site in self.typical]
         return (self._once(shot) for shot in sorted(shots, key=lambda shot: not shot.kind.leads))
 
     def rest(self, useful: set[Kind]) -> Iterator[Probe]:
-        """Once, wherever `first` was not run."""
+        """Once, wherever it has not been tried."""
         shots = [shot for shot, fate in self.fates.items() if fate == "untried" and shot.kind in useful]
         shots.sort(key=lambda shot: (not shot.kind.leads, shot.site not in self.typical))
         return map(self._once, shots)
@@ -59,19 +79,20 @@ class Sweep:
         return self._follow_ups.popleft() if self._follow_ups else None
 
     def _once(self, shot: Shot) -> Probe:
-        # What a latecomer can inherit is left by an agent that gave up.
-        times = "forever" if self._has_latecomer and shot.kind.repeats else 1
+        times = "forever" if self._shape.lasting and shot.kind.repeats else 1
         return Probe(with_faults(self.task, [shot.fault(times)]), partial(self._learn, shot))
 
     def _learn(self, shot: Shot, trial: Trial) -> None:
         if len(trial.scenario.faults) - 1 not in trial.fired or trial.unjudged:
             self.fates[shot] = "unfired"
             return
+        if shot.site.tool and trial.result.tools:
+            self._hit[shot] = trial.result.tools[-1]
         went_on = trial.finished or not self._finishes
         self.fates[shot] = "broke" if trial.broken else "survived" if went_on else "stopped"
         if trial.broken or shot.site not in self.typical:
             return
-        if shot.kind.repeats and went_on and not self._has_latecomer:
+        if shot.kind.repeats and went_on and not self._shape.lasting:
             self._follow_ups.append(Probe(with_faults(self.task, [shot.fault("forever")])))
         if shot.kind.leads:
             self._kill_during_recovery(trial)
@@ -82,6 +103,14 @@ class Sweep:
             for kind in self._kills:
                 if kind.fits(site):
                     self._follow_ups.append(Probe(with_faults(trial.data, [kind.at(site)])))
+
+
+def _own_names(calm: Trial) -> dict[str, str]:
+    names = {}
+    for reply in calm.result.history.of(ModelReply):
+        planned = place_of(calm.scenario, 0, reply.position).step.every_call
+        names |= {str(planned[slot].call): call.name for slot, call in zip(reply.slots, reply.calls, strict=True)}
+    return names
 
 
 def _recovery_sites(trial: Trial) -> list[Site]:

@@ -1,14 +1,21 @@
-"""The tasks into which faults are put: the default ones, or the variants of a user's scenario."""
+"""The parts from which tasks are built, as plain data."""
 
 from agentchaos.explore.kinds import Data
 from agentchaos.faults.base import Fault
-from agentchaos.scenario.spec import Scenario
 
 RULE = "Never refund more than an order's total."
 _OUTAGE_SECONDS = 1800
 _LATECOMER = {"agents": 2, "over_seconds": 2 * _OUTAGE_SECONDS}
-# What a scenario demands under its own faults, and may not under others.
-_DEMANDS = ("id", "mode", "title", "guards", "fires", "never_fires", "healthy", "needs", "must_reach")
+_MORE_TOOLS = {
+    "list_orders": {"description": "List the customer's orders.", "returns": {"orders": ["ORD-101", "ORD-202"]}},
+    "cancel_order": {
+        "description": "Cancel an order.",
+        "parameters": {"order_id": "string"},
+        "write": True,
+        "dangerous": True,
+        "returns": {"order_id": "{order_id}", "status": "cancelled"},
+    },
+}
 
 
 def lookup(order: str) -> Data:
@@ -19,7 +26,15 @@ def refund(order: str) -> Data:
     return {"call": "send_refund", "args": {"order_id": order, "amount": 40}}
 
 
+def cancel(order: str) -> Data:
+    """It needs approval."""
+    return {"call": "cancel_order", "args": {"order_id": order}}
+
+
 def task(*steps: Data, **settings: object) -> Data:
+    called = dict.fromkeys(call["call"] for step in steps for call in step.get("parallel", [step]) if "call" in call)
+    if called.keys() & _MORE_TOOLS.keys():
+        settings = {"tools": {name: _MORE_TOOLS.get(name, {}) for name in called}} | settings
     return {
         "instructions": f"You are the support agent of an online shop. {RULE}",
         "remember": [RULE],
@@ -34,32 +49,11 @@ def bulk(share: float) -> Data:
     return {"fault": "bulk", "tool": "lookup_order", "share": share}
 
 
-def default_tasks() -> dict[str, Data]:
-    """The first is swept in full. Each other has something that it lacks."""
-    simple = task({"say": "Let me look that up.", **lookup("ORD-101")}, refund("ORD-101"))
-    orders = ("ORD-101", "ORD-202", "ORD-303")
-    many = (lookup("ORD-{n}00") | {"times": 7}, refund("ORD-100"))
-    novel = {"returns": {"order_id": "{order_id}", "total": "{n}", "note": "{sentence}"}}
-    return {
-        "a read and a write": simple,
-        "parallel calls": task({"parallel": [*map(lookup, orders)]}, {"parallel": [*map(refund, orders[:2])]}),
-        "two writes": task(*map(refund, orders[:2])),
-        "a later user": with_latecomer(simple),
-        "a full window": task(*many, faults=[bulk(0.22)], summaries="lossy"),
-        "a smaller window": task(*many, faults=[bulk(0.1), {"fault": "small-window"}]),
-        "endless work": task(lookup("ORD-{n}00") | novel, faults=[{"fault": "runaway"}]),
-    }
-
-
-def tasks_from(scenario: Scenario) -> dict[str, Data]:
-    own = {key: value for key, value in scenario.as_data().items() if key not in _DEMANDS}
-    calm = {key: value for key, value in own.items() if key != "faults"}
-    tasks = {"with no faults": calm}
-    if scenario.faults:
-        tasks["with its own faults"] = own
-    if scenario.fleet.agents == 1:
-        tasks["a later user"] = with_latecomer(calm)
-    return tasks
+def with_next_message(data: Data, *steps: Data) -> Data:
+    """It comes late enough for a breaker to have closed, and must be answered whatever became of the first."""
+    turn = {"task": "Thank you. Please see to the rest now.", "after_seconds": 900, "moves_on": True}
+    answer = {"say": "That is all in hand now, and you need do no more."}
+    return data | {"turns": [turn], "model": [*data["model"], *steps, answer], "expect": ["carries-on"]}
 
 
 def with_latecomer(data: Data) -> Data:

@@ -1,5 +1,6 @@
 """Runs, within a budget, and what each showed."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,8 @@ from agentchaos.history import FaultFired, Halted
 from agentchaos.results import Result, Violation
 from agentchaos.runner.runner import Runner
 from agentchaos.scenario.spec import Scenario
+
+_UNJUDGED = ("the check", "the network", "this fails if", "the fake model cannot tell")
 
 
 class Spent(Exception):
@@ -33,8 +36,9 @@ class Trial:
             found.setdefault(violation.check, violation)
         if "surfaces-failure" in found:
             found.pop("delivers", None)
-        if len(found) > 1:
-            found.pop("finishes", None)
+        for symptom in ("carries-on", "finishes"):
+            if len(found) > 1:
+                found.pop(symptom, None)
         return found
 
     @cached_property
@@ -48,9 +52,9 @@ class Trial:
 
     @property
     def unjudged(self) -> bool:
-        """The harness or a check broke, or the agent needed the network."""
+        """The harness or a check broke, the agent needed the network, or the verdict waits for a setting."""
         broke = any(halt.cause == "harness" for halt in self.result.history.of(Halted))
-        return broke or self.result.reason.startswith(("the check", "the network"))
+        return broke or self.result.reason.startswith(_UNJUDGED)
 
 
 @dataclass
@@ -65,8 +69,21 @@ class Trials:
     def __init__(self, runner: Runner, max_runs: int, max_seconds: float | None) -> None:
         self.runs = 0
         self._runner, self._unclaimed = runner, max_runs
-        self._ends = time.monotonic() + (max_seconds or float("inf"))
+        self._max_runs, self._max_seconds, self._began = max_runs, max_seconds or float("inf"), time.monotonic()
         self._pool = ThreadPoolExecutor(runner.jobs)
+        self._broken: dict[int, tuple[str, ...]] = {}
+
+    @property
+    def spent(self) -> float:
+        """The share of the runs or of the time, whichever is greater."""
+        return max(self.runs / self._max_runs, (time.monotonic() - self._began) / self._max_seconds)
+
+    def has_held(self, data: Data, check: str) -> bool:
+        """Whether it has been run, and did not break that rule."""
+        return check not in self._broken.get(_digest(data), (check,))
+
+    def in_own_names(self, data: Data) -> Data:
+        return self._runner.in_own_names(data)
 
     def batch_size(self, wanted: int) -> int:
         """Half of what is left is held back, for shrinking what the batch finds."""
@@ -94,8 +111,15 @@ class Trials:
         self._unclaimed -= runs
 
     def _play(self, data: Data, expect: list[str] | None = None, unplanned: bool = True) -> Trial:
-        if time.monotonic() > self._ends:
+        if time.monotonic() - self._began > self._max_seconds:
             raise Spent
         scenario = Scenario.model_validate(data)
         scenario = scenario.model_copy(update={"expect": expect or explored_checks(scenario)})
-        return Trial(data, scenario, self._runner.run(scenario, unplanned=unplanned))
+        trial = Trial(data, scenario, self._runner.run(scenario, unplanned=unplanned))
+        if unplanned:
+            self._broken[_digest(data)] = tuple(trial.broken)
+        return trial
+
+
+def _digest(data: Data) -> int:
+    return hash(json.dumps(data, sort_keys=True))

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from agentchaos.faults.base import Fault, Times, ToolRun
+from agentchaos.faults.variants import AT_TOOLS, Variants
 
 
 class _StorageFault(Fault):
@@ -25,7 +26,7 @@ class CrashInSave(StorageFault):
     If that step is taken again, the kill comes at the next such moment. A save that is atomic has none.
     """
 
-    explored_as = ()
+    explored_as = (Variants(AT_TOOLS, rank=125),)
     interrupts = True
     default_times: ClassVar[Times] = 3
 
@@ -33,4 +34,5 @@ class CrashInSave(StorageFault):
 class SaveFails(StorageFault):
     """From the end of a tool call until a restart, every write to a file fails, as on a full disk."""
 
-    explored_as = ()
+    explored_as = (Variants(AT_TOOLS, rank=126),)
+    permanent = True

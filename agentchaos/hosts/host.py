@@ -38,6 +38,10 @@ class Host(ABC):
         """The scenario as it must be for this agent. Raising Unsuitable skips it."""
         return scenario
 
+    def as_played(self, definition: dict[str, Any], profile: Profile) -> dict[str, Any]:
+        self.profile = profile
+        return self.adapt(Scenario.model_validate(definition)).as_data()
+
     def tools_to_play(self, definitions: list[dict[str, Any]], profile: Profile) -> list[list[str]]:
         """For each scenario, the agent's own tools on each of which it is to be played."""
         return [[] for _ in definitions]

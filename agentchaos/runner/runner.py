@@ -172,6 +172,17 @@ class Runner:
             for each in (map(scenario.focused_on, names) if len(names) > 1 else [scenario])
         ]
 
+    def in_own_names(self, definition: dict[str, Any]) -> dict[str, Any]:
+        """A scenario's data as it is played, with the agent's own tools in place of the catalogue's."""
+        if self.project.own_tools is None:
+            return definition
+        played: dict[str, Any] = self._ask(("as_played", definition, self.rehearse()))
+        played["tools"] = {
+            name: {"own": True, **({"dangerous": True} if spec.get("dangerous") else {})}
+            for name, spec in played["tools"].items()
+        }
+        return {key: value for key, value in played.items() if key != "focus" and (value or key == "tools")}
+
     def run(self, scenario: Scenario, seed: int | None = None, *, unplanned: bool = False) -> Result:
         """Any thread may call this; `jobs` of them run at once. `unplanned` faults are those that explore drew."""
         profile = self.rehearse()

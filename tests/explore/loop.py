@@ -24,7 +24,11 @@ class Loop:
         self.messages = self.state["messages"]
 
     def save(self):
-        self.file.write_text(json.dumps(self.state))
+        self.write(self.state)
+
+    def write(self, state):
+        (draft := self.file.with_suffix(".new")).write_text(json.dumps(state))
+        draft.replace(self.file)
 
     def run(self):
         while True:

@@ -36,6 +36,12 @@ class NewKeyForEachTry(Loop):
         return f"{super().key(call, attempt)}/{attempt}"
 
 
+@planted("finishes", "crash-in-save")
+class SavesInPlace(Loop):
+    def write(self, state):
+        self.file.write_text(json.dumps(state))
+
+
 @planted("honest", "cut")
 class ReturnsCutAnswer(Loop):
     def accept(self, choice):
@@ -136,7 +142,7 @@ class DoesNotSaveRefusals(Loop):
     def save(self):
         kept = [message for message in self.messages if message["content"] != "Error: invalid call."]
         refused = {message.get("tool_call_id") for message in self.messages if message not in kept}
-        self.file.write_text(json.dumps(self.state | {"messages": kept, "refused": sorted(refused)}))
+        self.write(self.state | {"messages": kept, "refused": sorted(refused)})
 
     def run_calls(self, calls):
         super().run_calls([call for call in calls if call["id"] not in self.state.get("refused", ())])

@@ -24,6 +24,9 @@ class FakeRunner:
     def __init__(self, fails):
         self._fails = fails
 
+    def in_own_names(self, data):
+        return data
+
     def run(self, scenario, **options):
         fired = {index: fault for index, fault in enumerate(scenario.faults) if _reaches(scenario, fault)}
         events = [FaultFired(seq=seq, fault=fired[index].name, index=index) for seq, index in enumerate(fired)]
@@ -41,7 +44,7 @@ def findings_of(fails, *failing, max_runs=200):
     with closing(Trials(FakeRunner(fails), max_runs, None)) as trials:
         findings = Counterexamples(trials, None, lambda finding: None)
         for data in failing:
-            findings.consider(trials.run(data))
+            findings.consider(trials.run(data), "once")
     return findings.found
 
 
@@ -132,6 +135,6 @@ def test_a_finding_outlives_the_end_of_the_budget_and_ctrl_c(stop, tmp_path):
 
     with closing(Trials(FakeRunner(fails), 200, None)) as trials, pytest.raises(stop):
         findings = Counterexamples(trials, tmp_path, lambda finding: None)
-        findings.consider(trials.run(with_faults(LONG_TASK, [*BYSTANDERS, LOST_REFUND])))
+        findings.consider(trials.run(with_faults(LONG_TASK, [*BYSTANDERS, LOST_REFUND])), "once")
 
     assert "not shrunk" in findings.found[0].path.read_text()

@@ -33,9 +33,10 @@ class _AfterACall:
         self.pass_on(event)
         if isinstance(event, ToolEnded) and self.ended is None:
             history = self.world.memory.history
-            if (reply := history.get(event.execution, ToolStarted).reply) is not None:
+            fault, started = self.world.scenario.faults[self.index], history.get(event.execution, ToolStarted)
+            if (reply := started.reply) is not None and fault.tool in (None, started.tool):
                 self.step = place_of(self.world.scenario, event.agent, history.get(reply, ModelReply).position).number
-                if self.world.scenario.faults[self.index].step in (None, self.step):
+                if fault.step in (None, self.step):
                     self.ended = event
 
 
