@@ -106,7 +106,7 @@ class Sweep:
 
 
 def _own_names(calm: Trial) -> dict[str, str]:
-    names = {}
+    names: dict[str, str] = {}
     for reply in calm.result.history.of(ModelReply):
         planned = place_of(calm.scenario, 0, reply.position).step.every_call
         names |= {str(planned[slot].call): call.name for slot, call in zip(reply.slots, reply.calls, strict=True)}
