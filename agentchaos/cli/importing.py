@@ -35,7 +35,8 @@ def command(
 ) -> None:
     """Turn a trace from production into a scenario that reproduces it.
 
-    TRACE is an OpenAI or Anthropic message list, or OpenTelemetry GenAI spans as OTLP JSON.
+    TRACE is JSON: OpenTelemetry spans (GenAI, OpenInference, Langfuse, LangSmith or Logfire), LangSmith runs, or
+    the messages of OpenAI, Anthropic, LangChain or Pydantic AI.
     """
     imported = import_trace(path, trace=trace, turn=turn, writes=writes, keep_personal=keep_personal)
     text = to_yaml({"title": "A recorded run is survived", **imported.data}, imported.notes)

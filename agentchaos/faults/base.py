@@ -46,7 +46,9 @@ class ModelTurn:
     """How much of the window the agent's prompt and tools take before any work is done."""
     seconds: float = 0.0
     """How long the provider takes."""
-    problem: Literal["rate-limit", "overloaded", "server-error", "quota", "context-overflow", "refused", None] = None
+    problem: Literal[
+        "rate-limit", "overloaded", "server-error", "quota", "auth", "context-overflow", "refused", None
+    ] = None
     retry_after: float | None = None
     wording: int = 0
     body: tuple[str, str] | None = None

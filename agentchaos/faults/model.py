@@ -78,6 +78,16 @@ class Quota(_OfTheProvider):
         turn.problem = "quota"
 
 
+class Rejected(_OfTheProvider):
+    """The provider's answer to a wrong key, which no retry can cure."""
+
+    permanent = True
+    default_times: ClassVar[Times] = "forever"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.problem = "auth"
+
+
 class SmallWindow(Fault):
     """The real context window is smaller than the stated one. It fires on each request past it."""
 

@@ -49,6 +49,10 @@ class Double:
             key: [use.arguments[key] for use in uses if use.arguments.get(key) is not None] for key in self._names
         }
         self._types = {key: _common_type(values) for key, values in self._samples.items()}
+        properties = declared.parameters.get("properties") if declared else None
+        for key, schema in properties.items() if isinstance(properties, dict) else ():
+            if self._types.get(key) is int and '"number"' in as_text(schema):  # 40 is a number too.
+                self._types[key] = float
         results = [use.result for use in uses if use.result is not None]
         self._structured = len({type(parsed(result)) for result in results}) == 1
         self.usual = self.result(results[0]) if results else "ok"

@@ -10,14 +10,18 @@ from pydantic import ValidationError
 from agentchaos.input_files import levels
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import MAX_VALUES
+from agentchaos.traces.conventions import is_request
 from agentchaos.traces.files import Unusable, read_trace_file
-from agentchaos.traces.genai import is_request, read_genai
 from agentchaos.traces.message_lists import is_message, list_key, read_messages
 from agentchaos.traces.privacy import Scrubber
 from agentchaos.traces.recording import Recording
+from agentchaos.traces.records import read_records
 from agentchaos.traces.scenarios import TOO_MANY_VALUES, to_scenario
+from agentchaos.traces.selection import runs_among
+from agentchaos.traces.shapes import is_a_frameworks, messages_in
 from agentchaos.traces.spans import Span, is_otlp, read_spans
 from agentchaos.traces.steps import turns_of
+from agentchaos.traces.story import tell
 from agentchaos.validation import describe
 
 MAX_MESSAGES = 5_000
@@ -25,7 +29,7 @@ MAX_CALLS = 5_000
 MAX_RESULT_CHARACTERS = 20_000
 MAX_TEXT_CHARACTERS = 900_000
 _ROOMY_WINDOW = 128_000
-_FORMATS = "an OpenAI or Anthropic message list, or OpenTelemetry GenAI spans as OTLP JSON"
+_FORMATS = "OpenTelemetry spans, LangSmith runs, or the messages of OpenAI, Anthropic, LangChain or Pydantic AI"
 
 
 @dataclass
@@ -53,26 +57,41 @@ def import_trace(
 def _recording(documents: list[Any], wanted: str | None) -> Recording:
     first = documents[0]
     if is_otlp(first) or (isinstance(first, list) and first and is_otlp(first[0])):
-        spans = read_spans(documents) if is_otlp(first) else _spans_of_array(first)
-        traces = list(dict.fromkeys(span.trace for span in spans if is_request(span)))
-        if not traces:
-            raise Unusable(f"none of its {len(spans):,} spans is a model request by the GenAI conventions")
-        chosen = traces[_choose(traces, wanted)]
-        return read_genai([span for span in spans if span.trace == chosen])
+        return _of_spans(read_spans(documents) if is_otlp(first) else _spans_of_array(first), wanted)
+    if spans := read_records(documents):
+        return _of_spans(spans, wanted)
+    if is_a_frameworks(first):
+        return Recording(messages_in(documents, (0,)))
     if is_message(first):
         try:
             return read_messages(documents, {}, ())
         except Unusable as problem:
             raise Unusable(problem.cause, problem.location[:1]) from None
-    if not (list_key(first) or (isinstance(first, list) and any(map(is_message, first)))):
+    if not (
+        list_key(first)
+        or (isinstance(first, list) and any(is_message(each) or is_a_frameworks(each) for each in first))
+    ):
         raise Unusable(f"this is not a trace that can be imported, which is {_FORMATS}")
     index = _choose([str(number + 1) for number in range(len(documents))], wanted)
     document = documents[index]
-    if key := list_key(document):
+    key = list_key(document)
+    if isinstance(items := document[key] if key else document, list) and any(map(is_a_frameworks, items)):
+        return Recording(messages_in(items, (index,)))
+    if key:
         return read_messages(document[key], document, (index, key))
     if not isinstance(document, list):
         raise Unusable("a conversation should be an array, or an object with `messages`", (index,))
     return read_messages(document, {}, (index,))
+
+
+def _of_spans(spans: list[Span], wanted: str | None) -> Recording:
+    if not any(map(is_request, spans)):
+        advice = "if only the framework is instrumented, instrument its model's SDK too"
+        raise Unusable(f"none of its {len(spans):,} spans is a model request; {advice}")
+    runs = runs_among(spans)
+    names = list(dict.fromkeys(runs.values()))
+    chosen = names[_choose(names, runs.get(wanted or "", wanted))]
+    return tell([span for span in spans if runs.get(span.trace) == chosen])
 
 
 def _spans_of_array(exports: list[Any]) -> list[Span]:
@@ -121,7 +140,7 @@ def _convert(recording: Recording, turn: int | None, writes: Collection[str], ke
         Scenario.model_validate(data)
     except ValidationError as error:
         raise Unusable(f"it makes no valid scenario: {describe(error)[1]}") from None
-    return Imported(data, list(dict.fromkeys(notes)))
+    return Imported(data, list(dict.fromkeys((*recording.notes, *notes))))
 
 
 def _texts(recording: Recording) -> list[str]:

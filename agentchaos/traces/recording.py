@@ -14,3 +14,5 @@ class Recording:
     tools: list[OfferedTool] = field(default_factory=list)
     mishaps: dict[int, list[dict[str, Any]]] = field(default_factory=dict)
     """The faults that hit the model, by the index of the message that it then gave, or never gave."""
+    notes: list[str] = field(default_factory=list)
+    """What was left out or assumed. They quote nothing, since they are not scrubbed."""

@@ -18,7 +18,7 @@ TOO_MANY_VALUES = f"its scenario would be over the limit of {MAX_VALUES:,} value
 _CHECKS = {
     "bounded": ("stuck",),
     "surfaces-failure": ("bad-result",),
-    "polite-retries": ("rate-limit", "overloaded", "server-error", "dead", "quota"),
+    "polite-retries": ("rate-limit", "overloaded", "server-error", "dead", "quota", "rejected"),
     "deadline": ("hang",),
     "delivers": ("bad-json", "unknown-tool"),
     "fits": ("small-window",),
@@ -42,7 +42,7 @@ def to_scenario(recording: Recording, turns: list[TracedTurn], writes: Collectio
         if not turn.answer.text.strip():
             notes.append("The trace ends with no answer, so the plan's last words are made up.")
         plan.append({"say": turn.answer.text if turn.answer.text.strip() else "The work is complete."})
-        faults += _model_faults(turn.answer, len(plan))
+        faults += _model_faults(turn.answer, len(plan), lasting=turn is turns[-1] and not turn.answer.text.strip())
     if cycle:
         start = len(plan) - cycle
         faults = [*(fault for fault in faults if fault["step"] < start), {"fault": "stuck", "step": start}]
@@ -76,6 +76,9 @@ def _doubles(
     if uses and not writes:
         writes = list(filter(looks_like_write, uses))
         notes.append(f"Taken for writes, by their names: {', '.join(writes) or 'none'}. If that is wrong, use --write.")
+    if silent := [name for name, own in uses.items() if any(use.result is None and not use.failures for use in own)]:
+        names = ", ".join(identifiers(uses)[name] for name in silent)
+        notes.append(f"The trace has no result for a call of {names}, so one is made up. Check its `returns`.")
     declared = {tool.name: tool for tool in recording.tools}
     return {
         name: Double(identifier, uses[name], declared.get(name), write=name in writes)
@@ -83,16 +86,23 @@ def _doubles(
     }
 
 
-def _model_faults(move: Move, step: int) -> Iterator[Data]:
-    for mishap, run in groupby(move.mishaps):
+def _model_faults(move: Move, step: int, *, lasting: bool = False) -> Iterator[Data]:
+    """The provider's last failure, if the run never got past it, is made to last."""
+    runs = [(mishap, len(list(run))) for mishap, run in groupby(move.mishaps)]
+    for number, (mishap, times) in enumerate(runs, 1):
+        for_good = (
+            lasting and number == len(runs) and mishap["fault"] in (*_CHECKS["polite-retries"], "hang", "refusal")
+        )
         needs_call = mishap["fault"] in ("bad-json", "unknown-tool") or mishap.get("where") == "arguments"
         if mishap["fault"] == "small-window":
-            yield {"fault": "small-window", "step": step, "share": 0.001, "times": len(list(run))}
+            yield {"fault": "small-window", "step": step, "share": 0.001, "times": times}
         elif mishap["fault"] == "quota":
             yield {"fault": "quota", "step": step}  # Waiting does not cure it.
         elif move.uses or not needs_call:
             where = {"where": "arguments"} if move.uses and "where" in mishap else {}
-            yield _counted({"fault": mishap["fault"], "step": step, **mishap, **where}, len(list(run)))
+            yield _counted(
+                {"fault": mishap["fault"], "step": step, **mishap, **where}, "forever" if for_good else times
+            )
 
 
 def _tool_faults(move: Move, step: int, doubles: dict[str, Double], *, lasting: bool) -> Iterator[Data]:

@@ -19,22 +19,22 @@ class Span:
     error: str
     """Empty unless it failed."""
     location: Location
+    name: str = ""
 
     def text(self, *names: str) -> str:
         """The first of these attributes that it has."""
         return next((as_text(self.attributes[name]) for name in names if self.attributes.get(name) is not None), "")
 
-    def objects(self, name: str) -> list[dict[str, Any]]:
-        """An attribute that is an array of objects, or the JSON text of one."""
+    def value(self, name: str) -> Any:
+        """An attribute, with JSON text read as what it spells."""
         value = self.attributes.get(name)
+        value = None if value in ("[]", "{}", "null") else value
         value = parsed(value, MAX_DEPTH) if isinstance(value, str) else value
-        if isinstance(value, str):
+        if isinstance(value, str) and re.match(r'\s*(\[\s*[\[{]|\{\s*")', value):
             raise Unusable(
                 f"{name} is cut short or is not JSON; raise the exporter's attribute length limit", self.location
             )
-        return [
-            shaped(item, dict, f"each of {name}", self.location) for item in shaped(value, list, name, self.location)
-        ]
+        return value
 
 
 def is_otlp(document: Any) -> bool:
@@ -42,7 +42,6 @@ def is_otlp(document: Any) -> bool:
 
 
 def read_spans(documents: list[Any]) -> list[Span]:
-    """In the order that they began."""
     spans = [
         _span(span, location)
         for index, document in enumerate(documents)
@@ -50,7 +49,11 @@ def read_spans(documents: list[Any]) -> list[Span]:
         for scope, inner in _children(resource, outer, "scopeSpans", "scope_spans")
         for span, location in _children(scope, inner, "spans")
     ]
-    # An exporter that retries sends a batch twice.
+    return in_order(spans)
+
+
+def in_order(spans: list[Span]) -> list[Span]:
+    """Each once, since an exporter that retries sends a batch twice."""
     return sorted({(span.trace, span.id or span.location): span for span in spans}.values(), key=lambda s: s.start)
 
 
@@ -71,11 +74,15 @@ def _span(raw: dict[str, Any], location: Location) -> Span:
     error = ""
     if status.get("code") in (2, "2", "STATUS_CODE_ERROR") or attributes.get("error.type"):
         events = [_attributes(event, place, "attributes") for event, place in _children(raw, location, "events")]
-        thrown: dict[str, Any] = next((event for event in reversed(events) if "exception.type" in event), {})
-        kind = attributes.get("error.type") or thrown.get("exception.type") or "Error"
-        error = f"{as_text(kind)}: {as_text(thrown.get('exception.message') or status.get('message') or '')}"
+        error = failure(attributes, events, status.get("message"))
     trace, id, parent = (as_text(plain.get(key) or "") for key in ("traceid", "spanid", "parentspanid"))
-    return Span(trace, id, parent, int(start), attributes, error, location)
+    return Span(trace, id, parent, int(start), attributes, error, location, as_text(raw.get("name") or ""))
+
+
+def failure(attributes: dict[str, Any], events: list[dict[str, Any]], description: Any) -> str:
+    thrown: dict[str, Any] = next((event for event in reversed(events) if "exception.type" in event), {})
+    kind = attributes.get("error.type") or thrown.get("exception.type") or "Error"
+    return f"{as_text(kind)}: {as_text(thrown.get('exception.message') or description or '')}"
 
 
 def _attributes(owner: Any, location: Location, key: str) -> dict[str, Any]:

@@ -1,13 +1,15 @@
 """From a conversation to the plan behind it: the fake model retries by itself, so tries fold into one step."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentchaos.message import WireMessage
+from agentchaos.message import WireCall, WireMessage
+from agentchaos.profile.legend import Legend
 from agentchaos.traces.files import parsed
 from agentchaos.traces.recording import Recording
-from agentchaos.world.model.outcome import Reader
+from agentchaos.world.model.outcome import Account, Reader
 
 _ANSWER_TOOLS = ("final_answer", "final_result")
 _LAPS_OF_A_LOOP = 4
@@ -57,7 +59,8 @@ def turns_of(recording: Recording) -> list[TracedTurn]:
                 turn.answer = Move(answers[0] if answers else message.text, [], turn.answer.mishaps + mishaps)
                 mishaps = []
                 continue
-            uses = _uses(message, _results_after(recording.messages, index), known, mishaps)
+            results = paired(message.calls, _results_after(recording.messages, index), recording.notes)
+            uses = _uses(message.calls, results, known, mishaps)
             if uses:
                 _add_move(turn, Move(message.text, uses, turn.answer.mishaps + mishaps))
                 turn.answer, mishaps = Move(), []
@@ -79,18 +82,32 @@ def _results_after(messages: list[WireMessage], index: int) -> list[WireMessage]
     return [message for message in messages[index + 1 : end] if message.role == "tool"]
 
 
-def _uses(
-    message: WireMessage, results: list[WireMessage], known: set[str], mishaps: list[dict[str, Any]]
-) -> list[Use]:
-    uses = []
+def paired(calls: Sequence[WireCall], results: list[WireMessage], notes: list[str]) -> list[list[WireMessage]]:
+    """For each call, its results. Some tracers give a call and its result different ids, and then their order tells."""
     by_id: defaultdict[str, list[WireMessage]] = defaultdict(list)
     for result in results:
         by_id[result.call_id].append(result)
-    ids = Counter(call.id for call in message.calls)
-    for call in message.calls:
-        own = by_id[call.id]
-        if ids[call.id] > 1:  # Calls that share an id get one result each.
-            own = [own.pop(0)] if own else []
+    ids, found = Counter(call.id for call in calls), []
+    for call in calls:
+        taken = 1 if ids[call.id] > 1 else len(results)  # Calls that share an id get one result each.
+        found.append(by_id[call.id][:taken])
+        del by_id[call.id][:taken]
+    strays, unanswered = [result for rest in by_id.values() for result in rest], [own for own in found if not own]
+    if len(strays) == len(unanswered):
+        for own, stray in zip(unanswered, strays, strict=True):
+            own.append(stray)
+        if len(strays) > 1:
+            notes.append("Some results do not carry the ids of their calls, and were matched by their order.")
+    elif strays:
+        notes.append("Some results match no call, and were left out. Check each tool's `returns`.")
+    return found
+
+
+def _uses(
+    calls: Sequence[WireCall], results: list[list[WireMessage]], known: set[str], mishaps: list[dict[str, Any]]
+) -> list[Use]:
+    uses = []
+    for call, own in zip(calls, results, strict=True):
         arguments = parsed(call.arguments or "{}")
         refused = known and call.name not in known and all(map(_failed, own))
         if refused or not isinstance(arguments, dict):
@@ -102,7 +119,8 @@ def _uses(
 
 
 def _failed(result: WireMessage) -> bool:
-    return is_blank(result.text) or Reader.read_unseen_outcome(result.text, flagged=result.is_error) == "failure"
+    outcome = Reader(Legend()).read_undoubled(Account(result.text, None, flagged=result.is_error))
+    return is_blank(result.text) or outcome.meanings != ("success",)
 
 
 def _add_move(turn: TracedTurn, move: Move) -> None:
