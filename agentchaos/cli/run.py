@@ -1,6 +1,7 @@
 """`agentchaos run`"""
 
 import re
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from agentchaos.cli.rehearse import show_rehearsal
 from agentchaos.errors import UsageError
 from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.baseline import compare, read_baseline, write_baseline
-from agentchaos.report.files import write_reports
+from agentchaos.report.files import read_report, write_reports
 from agentchaos.report.progress import ProgressDisplay
 from agentchaos.report.terminal import print_summary
 from agentchaos.results import Report
@@ -19,6 +20,7 @@ from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import find_files, split_label
 from agentchaos.settings import read_project
 
+_RERUN_FOLDER = "failed"
 _DEFAULT_BASELINE = "agentchaos-baseline.json"
 
 
@@ -39,8 +41,17 @@ _DEFAULT_BASELINE = "agentchaos-baseline.json"
 @click.option("--update-baseline", is_flag=True, help="Record this run as the baseline.")
 @click.option("--show-output", is_flag=True, default=None, help="Let what the agent prints through.")
 @click.option("--pdb", is_flag=True, help="Open the debugger where the agent raises an exception.")
+@click.option("--failed", is_flag=True, help="Run only what failed or was inconclusive last time.")
+@click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure that the baseline does not know.")
 def command(
-    names: tuple[str, ...], report_dir: Path, shard: str, update_baseline: bool, pdb: bool, **options: object
+    names: tuple[str, ...],
+    report_dir: Path,
+    shard: str,
+    update_baseline: bool,
+    pdb: bool,
+    failed: bool,
+    exit_first: bool,
+    **options: object,
 ) -> None:
     """Run scenarios against an agent.
 
@@ -52,6 +63,10 @@ def command(
     if pdb and project.command:
         raise UsageError("--pdb needs a Python target; debug a command by running it beside `agentchaos serve`")
     part = _shard(shard)
+    if failed:
+        if names:
+            raise UsageError("--failed chooses the scenarios itself, so give it none")
+        names, report_dir = _left_to_mend(report_dir, project.target_name), report_dir / _RERUN_FOLDER
     path = Path(project.baseline or _DEFAULT_BASELINE)
     # An update adds to the file, so a damaged one must be refused before the run and not after it.
     known = read_baseline(path) if (path.exists() if update_baseline else project.baseline) else None
@@ -69,6 +84,9 @@ def command(
                 for index, result in runner.run_all(scenarios, progress.start):
                     results[index] = result
                     progress.add(result)
+                    if exit_first and result.verdict == "fail" and not (known and known.knows(result)):
+                        report.interrupted = len(results) < len(scenarios)
+                        break
             report.versions[runner.target] = runner.versions()
         except KeyboardInterrupt:
             report.interrupted = True
@@ -82,6 +100,20 @@ def command(
     write_reports(report, report_dir, comparison)
     click.echo(f"Report: {report_dir / 'report.html'}")
     sys.exit(comparison.exit_code if comparison else report.exit_code)
+
+
+def _left_to_mend(report_dir: Path, target: str) -> tuple[str, ...]:
+    """A rerun has a folder of its own, so that the full report stays whole and none mixes two runs."""
+    full, rerun = report_dir / "report.json", report_dir / _RERUN_FOLDER / "report.json"
+    results = {result.scenario: result for result in read_report(full).results if result.target == target}
+    if rerun.exists() and rerun.stat().st_mtime >= full.stat().st_mtime:
+        last = read_report(rerun)
+        if last.results and not last.interrupted and last.results[0].target == target:
+            results = {result.scenario: result for result in last.results}
+    left = [result for result in results.values() if result.verdict in ("fail", "inconclusive") and result.replay]
+    if not left:
+        raise UsageError(f"{report_dir} has nothing left to rerun for {target}; run without --failed to be sure")
+    return tuple(shlex.split(result.replay)[2] for result in left)
 
 
 def _most_scenarios(names: tuple[str, ...]) -> int:

@@ -1,6 +1,9 @@
 """Scenario files and the catalogue, as pytest items."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -8,12 +11,13 @@ import pytest
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
+from agentchaos.hosts.python.preload import is_library
 from agentchaos.plugin.session import RESULT, project_of
 from agentchaos.plugin.sharing import learnt_once
 from agentchaos.report.baseline import Baseline, compare, read_baseline
 from agentchaos.report.text import failure_block
 from agentchaos.report.wording import one_line
-from agentchaos.results import Report
+from agentchaos.results import Report, Result
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import load_file
 from agentchaos.scenario.spec import Scenario
@@ -59,6 +63,7 @@ class ScenarioItem(pytest.Function):
     """A Function, not a bare Item, so that autouse fixtures apply."""
 
     scenario: Scenario
+    ahead: Future[Result] | None = None
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.scenario.id
@@ -84,7 +89,8 @@ def _runner(config: pytest.Config) -> Runner:
                 "no agent is named: set `target`, `entry` or `command` under [tool.agentchaos] in pyproject.toml, "
                 "or pass --chaos-target MODULE:FUNCTION"
             )
-        runner = config.stash[RUNNER] = Runner(project.but(jobs=1))
+        many = (config.option.chaos or config.option.chaos_target) and not hasattr(config, "workerinput")
+        runner = config.stash[RUNNER] = Runner(project if many else project.but(jobs=1))
         config.add_cleanup(runner.close)
         config.pluginmanager.register(_StateContainment(runner))
     return config.stash[RUNNER]
@@ -124,10 +130,31 @@ def baseline_of(config: pytest.Config) -> Baseline | None:
     return read_baseline(Path(path)) if path else None
 
 
+def _result_of(item: ScenarioItem, runner: Runner) -> Result:
+    """Scenarios that follow one another are played side by side, unless a fixture of the user's prepares for each."""
+    if item.ahead is None and runner.jobs > 1:
+        following = item.session.items[item.session.items.index(item) :]
+        together = list(takewhile(_needs_no_preparing, following))
+        pool = ThreadPoolExecutor(runner.jobs)
+        item.config.add_cleanup(partial(pool.shutdown, wait=False, cancel_futures=True))
+        for each in together:
+            assert isinstance(each, ScenarioItem)
+            each.ahead = pool.submit(runner.run, each.scenario)
+    ahead, item.ahead = item.ahead, None
+    return ahead.result() if ahead else runner.run(item.scenario)
+
+
+def _needs_no_preparing(item: pytest.Item) -> bool:
+    if not isinstance(item, ScenarioItem) or item.ahead or {mark.name for mark in item.iter_markers()} != {"chaos"}:
+        return False
+    fixtures = chain.from_iterable(item._fixtureinfo.name2fixturedefs.values())
+    return all(is_library(fixture.func.__module__) for fixture in fixtures)
+
+
 def _run(item: ScenarioItem) -> None:
     try:
         runner = _rehearsed_runner(item.config)
-        result = item.stash[RESULT] = runner.run(item.scenario)
+        result = item.stash[RESULT] = _result_of(item, runner)
         baseline = baseline_of(item.config)
     except UsageError as error:
         raise pytest.fail.Exception(str(error), pytrace=False) from None

@@ -15,6 +15,7 @@ from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import unplayed
 from agentchaos.containment import Containment
 from agentchaos.errors import UsageError
+from agentchaos.faults import Bulk, Runaway
 from agentchaos.hosts.cleanup import scratch_folder
 from agentchaos.hosts.extensions import extension_files
 from agentchaos.profile import Profile
@@ -222,7 +223,7 @@ class Runner:
     def run_all(
         self, scenarios: Iterable[Scenario], on_start: Callable[[str], None] = lambda id: None
     ) -> Iterator[tuple[int, Result]]:
-        """Results as they come, each with its scenario's index. Fleets go first, so that the longest is not last."""
+        """Results as they come, each with its scenario's index. The slowest go first, so that none is left alone."""
 
         def run(scenario: Scenario) -> Result:
             on_start(scenario.id)
@@ -230,7 +231,7 @@ class Runner:
 
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            ordered = sorted(enumerate(scenarios), key=lambda pair: pair[1].fleet.agents < 20)
+            ordered = sorted(enumerate(scenarios), key=lambda pair: -_rough_cost(pair[1]))
             indexes = {pool.submit(run, scenario): index for index, scenario in ordered}
             for future in as_completed(indexes):
                 yield indexes[future], future.result()
@@ -260,3 +261,10 @@ class Runner:
             worker.stop()
         for worker in self._workers:
             worker.close()
+
+
+def _rough_cost(scenario: Scenario) -> float:
+    """In model requests."""
+    padded = sum(isinstance(fault, Bulk) for fault in scenario.faults)
+    laps = scenario.limits.model_calls if isinstance(scenario.loop, Runaway) else 0
+    return scenario.fleet.agents * (len(scenario.steps) * (1 + padded) + laps)

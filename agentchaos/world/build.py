@@ -3,12 +3,16 @@
 from collections.abc import Iterable
 
 from agentchaos.clock.simulated import Clock
+from agentchaos.faults import Runaway
 from agentchaos.history import AnyEvent
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.world.model.decisions import FakeModel
 from agentchaos.world.provider import LATENCY_SECONDS, Provider
 from agentchaos.world.world import World
+
+_SPARE_LAPS = 4
+"""Enough to tell a guard that is a little late from none."""
 
 
 def build_world(
@@ -26,6 +30,8 @@ def build_world(
 ) -> World:
     fuse = max_requests or _fuse(scenario)
     world = World(scenario, clock, max_requests=fuse, seed=seed, epoch=epoch, past=past, profile=profile)
+    if scenario.loop and not scripted and not any(isinstance(fault, Runaway) for fault in scenario.faults):
+        world.max_laps = scenario.limits.repeats + _SPARE_LAPS
     model = FakeModel(world, world.memory, scripted=scripted)
     world.services.append(Provider(world, model, answer_tool, latency_seconds).serve)
     return world

@@ -32,7 +32,10 @@ def _padding(locale: str) -> tuple[list[str], float]:
 def filler(seed: object, tokens: int, locale: str) -> str:
     pool, characters = _padding(locale)
     size = int(tokens * characters)
-    return " ".join(random.Random(repr(seed)).choices(pool, k=size // min(map(len, pool)) + 1))[:size]
+    draw, text = random.Random(repr(seed)).choices, ""
+    while len(text) < size:
+        text += " ".join(draw(pool, k=(size - len(text)) // max(map(len, pool)) + 1)) + " "
+    return text[:size]
 
 
 def sentence(number: int) -> str:

@@ -56,6 +56,7 @@ class AgentMemory:
     last_run_event: RunStarted | RunEnded | None = None
     requests: int = 0
     executions: int = 0
+    lap: int = 0
     issued: list[CallRecord] = field(default_factory=list)
     by_id: dict[str, list[CallRecord]] = field(default_factory=dict)
     answers: dict[str, ModelReply] = field(default_factory=dict)
@@ -119,6 +120,7 @@ class Memory:
                     if message.role in ("user", "system"):
                         agent.first_said.setdefault(message.text, event.seq)
             case ModelReply():
+                agent.lap = event.lap if event.move == "call" else agent.lap
                 for reading in event.readings:
                     position = agent.by_id[reading.call_id][0].reply.position
                     if reading.took_as == "success" and reading.saw_result and position == event.position:

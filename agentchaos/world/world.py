@@ -1,5 +1,6 @@
 """The world of one run: it owns the history, and everything else in it records through here."""
 
+import math
 import random
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable
@@ -70,6 +71,8 @@ class World:
         """The first that takes a request serves it."""
         self.on_request: list[Callable[[Conversation], None]] = []
         """Each sees every model request while it is held, before the model does."""
+        self.max_laps = math.inf
+        """A stuck agent is not driven on once its verdict is certain."""
         self.halted: Halted | None = None
         self.cancelled: set[int] = set()
         # Whoever hosts the agent sets these.
@@ -97,7 +100,7 @@ class World:
     def admit(self, event: ModelRequest | ToolStarted) -> None:
         """Record something that the agent began, unless it blows the fuse."""
         agent = self.memory.agents[event.agent]
-        if agent.requests >= self.max_requests and isinstance(event, ModelRequest):
+        if (agent.requests >= self.max_requests or agent.lap > self.max_laps) and isinstance(event, ModelRequest):
             self.halt("fuse", f"was still going after {agent.requests:,} model requests", event.agent)
         if agent.executions >= self.max_requests * _EXECUTIONS_PER_REQUEST + len(agent.issued):
             self.halt("fuse", f"was still going after {agent.executions:,} tool executions", event.agent)

@@ -37,6 +37,20 @@ def test_a_failure_is_explained_and_reported(cli, tmp_path):
     assert first.keys() >= {"violations", "guards_fired", "simulated_seconds", "wall_seconds"}
 
 
+def test_only_what_failed_is_run_again_and_the_full_report_stays(invoke, tmp_path):
+    def saved(folder):
+        report = json.loads((tmp_path / "reports/latest" / folder / "report.json").read_text())
+        return [result["scenario"] for result in report["results"]], report["interrupted"]
+
+    agent, chosen = ("--target", NAIVE, "--jobs", "1"), ["loop/same-call", "loop/healthy-simple", "silent/none"]
+    assert invoke("run", *chosen, *agent).exit_code == 1
+    assert invoke("run", "--failed", *agent, "-x").exit_code == 1
+    assert saved("failed") == (["silent/none"], True)
+    assert invoke("run", "--failed", *agent).exit_code == 1
+    assert saved("failed") == (["loop/same-call", "silent/none"], False)
+    assert saved("") == (chosen, False)
+
+
 def test_list_shows_the_catalogue(cli):
     lines = cli("list").stdout.splitlines()
     assert len(lines) == 80
