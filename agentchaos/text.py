@@ -23,8 +23,10 @@ def shows(text: str, passage: str) -> bool:
     """Whether `text` holds all the words of `passage`, in a row."""
     if passage in text:
         return True
-    wanted = words(passage)
-    return bool(wanted) and f" {' '.join(wanted)} " in f" {' '.join(words(text))} "
+    wanted, plain = words(passage), unescaped(text).casefold()
+    if not wanted or not all(word in plain for word in wanted):  # Far quicker than splitting a long text.
+        return False
+    return f" {' '.join(wanted)} " in f" {' '.join(_WORD.findall(plain))} "
 
 
 def excerpt(text: str, length: int = 80) -> str:
