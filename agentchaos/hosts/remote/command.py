@@ -45,6 +45,8 @@ class CommandHost(Host):
         for fault in scenario.faults:
             if isinstance(fault, Bulk):
                 sentences(fault.locale)  # Now, and not while an agent's timeout is running.
+        # Most of a Node agent's run is compiling its SDK, which it then does once.
+        os.environ.setdefault("NODE_COMPILE_CACHE", str(folder.parent / "node-cache"))
         suspected: set[str] = set()
         for number in range(_MOST_PLAYS):
             (own_folder := folder / f"{folder.name}-{number + 1}").mkdir()

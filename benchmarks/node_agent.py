@@ -1,0 +1,52 @@
+"""What a verdict on a Node agent costs beside the agent's own start-up, and whether skipping waits changes any.
+
+Run from the checkout, after `npm --prefix examples/vercel_ai install`:
+python -m benchmarks.node_agent [AGENT.ts [SCENARIO...]]
+"""
+
+import resource
+import subprocess
+import sys
+import time
+from statistics import median
+
+import agentchaos
+
+AGENT = ["node", f"examples/vercel_ai/{sys.argv[1] if sys.argv[1:] else 'stock.ts'}"]
+DECIDED = ("pass", "fail")
+
+
+def cpu_seconds():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def start_up():
+    """Wall and CPU seconds. With no job file, the agent imports all that it needs and then stops."""
+    began, used = time.perf_counter(), cpu_seconds()
+    assert b"job.ts" in subprocess.run(AGENT, capture_output=True).stderr
+    return time.perf_counter() - began, cpu_seconds() - used
+
+
+def catalogue(real_time):
+    starts = [start_up() for _ in range(5)]
+    began, used = time.perf_counter(), cpu_seconds()
+    results = agentchaos.run(*sys.argv[2:], command=" ".join(AGENT), real_time=real_time, jobs=2).results
+    wall, cpu = time.perf_counter() - began, cpu_seconds() - used
+    start_wall, start_cpu = map(median, zip(*starts, *(start_up() for _ in range(5)), strict=True))
+    verdicts = {
+        r.scenario: (r.verdict, sorted({v.check for v in r.violations})) for r in results if r.verdict in DECIDED
+    }
+    print(f"{'Real' if real_time else 'Simulated'} time: {len(verdicts)} verdicts of {len(results)} in {wall:.0f} s")
+    print(f"  each {wall / len(verdicts) / start_wall:.2f}x a start-up of {start_wall:.2f} s")
+    print(f"  CPU time {cpu / len(verdicts) / start_cpu:.2f}x a start-up of {start_cpu:.2f} s")
+    slowest = sorted(results, key=lambda result: -result.wall_seconds)[:6]
+    print("  slowest:", ", ".join(f"{result.scenario} {result.wall_seconds:.0f} s" for result in slowest), flush=True)
+    return verdicts
+
+
+simulated, real = catalogue(real_time=False), catalogue(real_time=True)
+both = simulated.keys() & real.keys()
+print(f"{len(both)} have a verdict both ways")
+print("  different:", {name: (simulated[name], real[name]) for name in both if simulated[name] != real[name]})
+print("  only in simulated time:", sorted(simulated.keys() - both))
+print("  only in real time:", sorted(real.keys() - both))
