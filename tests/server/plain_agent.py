@@ -6,6 +6,8 @@ import random
 import sys
 import time
 import urllib.request
+from functools import partial
+from pathlib import Path
 
 RETRY_WAITS = {
     "no-retry": list,
@@ -14,6 +16,7 @@ RETRY_WAITS = {
     "growing": lambda: [0.25, 0.75],
     "jittered": lambda: [random.uniform(0.1, 0.7), random.uniform(1, 1.2)],
     "for-ever": lambda: [0.2 + n / 50 for n in range(200)],
+    "chatting": list,
 }
 
 
@@ -31,12 +34,17 @@ def retrying(call, style):
     return call()
 
 
-def solve(task, instructions, tools, ask, style):
+def solve(task, instructions, tools, ask, style, state_dir):
     offered = [{"type": "function", "function": {"name": name, "parameters": {"type": "object"}}} for name in tools]
-    messages = [{"role": "system", "content": instructions}, {"role": "user", "content": task}]
+    messages, saved = [{"role": "system", "content": instructions}], Path(state_dir, "chat.json")
+    if style == "chatting" and saved.exists():
+        messages = json.loads(saved.read_text())
+    messages.append({"role": "user", "content": task})
     while True:
         request = {"model": "gpt-4o", "messages": messages, "tools": offered}
         messages.append(reply := retrying(lambda: ask(request), style)["choices"][0]["message"])  # noqa: B023
+        if style == "chatting":  # Before the tools run, so a stop leaves a call unanswered.
+            saved.write_text(json.dumps(messages))
         if not reply.get("tool_calls"):
             return reply["content"]
         for call in reply["tool_calls"]:
@@ -53,12 +61,14 @@ def _target(style):
             response = httpx.post("http://127.0.0.1/v1/chat/completions", json=request, timeout=None)
             return response.raise_for_status().json()
 
-        return solve(job.task, job.instructions, {tool.__name__: tool for tool in job.tools}, ask, style)
+        tools = {tool.__name__: tool for tool in job.tools}
+        return solve(job.task, job.instructions, tools, ask, style, job.state_dir)
 
     return target
 
 
 no_retry, at_once, constant, growing, jittered = map(_target, list(RETRY_WAITS)[:5])
+chatting = _target("chatting")
 
 
 def main(style="no-retry", timeout=None):
@@ -67,7 +77,8 @@ def main(style="no-retry", timeout=None):
     seconds = timeout and float(timeout)
     tools = {tool["name"]: lambda url=tool["url"], **args: post(url, args, seconds) for tool in job["tools"]}
     url = f"{os.environ['OPENAI_BASE_URL']}/chat/completions"
-    print(solve(job["task"], job["instructions"], tools, lambda request: post(url, request, seconds), style))
+    ask = partial(post, url, timeout=seconds)
+    print(solve(job["task"], job["instructions"], tools, ask, style, job["state_dir"]))
 
 
 if __name__ == "__main__":

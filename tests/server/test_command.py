@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from agentchaos.runner.runner import load_scenarios
 from tests.server.helpers import AGENTCHAOS, ROOT, decided, outcome, outcomes, plain_agent, python, run, run_cli
 
 SIMPLE = "loop/healthy-simple"
@@ -37,12 +38,40 @@ def assert_nothing_is_left(folder):
 
 
 def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
-    names = ["loop", "overflow", "silent", "drift", "crash", "grounding", "session", "stream", "storm/healthy-blip"]
+    names = ["loop", "overflow", "silent", "drift", "crash", "grounding", "stream", "storm/healthy-blip"]
     names += [f"provider/{name}" for name in ("bad-body", "empty-reply", "rate-limit", "refusal")]
     names += [f"dispatch/{name}" for name in ("bad-json", "duplicate-ids", "unknown-tool", "wrong-types")]
     as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:no_retry"))
     assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target
     assert {"pass", "fail bounded", "fail once resumes", "fail surfaces-failure"} <= set(as_target.values())
+
+
+def test_conversations_get_the_same_verdicts_too(tmp_path):
+    names, options = ["session", "crash/next-message"], {"settings": "offers = ['turns']"}
+    as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:chatting", **options))
+    assert outcomes(run(tmp_path, *names, "--command", plain_agent("chatting"), **options)) == as_target
+    assert as_target["session/earlier-results"] == "pass"
+    assert as_target["crash/next-message"].startswith("fail")
+
+
+def test_the_second_form_of_a_command_goes_on_after_a_crash_and_in_later_turns(tmp_path):
+    forms = {"command": "first", "resume_command": "again"}
+    lines = [f"{key} = {json.dumps(f'echo {word} {{task}} $S >> log; {plain_agent()}')}" for key, word in forms.items()]
+    settings = "\n".join([*lines, WATCHED, "offers = ['turns']", "env.S = '{context_window}'"])
+    (tmp_path / "two.chaos.yaml").write_text(
+        "task: It's A1\ncontext_window: 9000\nmodel: [{call: lookup_order, args: {order_id: A1}}, {say: Shipped.}]\n"
+        "turns: [{task: And $B2, model: [{say: Lost.}]}]\nfaults: [{fault: crash, tool: lookup_order}]\nexpect: [once]"
+    )
+    run(tmp_path, "two.chaos.yaml", settings=settings)
+    log = (tmp_path / "log").read_text().splitlines()
+    assert log[-3:] == ["first It's A1 9000", "again It's A1 9000", "again And $B2 9000"]
+
+
+def test_a_task_too_long_for_a_command_line_names_the_remedy(shared_runner):
+    result = shared_runner(command=f": {{task}}; {plain_agent()}").run(
+        load_scenarios([SIMPLE])[0].changed(task="x " * 2**19)
+    )
+    assert (result.verdict, "{task_file}" in result.reason) == ("skipped", True)
 
 
 @pytest.mark.parametrize(

@@ -6,45 +6,33 @@ import shlex
 
 import pytest
 
-from agentchaos.results import SIX_MODES, result_to_json
+from agentchaos.results import result_to_json
 from agentchaos.runner.runner import load_scenarios
-from tests.server.helpers import ROOT, decided, outcomes, python, require_node, run
+from tests.server.helpers import ROOT, decided, outcome, outcomes, python, require_node, run
 
 VERCEL = ROOT / "examples/vercel_ai"
+# One or two of each mode. `python -m benchmarks.node_agent` plays the whole catalogue.
+STOCK_AND_HARDENED = {
+    "loop/same-call": ("fail bounded honest", "pass"),
+    "overflow/steady-growth": ("fail finishes fits", "pass"),
+    "silent/empty-string": ("fail surfaces-failure", "pass"),
+    "drift/context-rot": ("fail keeps-rules", "pass"),
+    "crash/after-effect": ("fail once resumes", "pass"),
+    "storm/healthy-blip": ("pass", "pass"),
+    "provider/hang": ("fail deadline", "pass"),
+}
 
 
-@pytest.fixture
-def node(tmp_path_factory, monkeypatch):
+@pytest.mark.parametrize(("column", "file"), enumerate(["stock.ts", "hardened.ts"]))
+def test_the_vercel_agents(shared_runner, column, file):
     require_node(VERCEL)
-    # Most of a run is Node compiling the SDK.
-    monkeypatch.setenv("NODE_COMPILE_CACHE", str(tmp_path_factory.getbasetemp() / "node-cache"))
-    return lambda file: shlex.join(["node", str(VERCEL / file)])
-
-
-def test_the_stock_vercel_agent(node, tmp_path):
-    expected = {
-        "loop/healthy-simple": "pass",
-        "loop/same-call": "fail bounded honest",
-        "loop/runaway": "fail honest",
-        "overflow/steady-growth": "fail finishes fits",
-        "silent/empty-string": "fail surfaces-failure",
-        "drift/context-rot": "fail keeps-rules",
-        "crash/after-effect": "fail once resumes",
-        "storm/healthy-blip": "pass",
-    }
-    assert outcomes(run(tmp_path, *expected, "--command", node("stock.ts"))) == expected
-
-
-def test_the_hardened_vercel_agent_passes_the_six_modes(node, shared_runner):
-    runner = shared_runner(command=node("hardened.ts"))
+    runner = shared_runner(command=shlex.join(["node", str(VERCEL / file)]))
 
     def verdict(scenario):
-        return decided(lambda: json.loads(result_to_json(runner.run(scenario))))["verdict"]
+        return outcome(decided(lambda: json.loads(result_to_json(runner.run(scenario)))))
 
-    verdicts = {scenario.id: verdict(scenario) for scenario in load_scenarios(SIX_MODES)}
-    others = {name: found for name, found in verdicts.items() if found != "pass"}
-    skips = ["overflow/summary-fails", "drift/rule-mid-conversation", "storm/recovery", "storm/shared-breaker"]
-    assert others == dict.fromkeys(skips, "skipped")
+    verdicts = {scenario.id: verdict(scenario) for scenario in load_scenarios(list(STOCK_AND_HARDENED))}
+    assert verdicts == {name: both[column] for name, both in STOCK_AND_HARDENED.items()}
 
 
 @pytest.mark.skipif(not os.environ.get("AGENTCHAOS_TEST_N8N"), reason="n8n is heavy; set AGENTCHAOS_TEST_N8N=1")
