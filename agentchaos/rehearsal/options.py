@@ -18,7 +18,9 @@ _SET_APART = re.compile(r"""["'`*]([^\W\d][\w -]{0,30})["'`*]|\b([A-Z][A-Z_]+)\b
 _LISTED = re.compile(r"^\s*[-*] +([\w -]+?)(?::|$)|: +([\w ,-]+)\.?$", re.M)
 _OUR_OWN = re.compile(r"OK\. \(\w+\)")
 # A tool may be listed nowhere, and have a prefix on its name.
-_LOOKED_UP = 'await tools[Object.keys(tools).find((name) => name.endsWith("{tool}"))]({json})'
+_CALLED = 'await tools[Object.keys(tools).find((name) => name.endsWith("{tool}"))]({json})'
+# An MCP result holds its data twice, and printing both would fill the window twice as fast.
+_LOOKED_UP = f"[{_CALLED}].map((got) => (!got?.isError && got?.structuredContent) || got)[0]"
 _CODE = {
     "python": ("print({tool}({keywords}))", "await {tool}({keywords})", "print(await {tool}({keywords}))"),
     "javascript|typescript": (f"text({_LOOKED_UP})", f"return {_LOOKED_UP}", "console.log(await {tool}({json}))"),
