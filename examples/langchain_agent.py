@@ -1,11 +1,15 @@
 """LangChain's `create_agent`, as it comes, with a checkpointer, and hardened."""
 
+from contextlib import suppress
+
 from langchain.agents import create_agent
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 import agentchaos
 from agentchaos.bundled import guard_options
-from agentchaos.guards.langchain import GuardMiddleware
+
+with suppress(ImportError):  # `stock` also runs on versions of LangChain that the middleware does not support.
+    from agentchaos.guards.langchain import GuardMiddleware
 
 
 def stock(job: agentchaos.Job) -> str:

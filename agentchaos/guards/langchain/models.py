@@ -66,11 +66,12 @@ def without_retries(runnable: Any) -> Any:
             return model.model_copy(update={"bound": change(model.bound)})
         update = {}
         for root, chat in (("root_client", "client"), ("root_async_client", "async_client")):  # OpenAI's
-            if getattr(client := getattr(model, root, None), "max_retries", 0):
+            if (client := getattr(model, root, None)) and getattr(client, "max_retries", False):
                 update[root] = client.with_options(max_retries=0)
                 update[chat] = update[root].chat.completions
         for cached in ("_client", "_async_client"):  # Anthropic's
-            if hasattr(type(model), cached) and getattr(client := getattr(model, cached), "max_retries", 0):
+            client = getattr(model, cached) if hasattr(type(model), cached) else None
+            if client and getattr(client, "max_retries", False):
                 update[cached] = client.with_options(max_retries=0)
         return model.model_copy(update=update) if update else model
 

@@ -81,8 +81,8 @@ def chat_reply(completion: Any) -> Reply:
     except (AttributeError, TypeError, LookupError):
         return Reply(finish="garbled")  # The SDK does not check a body's shape.
     finish = "refusal" if getattr(choice.message, "refusal", None) else finish_of(choice.finish_reason)
-    tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
-    return Reply(said.text, said.calls, finish, *tokens, reason=choice.finish_reason or "", response=completion)
+    read, written = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
+    return Reply(said.text, said.calls, finish, read, written, reason=choice.finish_reason or "", response=completion)
 
 
 def chat_message(reply: Reply) -> dict[str, Any]:

@@ -1,0 +1,216 @@
+"""The middleware on the real SDK, in what the catalogue cannot ask of a target."""
+
+import asyncio
+import json
+from typing import Annotated
+
+import httpx2
+import pytest
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import StructuredTool, ToolException
+from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import InjectedState, ToolRuntime, tools_condition
+from langgraph.types import Command, interrupt
+from pydantic import BaseModel
+
+from agentchaos import guards as g
+from agentchaos.guards.langchain import GuardMiddleware
+
+ANN = {"configurable": {"thread_id": "ann"}}
+HELLO = {"messages": [("user", "Refund me.")]}
+
+
+class Provider:
+    """Each reply is text, a call as (tool, arguments), a status, or a function of the request that gives one."""
+
+    def __init__(self, *replies):
+        self.replies, self.requests = list(replies), []
+        transport = httpx2.MockTransport(self.answer)
+        clients = {
+            "http_client": httpx2.Client(transport=transport),
+            "http_async_client": httpx2.AsyncClient(transport=transport),
+        }
+        self.model = ChatOpenAI(model="gpt-5.5", api_key="unused", base_url="http://127.0.0.1/v1", **clients)
+
+    def answer(self, request):
+        self.requests.append(body := json.loads(request.content))
+        reply = self.replies.pop(0)
+        reply = reply(body) if callable(reply) else reply
+        if isinstance(reply, int):
+            return httpx2.Response(reply, json={"error": {"message": "Busy."}})
+        if isinstance(reply, str):
+            said, finish = {"content": reply.removesuffix("<cut>")}, None if reply.endswith("<cut>") else "stop"
+        else:
+            function = {"name": reply[0], "arguments": reply[1] if isinstance(reply[1], str) else json.dumps(reply[1])}
+            said = {"tool_calls": [{"index": 0, "id": "call_0", "type": "function", "function": function}]}
+            finish = "tool_calls"
+        said["role"], head = "assistant", {"id": f"r{len(self.requests)}", "model": "gpt-5.5", "created": 0}
+        if not body.get("stream"):
+            return httpx2.Response(200, json={**head, "choices": [{"message": said, "finish_reason": finish}]})
+        chunks = [{"index": 0, "delta": said}, {"index": 0, "delta": {}, "finish_reason": finish}]
+        events = "".join(f"data: {json.dumps({**head, 'choices': [chunk]})}\n\n" for chunk in chunks)
+        return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
+
+    def last_result(self):
+        return self.requests[-1]["messages"][-1]["content"]
+
+
+def by_hand(guard, model, tools, saver=None):
+    guarded = guard.model(model.bind_tools(tools))
+    graph = StateGraph(MessagesState).add_node("agent", lambda state: {"messages": [guarded.invoke(state["messages"])]})
+    graph.add_node("tools", guard.tool_node(tools)).add_edge(START, "agent").add_edge("tools", "agent")
+    return graph.add_conditional_edges("agent", tools_condition).compile(saver)
+
+
+def by_middleware(guard, model, tools, saver=None):
+    return create_agent(model, tools, middleware=[guard], checkpointer=saver)
+
+
+both_ways = pytest.mark.parametrize("build", [by_hand, by_middleware])
+
+
+@both_ways
+def test_a_write_pauses_and_another_worker_resumes_it_once(build):
+    store, saver, paid = g.Store(), InMemorySaver(), []
+
+    def refund(amount: int, state: Annotated[dict, InjectedState], runtime: ToolRuntime, config: RunnableConfig) -> str:
+        """Refund an amount."""
+        assert interrupt("Sure?") == "yes"
+        paid.append((amount, config["configurable"]["thread_id"], len(state["messages"]), runtime.tool_call_id))
+        return "paid"
+
+    def worker():
+        return build(GuardMiddleware(store, writes=["refund"]), provider.model, [refund], saver)
+
+    provider = Provider(("refund", {"amount": 40}), ("refund", {"amount": 40}), "Done.")
+    assert worker().invoke(HELLO, ANN)["__interrupt__"][0].value == "Sure?"
+    assert worker().invoke(Command(resume="yes"), ANN)["messages"][-1].text == "Done."
+    assert paid == [(40, "ann", 2, "call_0")]
+    assert "held back" in provider.last_result()
+
+
+def test_a_structured_answer_ends_the_turn_and_the_journal_chooses_the_keys():
+    keys = []
+
+    class Receipt(BaseModel):
+        amount: int
+
+    def refund(amount: int, idempotency_key: str) -> str:
+        """Refund an amount."""
+        keys.append(idempotency_key)
+        return "paid"
+
+    provider = Provider(*[("refund", {"amount": 40, "idempotency_key": "mine"}), ("Receipt", {"amount": 40})] * 2)
+    options = {"response_format": ToolStrategy(Receipt), "checkpointer": InMemorySaver()}
+    agent = create_agent(provider.model, [refund], middleware=[GuardMiddleware(writes=["refund"])], **options)
+    assert [agent.invoke(HELLO, ANN)["structured_response"].amount for _ in range(2)] == [40, 40]
+    assert len(set(keys) - {"mine"}) == 2
+    assert "idempotency_key" not in json.dumps(provider.requests[0]["tools"])
+    sent = provider.requests[-1]["messages"]
+    asked = [call["id"] for message in sent for call in message.get("tool_calls", ())]
+    assert asked == [message["tool_call_id"] for message in sent if message["role"] == "tool"] == sorted(set(asked))
+
+
+@both_ways
+def test_a_large_result_is_set_aside_and_can_be_read(build):
+    def report() -> str:
+        """Give the report."""
+        return "word " * 5000 + "THE END"
+
+    def read_on(request):
+        assert "read_result" in json.dumps(request["tools"])
+        reference = request["messages"][-1]["content"].split('reference="')[1][:12]
+        return "read_result", {"reference": reference, "offset": 25_000}
+
+    provider = Provider(("report", {}), read_on, "Done.")
+    build(GuardMiddleware(writes=[], context_window=8000), provider.model, [report]).invoke(HELLO)
+    assert provider.last_result() == "THE END"
+    assert "read_result" not in json.dumps(provider.requests[0]["tools"])
+
+
+@both_ways
+def test_a_stream_is_retried_only_until_the_user_has_seen_text(build):
+    provider, shown = Provider(503, "It has ship<cut>", "It has shipped."), []
+    guard = GuardMiddleware(model_retry=g.Retry(first_wait_seconds=0))
+    events = []
+    with g.listening(events.append), pytest.raises(g.Stopped, match="reply-check"):
+        shown.extend(part.text for part, _ in build(guard, provider.model, []).stream(HELLO, stream_mode="messages"))
+    assert "".join(shown) == "It has ship"
+    assert len(provider.requests) == 2
+    assert "retry" in [event.guard for event in events]  # And not the SDK's own.
+
+
+def test_a_fallback_does_not_add_to_text_that_was_shown():
+    primary, fallback = Provider("It has ship<cut>"), Provider("It has shipped.")
+    graph = by_hand(GuardMiddleware(), primary.model.with_fallbacks([fallback.model]), [])
+    with pytest.raises(g.Stopped, match="reply-check"):
+        list(graph.stream(HELLO, stream_mode="messages"))
+    assert fallback.requests == []
+
+
+@both_ways
+@pytest.mark.parametrize("mode", ["values", "messages"])
+def test_broken_arguments_are_refused_and_never_repaired(build, mode):
+    deleted = []
+
+    def delete(path: str) -> str:
+        """Delete a path."""
+        deleted.append(path)
+        return "deleted"
+
+    provider = Provider(("delete", '{"path": "data/'), "Sorry.")
+    list(build(GuardMiddleware(writes=["delete"]), provider.model, [delete]).stream(HELLO, stream_mode=mode))
+    assert deleted == []
+    assert "not a valid JSON" in provider.last_result()
+
+
+def test_a_command_and_an_artifact_reach_the_graph():
+    class State(MessagesState):
+        plan: str
+
+    def upgrade(runtime: ToolRuntime) -> Command:
+        """Upgrade the plan."""
+        return Command(update={"plan": "gold", "messages": [ToolMessage("Gold.", tool_call_id=runtime.tool_call_id)]})
+
+    async def remote(**arguments):  # As an MCP adapter makes its tools.
+        if arguments["page"] == 2:
+            raise ToolException("No such page.")
+        return [{"type": "text", "text": "Page one."}], {"structured": 1}
+
+    schema = {"type": "object", "properties": {"page": {"type": "integer"}}}
+    fetch = StructuredTool(name="fetch", args_schema=schema, coroutine=remote, response_format="content_and_artifact")
+    provider = Provider(("upgrade", {}), ("fetch", {"page": 1}), ("fetch", {"page": 2}), "Done.")
+    guard = GuardMiddleware(writes=["upgrade"])
+    agent = create_agent(provider.model, [upgrade, fetch], state_schema=State, middleware=[guard])
+    state = asyncio.run(agent.ainvoke(HELLO))
+    first, second, third = (message for message in state["messages"] if isinstance(message, ToolMessage))
+    assert (state["plan"], first.text) == ("gold", "Gold.")
+    assert (second.text, second.artifact) == ("Page one.", {"structured": 1})
+    assert (third.status, "No such page." in third.text) == ("error", True)
+
+
+def test_a_summary_is_asked_of_the_agents_model_once_and_shown_to_nobody():
+    store, saver = g.Store(), InMemorySaver()
+
+    def page(number: int) -> str:
+        """Read a page."""
+        return f"Page {number}. " + "word " * 250
+
+    def reply(request):
+        if "tools" not in request:
+            return "THE SUMMARY"
+        pages = sum("tools" in each for each in provider.requests)
+        return ("page", {"number": pages}) if pages < 8 else "Done."
+
+    provider = Provider(*[reply] * 12)
+    for _ in range(2):  # The second turn is another worker's.
+        agent = by_middleware(GuardMiddleware(store, writes=[], context_window=4000), provider.model, [page], saver)
+        assert "SUMMARY" not in "".join(part.text for part, _ in agent.stream(HELLO, ANN, stream_mode="messages"))
+    assert sum("tools" not in request for request in provider.requests) == 1
+    assert "THE SUMMARY" in json.dumps(provider.requests[-1])
+    assert sum(message.type == "tool" for message in agent.get_state(ANN).values["messages"]) == 7
