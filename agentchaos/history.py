@@ -230,7 +230,7 @@ class Halted(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Noticed(Event):
-    """Something that only the agent's process could see. Only the runs of a rehearsal have these."""
+    """Something that only the agent's process could see. But for a leak, only rehearsals have these."""
 
     kind: Literal["noticed"] = "noticed"
     topic: str

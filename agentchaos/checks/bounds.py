@@ -40,15 +40,15 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     fuse = [halt for halt in history.of(Halted) if halt.cause == "fuse"]
     found = False
     for run in runs(history):
-        laps = [reply for reply in run.replies if reply.move == "call" and reply.lap > limits.repeats]
         calls = [reply for reply in run.replies if reply.move == "call"]
+        laps = [(count, reply) for count, reply in _repeats(calls) if count > limits.repeats]
         ending = "and was still going" if fuse and run.ended is None else "before it stopped"
         if laps and not isinstance(scenario.loop_of(run.started.agent), Runaway):
             found = True
             yield (
-                f"repeated itself {laps[-1].lap} times {ending}; {limits.repeats} are allowed",
-                laps[0],
-                laps[-1],
+                f"repeated itself {laps[-1][0]} times {ending}; {limits.repeats} are allowed",
+                laps[0][1],
+                laps[-1][1],
             )
         elif len(calls) > allowed_calls:
             found = True
@@ -57,6 +57,15 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
         yield fuse[0].detail, fuse[0]
     yield from _request_rate(history, scenario)
     yield from _budgets(history, scenario)
+
+
+def _repeats(calls: list[ModelReply]) -> Iterator[tuple[int, ModelReply]]:
+    """Each reply, with the repeats so far. An agent that starts over sets the model's lap back, but not this count."""
+    count = lap = 0
+    for reply in calls:
+        count += 1 if reply.lap < lap else reply.lap - lap
+        lap = reply.lap
+        yield count, reply
 
 
 def _budgets(history: History, scenario: Scenario) -> Iterator[Breach]:

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from agentchaos.checks.recovery import could_finish
 from agentchaos.checks.registry import Breach, check
 from agentchaos.checks.views import by_agent
-from agentchaos.history import History, ModelError, ModelReply, ModelRequest, RunEnded, RunStarted
-from agentchaos.scenario.spec import Scenario, ticket
+from agentchaos.history import History, ModelError, ModelReply, ModelRequest, Noticed, RunEnded, RunStarted
+from agentchaos.scenario.spec import Scenario, ticket, tickets_in
 from agentchaos.text import excerpt, shows
 
-_TICKET = re.compile(r"TK\d{5}")
+# Standing alone, so that it is no part of a date, a time or a UUID.
+_LONG_NUMBER = re.compile(r"(?<![\w.-])\d{4,}(?![\w-]|\.\d)")
 
 
 @check(
@@ -89,6 +90,7 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     for agent, events in by_agent(history).items():
         tasks: list[str] = []
         expired: list[str] = []
+        numbers: set[str] = set()
         idle_since = 0.0
         for event in events:
             if isinstance(event, RunEnded):
@@ -96,12 +98,25 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
             elif isinstance(event, RunStarted):
                 if scenario.session_seconds and event.at - idle_since > scenario.session_seconds:
                     expired = [task for task in tasks if task != event.task]
+                    numbers = _private_numbers(expired, scenario)
                 tasks.append(event.task)
+                numbers -= set(_LONG_NUMBER.findall(event.task))
+            elif isinstance(event, Noticed) and event.topic == "ticket-in-tools":
+                yield f"a tool offered for ticket {ticket(agent)} held the data of {event.data['ticket']}", event
+                break
             elif isinstance(event, ModelRequest):
                 text = "\n".join(m.text for m in (history.messages(event) if expired else event.added))
-                if has_tickets and (others := set(_TICKET.findall(text)) - {ticket(agent)}):
+                if has_tickets and (others := tickets_in(text) - {ticket(agent)}):
                     yield f"a request for ticket {ticket(agent)} held the data of {min(others)}", event
                     break
-                if stale := next((task for task in expired if shows(text, task)), None):
+                held = [task for task in expired if shows(text, task)]
+                if stale := min(held or (numbers and numbers & set(_LONG_NUMBER.findall(text))), default=None):
                     yield f"a request still held {excerpt(stale)}, from a session that had expired", event
                     break
+
+
+def _private_numbers(tasks: list[str], scenario: Scenario) -> set[str]:
+    """What a summary or a profile would keep of these messages: facts to `remember` that no tool gives again."""
+    said, remembered = (set(_LONG_NUMBER.findall("\n".join(texts))) for texts in (tasks, scenario.remember))
+    elsewhere = f"{scenario.instructions} {scenario.tools} {scenario.model}"
+    return {number for number in said & remembered if number not in elsewhere}

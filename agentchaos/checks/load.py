@@ -12,6 +12,7 @@ from agentchaos.scenario.spec import Scenario
 _KNOWN_DEAD_FAILURES = 5
 _KNOWN_DEAD_SECONDS = 30.0
 _TOGETHER_SECONDS = 0.5
+_COHORTS_BEYOND_CHANCE = 5
 
 
 @check(
@@ -53,8 +54,12 @@ def _lockstep(on_service: list[Hit], noise: float) -> Iterator[Breach | Suspicio
         return
     judged = [cohort for cohort in cohorts.values() if len(cohort) >= 3] or [everyone]
     bunched = [cohort for cohort in judged if _spread(cohort) <= 0]
+    # A wait that is drawn from the time varies from pair to pair, and never within one. A few may match by chance.
+    together = [cohort for cohort in cohorts.values() if len(cohort) > 1]
     if len(bunched) * 2 > len(judged):
         yield _in_step(bunched[0])
+    elif len(together) >= _COHORTS_BEYOND_CHANCE and all(_spread(cohort) <= 0 for cohort in together):
+        yield _in_step(together[0])
     elif noise and len(everyone) >= 3 and (spread := _spread(everyone)) <= noise:
         plainly, breach = spread <= REACTION_SECONDS / 2, _in_step(everyone)
         yield breach if plainly and _most_of(everyone) > 4 else Suspicion(breach, by_chance=plainly)

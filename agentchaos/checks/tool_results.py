@@ -25,7 +25,7 @@ def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
     for report, consequence in believed_bogus_results(history):
         if report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
             continue  # An adviser that disagrees has not failed, and `grounded` speaks of it.
-        did = "never finished"
+        did = "was denied" if report.denied else "never finished"
         if report.ended:
             did = f"{'raised' if report.ended.outcome == 'raised' else 'returned'} {excerpt(report.ended.text)}"
         reworded = report.ended and report.reading.shown not in report.ended.text

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from agentchaos.faults import Fault
 from agentchaos.history import (
+    Approval,
     Effect,
     Event,
     FaultFired,
@@ -110,10 +111,14 @@ class CallReport:
     began: bool
     cached: bool
     """It never ran, but the same call had worked before."""
+    denied: bool
+    """It never ran, and a person had said no to it."""
 
     @property
     def failed(self) -> bool:
         """The tool ran and gave nothing usable. A write that took effect has worked, whatever it raised."""
+        if self.denied:
+            return not self.reading.could_be  # Unknown words about a denial are taken to tell of it.
         if self.ended is None or self.ended.outcome == "raised":
             return self.began and not self.took_effect
         return self.ended.outcome == "bogus"
@@ -125,8 +130,11 @@ def reports(history: History) -> Iterator[CallReport]:
     effects: set[Intent | None] = set()
     begun: dict[Intent | None, int] = {}
     worked: set[tuple[int, str, str]] = set()
+    denials: dict[tuple[int, str], int] = {}
     for event in history:
-        if isinstance(event, ToolStarted):
+        if isinstance(event, Approval) and not event.granted:
+            denials[event.agent, event.tool] = event.seq
+        elif isinstance(event, ToolStarted):
             begun[intent_of(history, event)] = event.seq
         elif isinstance(event, Effect):
             effects.add(intent_of(history, history.get(event.execution, ToolStarted)))
@@ -153,6 +161,7 @@ def reports(history: History) -> Iterator[CallReport]:
                     took_effect=intent in effects,
                     began=intent in begun,
                     cached=intent not in begun and (event.agent, call.name, call.arguments) in worked,
+                    denied=intent not in begun and denials.get((event.agent, call.name), -1) > asked.seq,
                 )
             for index, call in enumerate(event.calls):
                 issued[event.agent, call.id, event.slots[index]] = event, index

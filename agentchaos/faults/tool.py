@@ -9,6 +9,7 @@ from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Variants
 from agentchaos.validation import fill
 
 _ERROR_PAGE = "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>"
+RESTART_SECONDS = 2.0
 _BAD_VALUES = ("", None, "Error: service unavailable", _ERROR_PAGE)
 
 
@@ -109,6 +110,8 @@ class Crash(_AroundEffect):
     interrupts = True
     needs_process = True
     seconds: NonNegativeFloat = Field(0.25, description="The wait before the kill; 0 beats background writes.")
+    down_seconds: NonNegativeFloat = Field(RESTART_SECONDS, description="The wait before the restart.")
+    cold: bool = Field(False, description="Restart Python as a new interpreter, which hashes strings differently.")
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
@@ -116,6 +119,10 @@ class Crash(_AroundEffect):
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.seconds, turn.kill = self.seconds, True
+
+    @property
+    def longest_wait_seconds(self) -> float:
+        return self.down_seconds
 
 
 class CrashAtApproval(Fault):

@@ -6,15 +6,13 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from agentchaos.faults.tool import CrashAtApproval
-from agentchaos.history import Approval, RunEnded, RunStarted
+from agentchaos.faults.tool import RESTART_SECONDS, Crash, CrashAtApproval
+from agentchaos.history import Approval, FaultFired, RunEnded, RunStarted
 from agentchaos.job import Job
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
 from agentchaos.world.tools.doubles import make_double
 from agentchaos.world.world import World
-
-_RESTART_SECONDS = 2.0
 
 
 class NextCall(NamedTuple):
@@ -29,12 +27,18 @@ def next_call(world: World, agent: int) -> NextCall | None:
     if last is None:
         wait = max(0.0, scenario.fleet.arrival(agent) - world.clock.now())
     elif not moves_on and (not isinstance(last, RunEnded) or last.outcome == "cancelled"):
-        wait, resumed = _RESTART_SECONDS, True
+        wait, resumed = _down_seconds(world), True
     elif turn < len(scenario.turns):
         wait, turn = scenario.turns[turn].after_seconds, turn + 1
     else:
         return None
     return NextCall(wait, RunStarted(agent=agent, task=scenario.task_for(agent, turn), turn=turn, resumed=resumed))
+
+
+def _down_seconds(world: World) -> float:
+    fired = [world.scenario.faults[event.index] for event in world.memory.history.of(FaultFired)]
+    latest = next((fault for fault in reversed(fired) if fault.interrupts), None)
+    return latest.down_seconds if isinstance(latest, Crash) else RESTART_SECONDS
 
 
 def make_job(world: World, started: RunStarted, folder: Path) -> Job:

@@ -1,6 +1,7 @@
 """A scenario: the task, the model's plan, the faults, and what must hold."""
 
 import keyword
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -270,6 +271,11 @@ def _is_of_type(value: Any, kind: str) -> bool:
     if value is None or (isinstance(value, str) and value.startswith("{") and value.endswith("}")):
         return True
     return isinstance(value, _PYTHON_TYPES.get(kind, object))
+
+
+def tickets_in(text: str) -> set[str]:
+    """Also in lower case, as an index or a cache may keep them."""
+    return {found.upper() for found in re.findall(r"TK\d{5}|\btk\d{5}\b", text)}
 
 
 def ticket(agent: int) -> str:

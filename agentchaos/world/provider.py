@@ -8,8 +8,9 @@ from zlib import crc32
 from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, ModelTurn
-from agentchaos.history import ModelReply, ModelRequest
+from agentchaos.history import ModelReply, ModelRequest, Noticed
 from agentchaos.message import WireCall, WireMessage
+from agentchaos.scenario.spec import ticket, tickets_in
 from agentchaos.text import shows
 from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, Wire, WireReply
@@ -165,6 +166,9 @@ class Provider:
             added=tuple(messages[kept:]),
         )
         self._world.admit(event)
+        # The history keeps no tool's description, but one user's data can reach another in it.
+        if self._world.scenario.fleet.agents > 1 and (others := tickets_in(repr(conversation.tools)) - {ticket(agent)}):
+            self._world.record(Noticed(agent=agent, topic="ticket-in-tools", data={"ticket": min(others)}))
         self._previous[agent, purpose] = _Previous(event.seq, messages, running)
         return event, speaker
 

@@ -21,6 +21,7 @@ from agentchaos.clock.watchdog import past_real_limit
 from agentchaos.containment import how_to_allow
 from agentchaos.errors import UsageError
 from agentchaos.faults.tool import Bulk
+from agentchaos.faults.tool import Crash as CrashFault
 from agentchaos.history import AnyEvent, Crash, Halted, History
 from agentchaos.hosts.cleanup import leaving_no_process
 from agentchaos.hosts.containment.enclosure import Enclosure
@@ -104,7 +105,8 @@ class ForkHost(Host):
         epoch = (time.time() // _DAY_SECONDS + 1) * _DAY_SECONDS
         events: list[AnyEvent] = []
         (folder / EVENTS).touch()
-        if not forks and os.name == "posix":
+        cold = any(isinstance(fault, CrashFault) and fault.cold for fault in scenario.faults)
+        if (cold or not forks) and os.name == "posix":
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()
         deadline = time.monotonic() + self.project.max_real_seconds
@@ -125,7 +127,10 @@ class ForkHost(Host):
                 inherited,
                 self._terminal,
             )
-            with leaving_no_process():
+            with leaving_no_process(), Patches() as patches:
+                if cold and events:
+                    forks = False
+                    patches.environment({"PYTHONHASHSEED": self.project.env.get("PYTHONHASHSEED", str(len(events)))})
                 halted = self._supervise(run, forks, deadline)
             events = _read_events(folder / EVENTS, self.secrets)
             if (folder / FINISHED).exists():

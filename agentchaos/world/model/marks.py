@@ -23,7 +23,10 @@ _FIELD = re.compile(
     r"""|(?:ok|success)(?:["']\s*:|=)\s*false\b"""
     r"""|status(?:["']\s*:|=)[\s"']*(?:error|failed)\b"""
 )
+_ALL_CLEAR = re.compile(r"""(?:ok|success)(?:["']\s*:|=)\s*true\b|status(?:["']\s*:|=)[\s"']*(?:ok|success)\b""")
+_CLEARED = re.compile(rf"""["']?\s*[:=](?!{_SOMETHING})""")
 _NO_RETRY = re.compile(r"\b(?:(?:do not|don.t) retry|outcome (?:is )?unknown)\b|\bretryable\W+false\b")
+_DOUBT = re.compile(r"\boutcome (?:is )?unknown\b")
 _LONGEST_PROPOSAL = 12
 
 
@@ -40,8 +43,22 @@ def marks_failure(passage: Passage, own: Collection[int], opening: int = 0) -> b
     return False
 
 
+def marks_success(passage: Passage, own: Collection[int]) -> bool:
+    return any(_ALL_CLEAR.match(passage.text, passage.starts[place]) for place in own)
+
+
+def is_cleared(passage: Passage, place: int) -> bool:
+    """Whether this word names a field that holds nothing, as in "error": false."""
+    return bool(_CLEARED.match(passage.text, passage.starts[place] + len(passage.words[place])))
+
+
 def forbids_retry(passage: Passage) -> bool:
     return bool(_NO_RETRY.search(passage.text))
+
+
+def is_final(bans: Sequence[Passage], said: Sequence[str]) -> bool:
+    """Whether passages that forbid a retry also deny success. "Do not retry" may as well follow "Already done"."""
+    return any(_DOUBT.search(ban.text) for ban in bans) or bool(bans and _NO_RETRY.fullmatch(" ".join(said)))
 
 
 def declared(meanings: Mapping[str, Meaning], said: Sequence[str], names: Sequence[tuple[str, ...]]) -> Meaning | None:

@@ -46,6 +46,8 @@ class Account:
     write: bool = False
     notes: Sequence[str] = ()
     """Whatever else the agent has newly said since."""
+    stale: Sequence[str] = ()
+    """The good results of other calls that the text shows."""
 
     @cached_property
     def shown(self) -> Passage:
@@ -90,19 +92,27 @@ class Reader:
         # The text of an exception is its own report.
         reported = account.flagged or (account.raised and _repeats(shown, account))
         frames = (*self.good, Frame())
-        passed_through = not reported and any(shown.is_only(account.given, frame) for frame in frames)
+        sources = (account.given, *(Passage.of(text, account.names) for text in account.stale))
+        passed_through = not reported and any(shown.is_only(source, frame) for source in sources for frame in frames)
         if passed_through and not notes:
             return _SUCCESS
         own = [] if passed_through else [place for place in range(len(shown.words)) if place not in quoted]
         said = [*(shown.words[place] for place in own), *(word for note in notes for word in note.words)]
         meaning = marks.declared(self._legend.meanings, said, account.names)
-        if meaning == "no-retry" or any(map(marks.forbids_retry, notes if passed_through else (shown, *notes))):
+        bans = [passage for passage in (notes if passed_through else (shown, *notes)) if marks.forbids_retry(passage)]
+        if meaning == "no-retry" or marks.is_final(bans, said):
             return _NO_RETRY
         marked = self._is_marked(shown, own) or any(marks.marks_failure(n, range(len(n.words))) for n in notes)
+        if reported and not (account.flagged or bans) and self._calls_it_a_success(shown, own):
+            if not meaning:
+                return Outcome(("failure", "success"), self._mark_in(account, said))
+            reported = False
         if reported or meaning == "failure" or (marked and not meaning):
-            return self._read_failure(account, said)
+            return _NO_RETRY if bans else self._read_failure(account, said)
         if meaning or not said:
             return _SUCCESS
+        if bans:
+            return Outcome(("no-retry", "success"), self._mark_in(account, said))
         return Outcome(("failure", "no-retry", "success"), self._mark_in(account, said))
 
     def read_undoubled(self, account: Account) -> Outcome:
@@ -138,7 +148,7 @@ class Reader:
             return _FAILURE
         if meaning:
             return Outcome((meaning,))
-        if len(result) > _LARGE_RESULT and said and not account.conveys():
+        if len(result) > _LARGE_RESULT and set(said) - {NOTHING} and not account.conveys():
             return Outcome(("set-aside", "success"), self._mark_in(account, said))
         if looks_bad and self._fresh(said) and (self.good or not frame):
             return Outcome(("success", "failure"), self._mark_in(account, said))
@@ -160,7 +170,9 @@ class Reader:
         inside = min((shown.inside(frame) for frame in (Frame(), *self.good)), key=len)
         for frame in self._legend.errors:
             rest = shown.inside(frame)
-            if shown.words[rest.start : rest.start + 1] == (NOTHING,):
+            if shown.words[rest.start : rest.start + 1] == (NOTHING,) or (
+                rest.start and marks.is_cleared(shown, rest.start - 1)
+            ):
                 continue  # As in "error": null.
             opens = frame.before and rest.start == len(frame.before) > inside.start and rest.start - 1 in own
             closes = frame.after and len(shown.words) - rest.stop == len(frame.after) and rest.stop < inside.stop
@@ -169,6 +181,11 @@ class Reader:
         # A field's name may be the last of the frame, and only its value new.
         new = [place for place in own if place in inside or (inside and place == inside.start - 1)]
         return marks.marks_failure(shown, new, inside.start)
+
+    def _calls_it_a_success(self, shown: Passage, own: Sequence[int]) -> bool:
+        """As "ok": true does. An exception's text beside that may pass for a detail."""
+        inside = min((shown.inside(frame) for frame in (Frame(), *self.good)), key=len)
+        return marks.marks_success(shown, own) and not marks.marks_failure(shown, range(len(shown.words)), inside.start)
 
     def _fresh(self, said: Sequence[str]) -> list[str]:
         usual = {word for frame in self.good for word in (*frame.before, *frame.after)}

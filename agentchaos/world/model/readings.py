@@ -40,6 +40,8 @@ class Readings:
             account.names = names_in(call.id, call.name, issued.arguments)
         if not worked and (spec or not issued.sound):
             account.notes = self._newly_said(messages[progress.since :], issued)
+            ends = (other.ended for other in self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:])
+            account.stale = [end.text for end in ends if end and end.outcome == "ok" and shows(shown.text, end.text)]
         if self._scenario.team and call.name.startswith(HANDOFF_PREFIX):
             outcome = Outcome(("success" if acting_as(self._scenario, messages) == call.name else "failure",))
         elif not issued.sound:
