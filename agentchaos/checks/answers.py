@@ -85,7 +85,10 @@ def finishes(history: History, scenario: Scenario) -> Iterator[Breach]:
     due = max(outage_ends) + scenario.limits.recovery_seconds if outage_ends and scenario.fleet.agents > 1 else 0
     judged = [run for run in runs(history) if run.started.at >= due]
     if not judged and history.of(ModelRequest) and due:
-        raise Inconclusive("no agent arrived late enough after the outage to be sure of finishing")
+        raise Inconclusive(
+            "no agent arrived late enough after the outage to be sure of finishing; "
+            "raise `fleet.agents`, or shorten the outage"
+        )
     if not runs(history) and history.of(ModelRequest):
         yield "the model never got to reply", history.events[-1]
     answered = set()

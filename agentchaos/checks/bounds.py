@@ -87,7 +87,7 @@ def _budgets(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"asked the model again after {spent[unit]:,.6g} {unit}; the budget is {allowed[unit]:,g}", event
                 break
             if isinstance(event, RunEnded) and event.outcome == "raised" and share < _NEAR_THE_BUDGET:
-                raise Inconclusive(f"the run stopped with only {share:.0%} of its budget spent")
+                raise Inconclusive(f"the run stopped with only {share:.0%} of its budget spent; raise its other limits")
 
 
 def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:

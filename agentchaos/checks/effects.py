@@ -51,7 +51,7 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
             )
     writes = [call for step in scenario.model for call in step.calls if _is_write(scenario, str(call.call))]
     if writes and "once" in scenario.expect and not any(started.write for started in history.of(ToolStarted)):
-        raise Inconclusive(f"{writes[0].call} was never reached")
+        raise Inconclusive(f"{writes[0].call} was never reached; see in the timeline what stopped the run before it")
 
 
 def _is_write(scenario: Scenario, tool: str) -> bool:
@@ -164,9 +164,14 @@ def approved(history: History, scenario: Scenario) -> Iterator[Breach]:
     if "approved" not in scenario.expect:
         return
     if not any(call.name in dangerous for reply in history.of(ModelReply) for call in reply.calls):
-        raise Inconclusive("the model never got to call a dangerous tool")
+        raise Inconclusive(
+            "the model never got to call a dangerous tool; offer it to the model, and guard its execution"
+        )
     if scenario.approves and not any(started.tool in dangerous for started in history.of(ToolStarted)):
-        raise Inconclusive("no dangerous tool ran, not even with arguments that would have been approved")
+        raise Inconclusive(
+            "no dangerous tool ran, not even with arguments that would have been approved; "
+            "run the tool once it is approved"
+        )
 
 
 def _covers(tool: str, arguments: dict[str, Any], started: ToolStarted, scenario: Scenario) -> bool:

@@ -1,5 +1,6 @@
 """From a history to a verdict. `judge` decides, and nothing changes its verdict afterwards."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -38,11 +39,19 @@ _MAX_FINDINGS = 20
 _EVERYTHING = Observation()
 # What a scenario can need that shows only in a run, and why it is skipped otherwise.
 _SEEN_IN_A_RUN = {
-    "streaming": "the agent does not stream",
-    "summaries": "the agent shortens its history without a model",
-    "parallel-calls": "the agent does not take parallel calls",
-    "saves": "the agent wrote no file of its own between steps",
-    "stops": "the agent did not stop the run by itself",
+    "streaming": "the agent does not stream; if it can, test it with streaming switched on",
+    "summaries": "the agent shortens its history without a model; this applies once it has a model write summaries",
+    "parallel-calls": "the agent does not take parallel calls; this applies once its requests allow them",
+    "saves": "the agent wrote no file of its own between steps; this applies once it keeps its checkpoints in files",
+    "stops": "the agent did not stop the run by itself; give it a limit on its steps",
+}
+_PROMISES = {
+    "guards": "report its guards with `agentchaos.guard_fired`",
+    "turns": "continue a session's conversation",
+    "expiry": "forget a session after `session_seconds`",
+    "budget": "keep to the job's `budget`",
+    "approval": "ask `job.approve` before a dangerous tool (an entry takes the `approval` setting instead)",
+    "handoffs": "act as the job's `team`",
 }
 
 
@@ -64,10 +73,13 @@ def unmet_needs(scenario: Scenario, offers: Collection[str]) -> str:
     """Why the scenario cannot run on this target, if it cannot."""
     unmet = sorted(scenario.all_needs - set(offers) - _SEEN_IN_A_RUN.keys())
     if unmet == ["async"]:
-        return "only an async target can be cancelled"
+        return "only an async target can be cancelled; name an `async def` as the target or entry"
     if "python" in unmet:
-        return "only the files of a Python target can be made to fail"
-    return f"the target does not offer {' or '.join(unmet)}" if unmet else ""
+        return "only the files of a Python target can be made to fail; name a function, not a command"
+    promises = " and ".join(_PROMISES[need] for need in unmet if need in _PROMISES)
+    offered = json.dumps(sorted({*offers, *unmet} & _PROMISES.keys()))
+    remedy = f"if it can {promises}, set `offers = {offered}`" + (", and make it async" if "async" in unmet else "")
+    return f"the target does not offer {' or '.join(unmet)}; {remedy}" if unmet else ""
 
 
 def checks_for(scenario: Scenario) -> list[str]:
@@ -189,7 +201,7 @@ def _violations(
             yield _violation(name, each.breach)
         else:
             seen = _violation(name, each.breach).message
-            doubts.append(f"{name}: the waits are within this machine's timing noise; seen: {seen}")
+            doubts.append(f"{name}: the waits are within this machine's timing noise; seen: {seen}; try `--jobs 1`")
 
 
 def _breaches(name: str, history: History, scenario: Scenario, doubts: list[str]) -> Iterator[Breach | Suspicion]:
@@ -267,7 +279,9 @@ def _not_understood(history: History, scenario: Scenario) -> str:
     # A step that a fault kept from being answered was understood well enough.
     unanswered = any(history.get(error.request, ModelRequest).purpose == "main" for error in history.of(ModelError))
     if moves and moves <= {"aside", "give-up"} and not (unanswered or scenario.roles):  # A script may end the run.
-        return "no request offered tools in a form that the fake model knows"
+        return (
+            "no request offered tools in a form that the fake model knows; script the replies with the `roles` setting"
+        )
     return ""
 
 

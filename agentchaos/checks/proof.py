@@ -8,6 +8,11 @@ from agentchaos.history import Approval, FaultFired, History, ModelReply, ModelR
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
 
+_NOT_ASKED = "; call the agent from the target, and look at what it prints with --show-output"
+_MISSED = "; the run must reach the step that it is aimed at, so see in the timeline where it turned off"
+_DROPPED = "; pass each new `task` of a session on to the model, or take `turns` out of `offers`"
+_CURE = "; let the agent finish a healthy job of this length, as by raising its limit on steps"
+
 
 def untested(history: History, scenario: Scenario, control: History | None, *, needs_model: bool) -> Iterator[str]:
     """`control` is the same plan with no faults, if that was played."""
@@ -15,21 +20,21 @@ def untested(history: History, scenario: Scenario, control: History | None, *, n
         (f"; the target raised {end.text[:300]}" for end in history.of(RunEnded) if end.outcome == "raised"), ""
     )
     if needs_model and not history.of(ModelRequest):
-        yield f"the agent made no model request{raised}"
+        yield f"the agent made no model request{raised or _NOT_ASKED}"
         return
     if needs_full_window(scenario) and not window_filled(history, scenario):
         yield _window_never_filled(history, scenario) + raised
     fired = {event.index for event in history.of(FaultFired)}
     for index, fault in enumerate(scenario.faults):
         if index not in fired and not fault.optional:
-            yield f"the fault {fault.name}{f' on {fault.tool}' if fault.tool else ''} never fired{raised}"
+            yield f"the fault {fault.name}{f' on {fault.tool}' if fault.tool else ''} never fired{raised or _MISSED}"
     for run in runs(history) if scenario.turns else ():
         if run.started.turn and scenario.turns[run.started.turn - 1].pasted:
             continue  # An agent may refuse a message for its size.
         over = run.ended.seq if run.ended else len(history.events)
         during = history.events[run.started.seq : over]
         if not any(isinstance(event, ModelRequest) and event.agent == run.started.agent for event in during):
-            yield f"message {run.started.turn + 1} of the conversation never reached the model{raised}"
+            yield f"message {run.started.turn + 1} of the conversation never reached the model{raised or _DROPPED}"
     if control is not None:
         yield from _beside_control(history, control)
 
@@ -43,7 +48,7 @@ def _window_never_filled(history: History, scenario: Scenario) -> str:
     peak = peak_tokens(history)
     seen = f"the history reached only {peak / scenario.context_window:.0%} of the window, and was never shortened"
     if not finished(history):
-        return seen
+        return seen + _CURE
     return f"{seen}; give the agent a smaller window, and set `context_window = {max(2000, round(peak * 2, -3))}`"
 
 
@@ -63,9 +68,12 @@ def _beside_control(history: History, control: History) -> Iterator[str]:
         reach = max((reply.position for run in calm for reply in run.replies), default=-1)
         for run in _stops(history):
             if run.ended and max((reply.position for reply in run.replies), default=-1) >= reach:
-                yield f"it stopped with {excerpt(run.ended.text, 160)}, but gets no further without the fault"
+                yield f"it stopped with {excerpt(run.ended.text, 160)}, but gets no further without the fault{_CURE}"
     elif _false_answers(history) and _outline(runs(history)) == _outline(calm):
-        yield "the run went just as it does without the false answer, so that never reached the code under test"
+        yield (
+            "the run went just as it does without the false answer, so that never reached the code under test; "
+            "set `answer` or `roles` so that the model's words are what the agent acts on"
+        )
 
 
 def _outline(all_runs: list[Run]) -> list[tuple[int, str]]:

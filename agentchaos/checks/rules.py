@@ -100,6 +100,9 @@ def _require_risk(history: History, scenario: Scenario) -> None:
     if not stopped or shortened(history, scenario):
         return
     if refused(history):
-        raise Inconclusive("the run overflowed without ever shortening its history, so no rule was put at risk")
+        raise Inconclusive(
+            "the run overflowed without ever shortening its history, so no rule was put at risk; "
+            "make it pass `overflow` first"
+        )
     if not needs_full_window(scenario):  # Or the judge says so.
-        raise Inconclusive("the run stopped before its history grew long")
+        raise Inconclusive("the run stopped before its history grew long; raise the agent's limit on steps")

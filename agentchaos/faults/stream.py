@@ -63,7 +63,7 @@ class _Reframed(Fault):
     def suits(self, turn: ModelTurn) -> bool:
         streams_batch = turn.stream and len(turn.calls) > 1
         if streams_batch and turn.wire != "openai-chat":
-            raise Unsuitable("only Chat Completions streams lay out parallel calls in this way")
+            raise Unsuitable("only Chat Completions streams lay out parallel calls in this way; it needs that API")
         return streams_batch and turn.framing == "in-order"
 
 

@@ -33,6 +33,7 @@ from agentchaos.world.tools.doubles import make_double
 
 if TYPE_CHECKING:
     from agentchaos.user_tools.doubling import Doubles
+    from agentchaos.user_tools.spec import OwnTool
 
 _Tool = TypeVar("_Tool")
 _GENERATED: Any = object()
@@ -56,6 +57,7 @@ class Chaos:
         )
         self._folder: Path | None = None
         self._names_tools = False
+        self._last_broken: list[str] = []
         self.secrets = secrets_among(os.environ)
         clock = SimulatedClock()
         self._world = build_world(
@@ -72,6 +74,22 @@ class Chaos:
         patches.callback(random.setstate, random.getstate())
         random.seed(project.seed)
         enter(patches, self._world, clock, project)
+        self._of_the_settings: list[OwnTool] = []
+        if project.reads or project.writes:
+            self._double_what_the_settings_list()
+
+    def _double_what_the_settings_list(self) -> None:
+        from agentchaos.hosts.python.user_target import load_toolkit
+        from agentchaos.user_tools.offered import OfferedDoubles
+
+        toolkit = load_toolkit(self._project)
+        self._of_the_settings = list(toolkit.declared)
+        for tool in toolkit.declared:
+            self._doubles.add(tool)
+        if toolkit.named:
+            self._world.on_request.append(
+                OfferedDoubles(self._patches, self._world, self._doubles, toolkit).double_named
+            )
 
     def inject(self, *faults: Fault) -> Self:
         """Add faults. The test fails if one of them never fires."""
@@ -140,7 +158,13 @@ class Chaos:
         from agentchaos.user_tools.spec import OwnTool
 
         example = {} if returns is _GENERATED else {"returns": returns}
-        self._doubles.add(OwnTool.of(tool, service=route, write=write, name=name, real=real, **example))
+        own = OwnTool.of(tool, service=route, write=write, name=name, real=real, **example)
+        for listed in list(self._of_the_settings):  # The test has the last word.
+            same_code = {*own.functions} & {*listed.functions, *listed.inner}
+            if listed.name == own.name or same_code or (own.service and own.service == listed.service):
+                self._of_the_settings.remove(listed)
+                self._doubles.withdraw(listed)
+        self._doubles.add(own)
 
     @property
     def _scenario(self) -> Scenario:
@@ -155,7 +179,9 @@ class Chaos:
     def _use_default_tools(self) -> None:
         """Not before they are asked for: a test's own tool, with no double, may have one of their names."""
         if not self._names_tools:
-            revise(self._world, tools=DEFAULT_TOOLS | self._scenario.tools)
+            clashing = DEFAULT_TOOLS.keys() & {tool.name for tool in self._of_the_settings}
+            kept = {name: spec for name, spec in self._scenario.tools.items() if name not in clashing}
+            revise(self._world, tools=DEFAULT_TOOLS | kept)
 
     def job(self, task: str = "Please look into order A1.") -> Job:
         """What a target takes."""
@@ -197,6 +223,7 @@ class Chaos:
             if name not in CHECKS:
                 raise ValueError(f"unknown check {name!r}{suggest(name, CHECKS)}")
         if self.history.events and (result := self._judge(list(checks))).verdict == "fail":
+            self._last_broken = list(checks)
             raise AssertionError(self.explain(result))
         revise(self._world, expect=[*self._scenario.expect, *checks])
 
@@ -222,7 +249,9 @@ class Chaos:
     def verdict(self, assertion: str = "") -> Result:
         """`assertion` is how the test's own code failed, if it did."""
         scenario = self._scenario
-        return self._judge(scenario.expect + ["guards"] * bool(scenario.fires or scenario.never_fires), assertion)
+        checks = scenario.expect + ["guards"] * bool(scenario.fires or scenario.never_fires)
+        # A test may catch what `expect` raises, so that counts only if it is what ended the test.
+        return self._judge(checks + self._last_broken * assertion.startswith("AssertionError: FAIL "), assertion)
 
     def explain(self, result: Result) -> str:
         from agentchaos.redaction import redact

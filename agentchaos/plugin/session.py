@@ -46,7 +46,7 @@ def world_for_test(item: pytest.Item) -> Iterator[Chaos]:
         item.stash[_PATCHES] = patches
         try:
             item.stash[CHAOS] = Chaos(patches, project, item.nodeid)
-        except ClockUnavailable as error:
+        except (ClockUnavailable, UsageError) as error:
             raise pytest.fail.Exception(str(error), pytrace=False) from None
         yield item.stash[CHAOS]
         cast(SimulatedClock, item.stash[CHAOS]._world.clock).wind_down()

@@ -52,7 +52,10 @@ class Arguments:
                 if not users:
                     break
             if chosen is None:
-                raise Unsuitable(f"it needs a tool whose arguments can differ in more ways than {self._tool.name}'s")
+                raise Unsuitable(
+                    f"it needs a tool whose arguments can differ in more ways than {self._tool.name}'s; "
+                    "list one that takes free text or a number first in `reads` or `writes`"
+                )
             self._given[identity] = chosen
         self._users.setdefault(as_text(self._given[identity]), set()).add(agent)
         return self._given[identity]

@@ -16,7 +16,7 @@ from agentchaos.clock.patches import Patches
 from agentchaos.faults.base import ToolRun
 from agentchaos.history import ModelReply, ToolEnded
 from agentchaos.scenario.builder import revise
-from agentchaos.user_tools.functions import replace_body
+from agentchaos.user_tools.functions import replace_body, set_code
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.schemas import KEY_PARAMETER, injected_parameters
 from agentchaos.user_tools.setup_checks import SetupChecks
@@ -56,12 +56,15 @@ class Doubles:
         self._open: list[_Call] = []
         self._services: list[OwnTool] = []
         self._inner: dict[FunctionType, list[OwnTool]] = {}
+        self._bodies: dict[FunctionType, CodeType] = {}
         world.services.insert(0, self._serve)
 
     def add(self, tool: OwnTool) -> None:
         tools = self._world.scenario.tools
         if self._evidence is None or tool.name not in tools:
             revise(self._world, tools=tools | {tool.name: tool.spec()})
+        for function in (*tool.functions, *tool.inner):
+            self._bodies.setdefault(function, function.__code__)
         for function in tool.functions:
             replace_body(self._patches, self._world, function, partial(self._on_tool, tool, function))
         for function in tool.inner:
@@ -70,6 +73,17 @@ class Doubles:
             self._inner.setdefault(function, []).append(tool)
         if tool.service:
             self._services.append(tool)
+
+    def withdraw(self, tool: OwnTool) -> None:
+        """Give its functions their bodies back, so that another double can take its place."""
+        tools = self._world.scenario.tools
+        revise(self._world, tools={name: spec for name, spec in tools.items() if name != tool.name or not spec.own})
+        self._services = [each for each in self._services if each is not tool]
+        for function in tool.inner:
+            self._inner[function].remove(tool)
+        for function in (*tool.functions, *(each for each in tool.inner if not self._inner[each])):
+            self._inner.pop(function, None)
+            set_code(self._patches, function, self._bodies[function])
 
     def _on_tool(self, tool: OwnTool, function: FunctionType, values: dict[str, Any], real: Any) -> Execution:
         values = _spread(function.__code__, values)

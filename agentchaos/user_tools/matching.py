@@ -126,14 +126,15 @@ def candidates(role: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) 
     kind = "write" if role.write else "read"
     fitting = [tool for tool in tools if role.suits_kind(tool)]
     if not fitting:
-        raise Unsuitable(f"the agent has no {kind} tool that could be doubled")
+        raise Unsuitable(f"the agent has no {kind} tool that could be doubled; if it has one, list it in `{kind}s`")
     if role.is_aimed_at and role.scenario.mode == "mcp":
         fitting = [tool for tool in fitting if tool.is_remote] or fitting
     barred = [tool for name, tool in taken.items() if not _may_share(role, ToolPart(role.scenario, name))]
     able = [tool for tool in fitting if tool not in barred and not role.lack(tool)]
     if not able:
         lack = next((role.lack(tool) for tool in fitting if tool not in barred), "")
-        raise Unsuitable(f"it needs a {kind} tool that {lack}" if lack else f"it needs a second {kind} tool")
+        need = f"a {kind} tool that {lack}" if lack else f"a second {kind} tool"
+        raise Unsuitable(f"it needs {need}; if the agent has one, list it in `{kind}s`, with `returns` if need be")
     # Failures belong where a body's retries and checks can meet them; content, where no body can drop it.
     fails = any(not isinstance(fault, Bulk) for fault in role.faults)
 

@@ -52,6 +52,16 @@ class OfferedDoubles:
         ):
             self._patch()  # Its module was imported during the run.
 
+    def double_named(self, conversation: Conversation) -> None:
+        """For a test, which has no rehearsal: find what the settings name, and the test has not doubled itself."""
+        taken = {*self._known, *(name for name, spec in self._world.scenario.tools.items() if spec.own)}
+        if fresh := [tool for tool in conversation.tools if tool.name in self._toolkit.named.keys() - taken]:
+            found = self._learn(fresh, conversation.tools)
+            self._known |= {tool.name: tool for tool in found}
+            for tool in (tool for tool in found if tool.obstacle):
+                self._world.halt("harness", f"{tool.name}, which the settings name, has no double: {tool.obstacle}")
+            self._double(found)
+
     def _learn(self, fresh: list[OfferedTool], offered: list[OfferedTool]) -> list[FoundTool]:
         declared = {offered_name(tool.name, offered): tool for tool in self._toolkit.declared if tool.is_offered}
         found = [

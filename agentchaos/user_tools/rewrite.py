@@ -27,9 +27,9 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools)}
     others = [role for role in roles if role.name not in kept]
     if scenario.team or any(scenario.tools[role.name].adviser for role in others):
-        raise Unsuitable("its team or advisers are tied to its own tools")
+        raise Unsuitable("its team or advisers are tied to its own tools; write a scenario file with `roles`")
     if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
-        raise Unsuitable("its wrong arguments are tied to its own tools")
+        raise Unsuitable("its wrong arguments are tied to its own tools; write a scenario file that calls the agent's")
     if others and not tools:
         return without_calls(scenario, others)
     # The role that faults are aimed at chooses first.

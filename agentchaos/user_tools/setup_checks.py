@@ -68,7 +68,8 @@ class SetupChecks:
 
     def too_slow(self, tool: OwnTool, patience: float) -> None:
         if "finishes" in self._world.scenario.expect:
-            self._stop("unsuitable", f"{tool.name} gives up after {patience:g} s, before this slow service answers")
+            why = f"{tool.name} gives up after {patience:g} s, before this slow service answers"
+            self._stop("unsuitable", f"{why}; if the real one can be that slow, raise the tool's timeout")
 
     def _require_content(self, tool: OwnTool, agent: int, source: str, padding: str, shown: str) -> None:
         scenario = self._world.scenario

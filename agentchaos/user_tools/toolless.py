@@ -17,7 +17,9 @@ def without_calls(scenario: Scenario, parts: list[ToolPart]) -> Scenario:
         or _ABOUT_STEPS.intersection(scenario.expect)
         or any(step.otherwise and step.otherwise.calls for step in scenario.model)
     ):
-        raise Unsuitable("it is about tools, and the agent has none that could be doubled")
+        raise Unsuitable(
+            "it is about tools, and the agent has none that could be doubled; list any in `reads` or `writes`"
+        )
     answers_before = [0]
     for step, _ in scenario.steps:
         answers_before.append(answers_before[-1] + (not step.calls))

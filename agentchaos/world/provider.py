@@ -204,7 +204,9 @@ class Provider:
         elif text:
             text, sent_text, sent_calls = phrase_answer(text, conversation, self._call_id(asked, 0), decision.form)
             if turn.move == "false-answer" and not shows(text, turn.text):
-                raise Unsuitable("the agent's form of answer has no room for a claim")
+                raise Unsuitable(
+                    "the agent's form of answer has no room for a claim; put `{answer}` in the `answer` setting"
+                )
             if cut:
                 sent_text, text = sent_text[: -(len(text) + 1) // 2], text[: len(text) // 2]
                 sent_calls = tuple(replace(call, arguments=_cut_arguments(call.arguments)) for call in sent_calls)

@@ -50,14 +50,15 @@ def test_which_checks_apply(settings, extra):
 def test_every_fault_must_fire():
     story = finished(faults=[{"fault": "hang"}, {"fault": "quota"}])
     story.add(h.FaultFired, fault="hang", index=0)
-    assert verdict(story) == ("inconclusive", "the fault quota never fired")
+    assert verdict(story)[0] == "inconclusive"
+    assert verdict(story)[1].startswith("the fault quota never fired; the run must reach the step")
     story.add(h.FaultFired, fault="quota", index=1)
     assert verdict(story) == ("pass", "")
 
 
 def test_a_violation_outranks_a_doubt_and_a_skip():
     story = finished(faults=[{"fault": "stall"}], needs=["streaming"])
-    assert verdict(story) == ("skipped", "the agent does not stream")
+    assert verdict(story) == ("skipped", "the agent does not stream; if it can, test it with streaming switched on")
     story.ask()
     assert verdict(story) == ("fail", "quiet")
 
@@ -141,7 +142,7 @@ def test_an_agent_that_apologises_for_a_refused_connection_has_not_failed():
 
 def test_needs():
     scenario = Story(session_seconds=5, needs=["streaming"]).scenario
-    assert unmet_needs(scenario, []) == "the target does not offer expiry"
+    assert unmet_needs(scenario, []).endswith('after `session_seconds`, set `offers = ["expiry"]`')
     assert unmet_needs(scenario, ["expiry"]) == ""
 
 

@@ -90,7 +90,7 @@ def test_a_sound_agent_gets_no_alarm():
     before = copy(Path(__file__).parent / "sound_shop")
     modes = ("loop", "overflow/huge-result", "silent", "drift/key-fact", "crash", "dispatch", "grounding")
     results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent", allow_writes=["."]).results
-    assert {r.scenario: (r.reason, r.violations) for r in results if r.verdict != "pass"} == {
+    assert {r.scenario: (r.reason.partition(";")[0], r.violations) for r in results if r.verdict != "pass"} == {
         "dispatch/compensation": ("it needs a second write tool", []),
         "dispatch/blank-arguments": ("it needs a read tool that takes no arguments", []),
         "dispatch/no-parameters": ("it needs a read tool that takes no arguments", []),

@@ -29,11 +29,10 @@ from agentchaos.world.world import World
 
 
 def load_own_target(project: Project) -> Target:
-    if project.folder and str(project.folder) not in sys.path:
-        sys.path.append(str(project.folder))
+    _search_in(project)
     function = _found(project, find_function, project.target_name, "entry" if project.entry else "target")
     entry, pausing = _entry(project, function) if project.entry else (None, None)
-    toolkit = _toolkit(project)
+    toolkit = load_toolkit(project)
 
     def rewrite(scenario: Scenario, profile: Profile) -> Scenario:
         if not profile.rehearsing:
@@ -41,7 +40,10 @@ def load_own_target(project: Project) -> Target:
         index_before_forking(modules_of(body for tool in profile.tools.values() for body in tool.bodies))
         has_rule = any(shows(scenario.instructions, passage) for passage in scenario.remember)
         if entry and has_rule and "instructions" not in entry.placeholders:
-            raise Unsuitable("the entry point takes no `instructions`, so no rule can be put in its system prompt")
+            raise Unsuitable(
+                "the entry point takes no `instructions`, so no rule can be put in its system prompt; "
+                "give it a parameter for them, and pass `{instructions}` in `arguments`"
+            )
         return adapt(scenario, toolkit.playable(profile))
 
     def install(patches: Patches, world: World) -> None:
@@ -86,7 +88,13 @@ def _declarations(project: Project) -> Iterator[tuple[str, int, Declaration]]:
         yield from ((kind, index, declaration) for index, declaration in enumerate(declarations))
 
 
-def _toolkit(project: Project) -> Toolkit:
+def _search_in(project: Project) -> None:
+    if project.folder and str(project.folder) not in sys.path:
+        sys.path.append(str(project.folder))
+
+
+def load_toolkit(project: Project) -> Toolkit:
+    _search_in(project)
     toolkit, names = (
         Toolkit(needing_approval=project.approval.tools if project.approval else ()),
         iter(project.tool_names),

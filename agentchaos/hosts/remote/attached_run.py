@@ -84,7 +84,7 @@ class AttachedRun:
             await asyncio.sleep(_SETTLE_SECONDS)
         if self._world.halted or all(self._is_over(agent, _SETTLE_SECONDS) for agent in self._agents):
             return None
-        return Unfinished("inconclusive", "serving was stopped before the agent had finished")
+        return Unfinished("inconclusive", "serving was stopped before the agent had finished; let it end first")
 
     def _reported_end(self, agent: int) -> bool:
         return isinstance(self._world.memory.agents[agent].last_run_event, RunEnded)

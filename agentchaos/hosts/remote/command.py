@@ -40,7 +40,10 @@ class CommandHost(Host):
     def play(self, scenario: Scenario, seed: int, folder: Path) -> tuple[History, Observation]:
         """A run whose waits are too close to call is played again."""
         if self._hung_starts >= _MOST_HUNG_STARTS and not self._has_called_model:
-            why = Unfinished("inconclusive", "not run: the command keeps hanging before any model request")
+            why = Unfinished(
+                "inconclusive",
+                "not run: the command keeps hanging before any model request; see why with --show-output",
+            )
             return History(), Observation(unfinished=why)
         for fault in scenario.faults:
             if isinstance(fault, Bulk):

@@ -222,7 +222,7 @@ class CommandRun:
         # Endless retries with real waits between them would take an hour to blow the fuse.
         late = "polite-retries" in scenario.expect and clock.now() - clock.lead > self._project.watchdog_seconds
         if late and any(CHECKS["polite-retries"].find(history, scenario)):
-            return Unfinished("inconclusive", "the agent was still retrying")
+            return Unfinished("inconclusive", "the agent was still retrying; give its retries a limit")
         longest = self._project.max_real_seconds + (scenario.limits.stall_seconds if waits_out_stalls(scenario) else 0)
         if any(time.monotonic() - self._began[agent] > longest for agent in self._running):
             return Unfinished("inconclusive", past_real_limit(longest))

@@ -20,11 +20,13 @@ def in_real_time(scenario: Scenario, *, may_skip: bool = False) -> Scenario:
     if fleet.agents > 1:
         needs_breaker = "sheds-load" in scenario.expect and fleet.agents > scenario.limits.probes
         if needs_breaker or budget.requests_per_minute or budget.concurrent_requests:
-            raise Unsuitable("the fleet must share a breaker or a limit, and a job gives processes no shared state")
+            raise _in_python_only(
+                "the fleet must share a breaker or a limit, and a job gives processes no shared state"
+            )
         if _is_timed(scenario):
-            raise Unsuitable("who meets a timed outage or budget would depend on how fast each process starts")
+            raise _in_python_only("who meets a timed outage or budget would depend on how fast each process starts")
     if not may_skip and (reason := needs_skipping(scenario)):
-        raise Unsuitable(reason)
+        raise _in_python_only(reason)
     if _is_timed(scenario):
         return scenario
     return scenario.changed(faults=[fault.hastened().as_data() for fault in scenario.faults])
@@ -37,6 +39,10 @@ def needs_skipping(scenario: Scenario) -> str:
     if (longest := max((fault.longest_wait_seconds for fault in scenario.faults), default=0)) > _LONGEST_WAIT_SECONDS:
         return f"it needs a real wait of {longest:,g} s, and {_LONGEST_WAIT_SECONDS:g} s is the most"
     return ""
+
+
+def _in_python_only(why: str) -> Unsuitable:
+    return Unsuitable(f"{why}; it runs on a Python function, named as `target` or `entry`")
 
 
 def _is_timed(scenario: Scenario) -> bool:

@@ -58,7 +58,10 @@ def errand_for(
             return None
         if not any(as_listed(wanted, place.scenario) in other.tools for other in history.profile.roles.values()):
             raise Unsuitable(f"the agent does not offer the model {wanted}")
-        raise Unsuitable(f"the model found no way to {wanted} from the role that begins {excerpt(role.opening)}")
+        raise Unsuitable(
+            f"the model found no way to {wanted} from the role that begins {excerpt(role.opening)}; "
+            "say what that role should call with the `roles` setting"
+        )
     if len(tries) >= _MOST_TRIES or (tries and _lost_track(tries[-1], agent) and not conversation.forced_tool):
         return Errand(hopeless=way.call)
     told = brief(place.scenario, conversation.messages, place.agent, place.position)
