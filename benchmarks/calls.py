@@ -55,8 +55,6 @@ def converse(client, steps, earlier=0, result=RESULT):
     for number in range(earlier // 2):
         call = WireCall(f"call_old{number}", "send_refund", '{"order_id":"A0"}')
         messages += [asks_for(call), result_of(call, RESULT)]
-    gc.collect()  # Or the last round's garbage would be frozen, and its memory never used again.
-    gc.freeze()  # One full collection of the SDKs' own objects would outweigh ten calls, on either side.
     began = time.process_time()
     for _ in range(steps):
         answer = client.send(messages, TOOLS)
@@ -64,16 +62,18 @@ def converse(client, steps, earlier=0, result=RESULT):
     return time.process_time() - began
 
 
-def compare(wire, steps, rounds, **options):
-    """The best of interleaved rounds on each side."""
+def compare(wire, conversations, rounds, **options):
+    """Seconds a call, in conversations of ten within one test. The collector is on, as users have it."""
     bare, ours, bare_seconds, our_seconds = bare_client(wire), None, [], []
     for _ in range(rounds):
-        bare_seconds.append(converse(bare, steps, **options))
+        gc.collect()
+        bare_seconds.append(sum(converse(bare, 10, **options) for _ in range(conversations)))
+        gc.collect()
         with world() as chaos:
-            chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=steps)
+            chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=10)
             ours = ours or CLIENTS[wire]()
-            our_seconds.append(converse(ours, steps, **options))
-    return min(bare_seconds), min(our_seconds)
+            our_seconds.append(sum(converse(ours, 10, **options) for _ in range(conversations)))
+    return [min(seconds) / conversations / 10 for seconds in (bare_seconds, our_seconds)]
 
 
 def our_share(steps, result):
@@ -110,9 +110,9 @@ def two_rate_limits(retry_after):
 
 def main():
     for wire in CLIENTS:
-        for label, earlier, rounds in (("10 steps", 0, 100), ("1,000 messages", 1000, 4)):
-            bare, ours = compare(wire, 10, rounds, earlier=earlier)
-            print(f"{wire:17}{label:15}bare {bare * 100:7.2f} ms a call, ours {ours * 100:7.2f} ms: {ours / bare:.2f}x")
+        for label, earlier, conversations in (("1,000 calls", 0, 100), ("1,000 messages", 1000, 1)):
+            bare, ours = compare(wire, conversations, 3, earlier=earlier)
+            print(f"{wire:17}{label:15}bare {bare * 1e3:7.2f} ms a call, ours {ours * 1e3:7.2f} ms: {ours / bare:.2f}x")
     two_rate_limits(2)
     two_rate_limits(30)
     for label, steps, rounds, result in (

@@ -78,7 +78,7 @@ def main(folder):
     items = [*on, "--chaos-target=agentchaos.bundled:guarded", folder / "test_unrelated.py"]
     stock = [*run, "--target", "examples.langchain_agent:stock"]
     sdk, from_cli, from_python, from_pytest, langchain = timed([["-c", "import openai"], run, api, items, stock], 5)
-    for interface, seconds in (("command line", from_cli), ("Python", from_python), ("pytest, one job", from_pytest)):
+    for interface, seconds in (("command line", from_cli), ("Python", from_python), ("pytest", from_pytest)):
         show(f"the catalogue on the guarded loop, {interface}", seconds, "`import openai`", sdk)
     show("the catalogue on stock LangChain", langchain, "the guarded loop", from_cli)
 

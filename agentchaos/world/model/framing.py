@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import takewhile
 
 from agentchaos.profile.legend import Frame
@@ -81,9 +82,14 @@ def names_in(*parts: object) -> list[tuple[str, ...]]:
     for part in parts:
         if isinstance(part, dict | list):
             found.update(names_in(*part, *(part.values() if isinstance(part, dict) else ())))
-        elif (words := Passage.of(str(part)).words) not in ((), (NOTHING,)):
+        elif (words := _words_of(str(part)[:_GLANCE])) not in ((), (NOTHING,)):
             found.add(words)
     return sorted(found, key=lambda words: (-len(words), words))
+
+
+@lru_cache(maxsize=512)
+def _words_of(name: str) -> tuple[str, ...]:
+    return Passage.of(name).words
 
 
 def with_frame(frames: Iterable[Frame], new: Frame) -> list[Frame]:
