@@ -1,4 +1,4 @@
-"""Reports point to these as the fix, so they pass whatever applies to them."""
+"""The manual shows these as the fix, so they pass whatever applies to them."""
 
 import pytest
 
@@ -6,8 +6,8 @@ import agentchaos
 from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
-# None of them streams, or offers budgets, expiry or handoffs.
-SKIPPED = ("budget/", "handoff/", "session/expiry", "stream/error", "stream/stall", "stream/inter", "stream/same")
+STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same")
+SKIPPED = ("handoff/", *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 # They differ only inside guards that every example shares.
@@ -35,6 +35,20 @@ def test_hardened(example, tmp_path):
     chosen = share_of(example, CATALOGUE, TWINS)
     expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in chosen}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("form", "chosen"),
+    [
+        ("hardened_streamed", [name for name in CATALOGUE if name.startswith(("stream/", *CANCELLED))]),
+        (
+            "hardened_checkpointed",
+            ["crash/after-effect", "crash/next-message", "overflow/long-chat", "session/try-again"],
+        ),
+    ],
+)
+def test_langchain_in_its_other_forms(form, chosen, tmp_path):
+    assert outcomes(run(f"examples.langchain_agent:{form}", chosen, tmp_path)) == dict.fromkeys(chosen, "pass")
 
 
 def test_a_restart_gives_a_runaway_no_new_allowance():
