@@ -20,7 +20,7 @@ from agentchaos.hosts.remote.idle import GRACE_SECONDS, Silence, end_stall, sile
 from agentchaos.hosts.remote.job_file import command_for, write_job
 from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
-from agentchaos.hosts.remote.rescale import needs_skipping, runs_together
+from agentchaos.hosts.remote.rescale import NEEDS_PYTHON, needs_skipping, runs_together
 from agentchaos.hosts.remote.skipping.skipper import Skipper
 from agentchaos.hosts.schedule import next_call
 from agentchaos.profile import Profile
@@ -89,7 +89,7 @@ class CommandRun:
 
     def _check_that_time_can_be_skipped(self) -> None:
         if (reason := needs_skipping(self._scenario)) and not self._skipper.moves_every_clock():
-            self.unfinished = Unfinished("skipped", reason)
+            self.unfinished = Unfinished("skipped", f"{reason}; {NEEDS_PYTHON}")
             self._over.set()
 
     async def _call_in_turn(self, agents: Iterable[int]) -> None:

@@ -7,6 +7,7 @@ is not: with a short Retry-After, an agent that ignores the header would seem to
 from agentchaos.errors import Unsuitable
 from agentchaos.scenario.spec import Scenario
 
+NEEDS_PYTHON = "it runs on a Python function, named as `target` or `entry`"
 _LONGEST_WAIT_SECONDS = 60.0
 
 
@@ -42,7 +43,7 @@ def needs_skipping(scenario: Scenario) -> str:
 
 
 def _in_python_only(why: str) -> Unsuitable:
-    return Unsuitable(f"{why}; it runs on a Python function, named as `target` or `entry`")
+    return Unsuitable(f"{why}; {NEEDS_PYTHON}")
 
 
 def _is_timed(scenario: Scenario) -> bool:
