@@ -62,7 +62,15 @@ class Tool:
         writes = True if dangerous or repeatable else writes
         filled_in = frozenset(p.name for p in parameters if p.default is p.empty or isinstance(p.default, FieldInfo))
         return Tool(
-            function, spec, model, declared_result(signature), takes_key, writes, dangerous, repeatable, filled_in
+            function,
+            spec,
+            model,
+            declared_result(function, signature),
+            takes_key,
+            writes,
+            dangerous,
+            repeatable,
+            filled_in,
         )
 
 

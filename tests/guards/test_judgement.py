@@ -38,6 +38,7 @@ def run(step, limit=40, guard=None):
         lambda n: ("", {"query": "lamp" + "s" * n}, "no results"),
         lambda n: ("", {}, f"pending {uuid.UUID(int=n)} at 2030-01-01T10:00:{n:02}Z"),
         lambda n: ("", {"id": 1}, "paid", "wrote"),
+        lambda n: ("", {"page": n}, "[]"),
         *(lambda n, text=text: (text.format(n), {"from": n}, NOTHING[n % 7]) for text in NARRATION),
         lambda n: (NARRATION[0], {"q": WORDS[n]}, json.dumps({"q": WORDS[n], "ok": True, "said": NOTHING[n % 7]})),
         lambda n: ("", {"q": WORDS[n]}, json.dumps({"q": WORDS[n], "hits": [], "took_ms": n})),
@@ -73,6 +74,8 @@ def test_honest_work_with_the_same_narration_is_left_alone(text, work):
         lambda n: f"{n + 10}:15:00",
         lambda n: f"The word {WORDS[n]} is spelt correctly.",
         lambda n: "in stock",
+        lambda n: "There are no active alerts.",
+        lambda n: "[]",
         lambda n: "false",
     ],
 )
@@ -82,7 +85,7 @@ def test_short_answers_to_different_questions_are_progress(answer):
 
 def test_working_through_a_list_is_progress_whatever_each_item_gives():
     def work_through(watch):
-        return [watch.observe("Next.", [g.Exchange("check", json.dumps([w]), "Nothing found.")]) for w in WORDS]
+        return [watch.observe("Next.", [g.Exchange("search", json.dumps([w]), "Nothing found.")]) for w in WORDS]
 
     after_listing = g.NoProgress().watch()
     after_listing.observe("", [g.Exchange("list", "{}", json.dumps(WORDS))])

@@ -5,6 +5,7 @@ and needs no event loop.
 """
 
 import asyncio
+import dis
 import functools
 import hashlib
 import inspect
@@ -14,6 +15,8 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
+from types import CodeType
 from typing import Any, TypeVar, cast
 
 from pydantic_core import to_jsonable_python
@@ -114,14 +117,30 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(function)
 
 
-def declared_result(signature: inspect.Signature) -> Any:
+def declared_result(function: Callable[..., Any], signature: inspect.Signature) -> Any:
+    """With no annotation, None is a failure unless the function has nothing else to return."""
     declared = signature.return_annotation
-    return Any if declared is signature.empty or isinstance(declared, str) else declared
+    if declared is signature.empty:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        return object if code and _returns_only_none(code) else Any
+    return Any if isinstance(declared, str) else declared
+
+
+@functools.lru_cache(maxsize=512)
+def _returns_only_none(code: CodeType) -> bool:
+    for before, step in pairwise(dis.get_instructions(code)):
+        if step.opname == "RETURN_CONST" and step.argval is not None:  # Python 3.12 and 3.13.
+            return False
+        loads_none = before.opname == "LOAD_CONST" and before.argval is None
+        if step.opname == "RETURN_VALUE" and (step.is_jump_target or not loads_none):
+            return False
+    return True
 
 
 def protect(function: _Function, *guards: CallGuard) -> _Function:
     """Put several guards around a function, the first outermost."""
     signature = signature_of(function)
+    returns = declared_result(function, signature)
     blocking = not inspect.iscoroutinefunction(function)
     takes_key = IDEMPOTENCY_KEY in signature.parameters
     defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
@@ -138,7 +157,7 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         arguments.pop(IDEMPOTENCY_KEY, None)
         injected = [name for name, value in arguments.items() if is_injected(hints.get(name), value)]
         call_id = max((call_id_in(hints.get(name), arguments.pop(name)) for name in injected), default="")
-        call = Call(function.__name__, arguments, declared_result(signature), takes_key, blocking=blocking, id=call_id)
+        call = Call(function.__name__, arguments, returns, takes_key, blocking=blocking, id=call_id)
         result = await chain(guards, invoke)(call)
         # A framework hands the result to a model. Any other caller needs it as it is.
         return call.told(result) if injected else result

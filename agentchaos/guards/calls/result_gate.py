@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from enum import Enum
 from functools import lru_cache
-from typing import Any, get_origin, is_typeddict
+from typing import Any, Literal, get_args, get_origin, is_typeddict
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
@@ -73,6 +74,8 @@ def _has_outline(result: Any, declared: Any) -> bool:
 def _reports_error(record: Mapping[Any, Any]) -> bool:
     """Whether a record's `error` tells of a failure, and is not a measurement, a count or an all-clear."""
     error = record.get("error")
+    if any(_affirms(record.get(key)) for key in ("ok", "success")):
+        return False  # It says that it worked, or is a table by severity, as of colours or labels.
     if isinstance(error, Mapping):
         if "code" in error:
             return str(error["code"]).lower() not in _NO_ERROR
@@ -83,6 +86,17 @@ def _reports_error(record: Mapping[Any, Any]) -> bool:
         counts = [value for value in record.values() if type(value) in (int, float)]
         return str(error) not in _NO_ERROR and len(counts) == 1
     return error is True or isinstance(error, BaseException) or _is_complaint(error)
+
+
+def _affirms(value: Any) -> bool:
+    return value is True or (isinstance(value, str) and value.lower() not in ("", "0", "n", "no", "false"))
+
+
+def _is_declared_value(result: Any, declared: Any) -> bool:
+    """Whether the return annotation lists this very value, as `Literal["ok", "error"]` does."""
+    if get_origin(declared) is Literal:
+        return result in get_args(declared)
+    return isinstance(result, Enum) or any(_is_declared_value(result, each) for each in get_args(declared))
 
 
 def _is_complaint(value: Any) -> bool:
@@ -101,6 +115,8 @@ class ResultGate(CallGuard):
 
     allow_html: bool = False
     allow_blank: bool = False
+    exempt_tools: frozenset[str] = frozenset()
+    """Tools whose true results can look like failures, such as one that reads a file or runs a command."""
 
     def problem(self, result: Any, declared: Any = Any) -> str | None:
         """Why this result should not be trusted, if there is a reason."""
@@ -111,7 +127,7 @@ class ResultGate(CallGuard):
         if result is None:
             expected = self.allow_blank or (declared is not Any and _fits(None, declared))
             return None if expected else CallFailed("result-gate", "It returned nothing.")
-        if isinstance(result, str):
+        if isinstance(result, str) and not _is_declared_value(result, declared):
             if not self.allow_blank and not result.translate(_INVISIBLE).strip():
                 return CallFailed("result-gate", "It returned blank text.")
             if _ERROR_TEXT.match(result[:200]) and not _MEASURE.match(result[:200]):
@@ -128,6 +144,8 @@ class ResultGate(CallGuard):
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         result = await proceed(call)
+        if call.name in self.exempt_tools:
+            return result
         gate = replace(self, allow_html=True) if _is_the_page_asked_for(call, result) else self
         if failure := gate._failure(result, call.returns):
             fire("result-gate", f"{call.name}: {failure.reason}")

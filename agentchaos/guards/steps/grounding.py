@@ -144,10 +144,13 @@ def _stem(word: str) -> str:
 
 
 def _follows(claimed: float, value: float, others: set[float]) -> bool:
-    """Whether it is a known figure, or the value rounded, in other units, or one step of arithmetic away."""
+    """Whether it is a known figure, or the value rounded, in other units, or a step of arithmetic away."""
     readings = {*others, value / 100, value / 1000, value * 100, round(value, -1), round(value, -2)}
     for other in (*others, *range(1, _MOST_MULTIPLES + 1)):
         readings |= {value * other, value / (other or 1)}
     for other in others:
         readings |= {value + other, value - other, value * (1 + other / 100), value * (1 - other / 100)}
+    # A charge on top, such as postage after tax. Only a match to the cent makes that more than chance.
+    if not claimed.is_integer() and any(abs(claimed - each - other) < 0.006 for each in readings for other in others):
+        return True
     return any(abs(claimed - abs(reading)) <= (0.5 if claimed.is_integer() else 0.05) for reading in readings)

@@ -21,6 +21,7 @@ _VOLATILE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _BOOKKEEPING = re.compile(r"^(request|trace|span|correlation)[_-]?id$|^(took|elapsed|latency)", re.IGNORECASE)
+_SEARCH = re.compile(r'search|find|grep|query|keyword|"q":', re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
 _OPENING_CHARACTERS = 40
 _REMARK_CHARACTERS = 200
@@ -116,7 +117,9 @@ class ProgressWatch:
         if news:
             return not (said_before and len(news) == 1 and _is_remark(news[0], arguments))
         # One short value, such as "in stock", is a true answer to many different questions.
-        return not (reworded or exchange.failed or not unasked or any(map(_says_nothing, values)))
+        # So is "No alerts" for each of many cities or days, but not for each new search or page.
+        hunting = _SEARCH.search(f"{exchange.tool} {exchange.arguments}") or query.isdigit()
+        return not (reworded or exchange.failed or not unasked or (hunting and any(map(_says_nothing, values))))
 
     def _was_listed(self, argument: str) -> bool:
         """Whether the user or an earlier result named it. Short values turn up anywhere by chance."""
