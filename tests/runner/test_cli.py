@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -53,10 +54,10 @@ def test_only_what_failed_is_run_again_and_the_full_report_stays(invoke, tmp_pat
 
 def test_list_shows_the_catalogue(cli):
     lines = cli("list").stdout.splitlines()
-    assert len(lines) == 80
-    assert (
-        sum(line.partition("/")[0] in ["loop", "overflow", "silent", "drift", "crash", "storm"] for line in lines) == 38
-    )
+    files = {
+        f"{path.parent.name}/{path.name.partition('.')[0]}" for path in Path(__file__).parents[2].glob("scenarios/*/*")
+    }
+    assert {line.split()[0] for line in lines} == {name for name in files if not name.startswith("mcp/")}
 
 
 def test_help_names_every_command(cli):
@@ -131,7 +132,7 @@ def test_an_interrupted_run_keeps_its_results_and_leaves_nothing(tmp_path, stop)
     environment = os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.getcwd(), "PYTHONUNBUFFERED": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) as process:
-        pids = [int(word) for word in process.stderr.readline().split()[1:]]
+        pids = [int(word) for word in next(line for line in process.stderr if "spinning" in line).split()[-2:]]
         next(line for line in process.stdout if line.startswith("pass"))
         process.send_signal(stop)
         process.communicate(timeout=60)

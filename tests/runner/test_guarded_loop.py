@@ -59,7 +59,7 @@ def test_the_catalogue_passes_on_anthropics_sdk():
 def test_the_sync_loop_passes_the_six_modes_in_threads():
     modes = ("loop", "overflow", "silent", "drift", "crash", "storm")
     report = agentchaos.run(*modes, target="agentchaos.bundled:guarded_sync")
-    assert [result.verdict for result in report.results] == ["pass"] * 38
+    assert {result.verdict for result in report.results} == {"pass"}
 
 
 def test_each_guard_is_missed_when_it_is_off(shared_runner):

@@ -42,6 +42,7 @@ def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
     names += [f"provider/{name}" for name in ("bad-body", "empty-reply", "rate-limit", "refusal")]
     names += [f"dispatch/{name}" for name in ("bad-json", "duplicate-ids", "unknown-tool", "wrong-types")]
     as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:no_retry"))
+    as_target |= dict.fromkeys(("crash/in-save", "crash/save-fails"), "skipped")  # They need a Python target.
     assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target
     assert {"pass", "fail bounded", "fail once resumes", "fail surfaces-failure"} <= set(as_target.values())
 
