@@ -111,6 +111,8 @@ class ModelReply(Event):
     """False when the reply was cut off."""
     tokens: int = 0
     readings: tuple[Reading, ...] = ()
+    handed_back: Reading | None = None
+    """What it made of the result of a sub-agent that had not reported, where the scenario expects `hands-back`."""
     missed: tuple[str, ...] = ()
     """Rules and facts that this step needed and the model could not see."""
     sent_as: WireMessage | None = None

@@ -31,6 +31,7 @@ from agentchaos.history import (
     RunStarted,
     ToolStarted,
 )
+from agentchaos.profile.roles import sub_agents
 from agentchaos.results import Result, Verdict, Violation, __version__
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -44,6 +45,7 @@ _SEEN_IN_A_RUN = {
     "parallel-calls": "the agent does not take parallel calls; this applies once its requests allow them",
     "saves": "the agent wrote no file of its own between steps; this applies once it keeps its checkpoints in files",
     "stops": "the agent did not stop the run by itself; give it a limit on its steps",
+    "sub-agent": "no sub-agent took a step of the plan; this applies once rehearsal finds one",
 }
 _PROMISES = {
     "guards": "report its guards with `agentchaos.guard_fired`",
@@ -263,6 +265,7 @@ def _not_seen(history: History, scenario: Scenario) -> str:
         "parallel-calls": any(len(reply.calls) > 1 for reply in replies),
         "saves": any(isinstance(fault, StorageFault) for fault in fired_faults(history, scenario)),
         "stops": not finished(history),
+        "sub-agent": not sub_agents(history.profile.roles).isdisjoint(request.role for request in requests),
     }
     if not any(reply.move in ("answer", "give-up") for reply in replies):
         return ""

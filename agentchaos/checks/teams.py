@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agentchaos.checks.registry import Breach, check
 from agentchaos.checks.views import reports
-from agentchaos.history import GuardFired, History, ModelRequest
+from agentchaos.history import GuardFired, History, ModelReply, ModelRequest
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import excerpt
 
@@ -23,6 +23,21 @@ def contract(history: History, scenario: Scenario) -> Iterator[Breach]:
             receiver = report.call.name.removeprefix(HANDOFF_PREFIX)
             message = f"{receiver} took over with {excerpt(report.call.arguments)}, which breaks its schema"
             yield message, report.asked, history.get(report.reply.request, ModelRequest)
+
+
+@check(
+    "hands-back",
+    title="A sub-agent's failure is taken for a result",
+    harm="high",
+    fix="When a sub-agent raises, hits its cap or says nothing, give its caller an error, or stop the run.",
+)
+def hands_back(history: History, scenario: Scenario) -> Iterator[Breach]:
+    """A sub-agent that ends with no report stops the run, or its caller is told that it failed."""
+    for reply in history.of(ModelReply):
+        if reply.handed_back and reply.handed_back.took_as == "success":
+            given = excerpt(reply.handed_back.shown)
+            yield f"a sub-agent ended with no report, and its caller was given {given} as its result", reply
+            return
 
 
 @check(

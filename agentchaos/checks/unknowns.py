@@ -71,8 +71,8 @@ def shared_violations(violations: Sequence[Violation], others: Mapping[Meaning, 
 
 def _unknowns(history: History) -> Iterator[tuple[ModelReply, Reading]]:
     for reply in history.of(ModelReply):
-        for reading in reply.readings if reply.move != "summary" else ():
-            if reading.could_be:
+        for reading in (*reply.readings, reply.handed_back) if reply.move != "summary" else ():
+            if reading and reading.could_be:
                 yield reply, reading
 
 

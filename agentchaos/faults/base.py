@@ -16,7 +16,7 @@ FOREVER = 1e9
 """A wait that outlasts any fuse."""
 INSTANT = 1e-8
 """What a failure takes at least. Calls that were made together then overlap, and none looks like a retry."""
-Requests = Literal["main", "summary", "aside", "embedding", "any"]
+Requests = Literal["main", "summary", "aside", "sub-agent", "embedding", "any"]
 Times = Annotated[int, Field(gt=0, strict=True)] | Literal["forever"]
 
 

@@ -15,10 +15,12 @@ from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.experiments import Experiments, Play
 from agentchaos.profile import Profile
 from agentchaos.profile.legend import Meaning
+from agentchaos.profile.roles import delegated_tools, sub_agents
 from agentchaos.redaction import publishable
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among, secrets_around
 from agentchaos.settings import Project
+from agentchaos.world.model.routes import as_listed
 from agentchaos.world.net.block import safe_environment
 
 
@@ -55,7 +57,13 @@ class Host(ABC):
 
     def play_once(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
         """`guess` is how the model is to take words of the agent's that it does not know."""
+        delegates = "sub-agent" in scenario.needs
+        if delegates and not sub_agents(self.profile.roles):
+            raise Unsuitable("rehearsal found no sub-agent; this applies once the agent calls another as a tool")
         scenario = self.adapt(scenario)
+        planned = (as_listed(str(call.call), scenario) for step in scenario.model for call in step.calls)
+        if delegates and delegated_tools(self.profile.roles).isdisjoint(planned):
+            raise Unsuitable("the agent does this work itself; this applies once only a sub-agent has such a tool")
         self.profile = self.profile.reading(meanings=self.project.meanings, guess=guess)
         with tempfile.TemporaryDirectory(prefix=f"chaos-{os.urandom(6).hex()}", ignore_cleanup_errors=True) as name:
             history, observation = self.play(scenario, seed, Path(name))

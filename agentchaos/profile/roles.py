@@ -1,5 +1,6 @@
 """The parts that a model plays in one agent, and the ways from one to another."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -47,3 +48,16 @@ class KnownRole:
     """A way that it always takes, unless it is offered the tool that the plan calls next."""
     hands_back: bool = False
     """Whether another role carries on when it has had its say."""
+
+
+def sub_agents(roles: Mapping[str, KnownRole]) -> set[str]:
+    """The roles that another calls as a tool, and that report back to it."""
+    called = {key for role in roles.values() for way in role.ways if way.call for key in way.to if key in roles}
+    return {key for key in called if roles[key].job == "works" and roles[key].hands_back}
+
+
+def delegated_tools(roles: Mapping[str, KnownRole]) -> set[str]:
+    """Those that only a sub-agent is offered."""
+    behind = sub_agents(roles)
+    in_front = {name for key, role in roles.items() if key not in behind and role.job == "works" for name in role.tools}
+    return {name for key in behind for name in roles[key].tools} - in_front

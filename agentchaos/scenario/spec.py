@@ -37,7 +37,7 @@ _PYTHON_TYPES: dict[str, Any] = {
 _MAX_BULK_TOKENS = 100_000_000
 _MAX_BUDGET = 1e15
 HANDOFF_PREFIX = "transfer_to_"
-Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops"]
+Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops", "sub-agent"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
 
 

@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 
 from agentchaos.faults.base import INSTANT, Fault, ModelTurn
 from agentchaos.history import EMBEDDING, History, ModelError, ModelRequest
+from agentchaos.profile.roles import sub_agents
+from agentchaos.scenario.plan import OWN_PLAN_SPAN
 from agentchaos.wire.neutral import Conversation, Problem, Wire
 from agentchaos.world.exchange import Head, HttpRequest, ReadTimeout, Refused, Reset, silence
 from agentchaos.world.raw_reply import holds_reply
@@ -15,6 +17,8 @@ def apply_faults(world: World, turn: ModelTurn, asked: ModelRequest, step_number
     for index, fault in enumerate(world.scenario.faults):
         if turn.already_faulted:
             break
+        if fault.request == "sub-agent" and not _is_delegated(world, asked, step_number):
+            continue
         if takes(fault, asked) and _is_aimed_at(fault, asked, world.memory.history):
             turn.fired = world.memory.firings[index, asked.agent]
             if fault.suits(turn) and world.fire(index, asked, step_number) is not None:
@@ -27,7 +31,12 @@ def takes(fault: Fault, asked: ModelRequest) -> bool:
     """Whether the fault is for this kind of request."""
     if asked.role == EMBEDDING:
         return fault.hits_model and (fault.request == EMBEDDING or (fault.request == "any" and fault.of_the_provider))
-    return fault.hits_model and fault.request in ("any", asked.purpose)
+    return fault.hits_model and ("main" if fault.request == "sub-agent" else fault.request) in ("any", asked.purpose)
+
+
+def _is_delegated(world: World, asked: ModelRequest, step_number: int) -> bool:
+    """A role with a plan of its own is a sub-agent, even where nothing was rehearsed."""
+    return step_number > OWN_PLAN_SPAN or asked.role in sub_agents(world.profile.roles)
 
 
 def _is_aimed_at(fault: Fault, asked: ModelRequest, history: History) -> bool:

@@ -227,6 +227,7 @@ class Provider:
             complete=not cut,
             tokens=message_tokens(sent),
             readings=decision.readings,
+            handed_back=decision.handed_back,
             missed=decision.missed,
             sent_as=None if (sent_text, sent_calls) == (text, calls) else sent,
         )

@@ -13,6 +13,7 @@ from agentchaos.hosts.python.asgi import WebApp
 from agentchaos.hosts.python.entry import EntryPoint, function_entry, request_entry
 from agentchaos.hosts.python.target import Target, find_function, find_object, job_target
 from agentchaos.profile import Profile
+from agentchaos.profile.roles import delegated_tools
 from agentchaos.profile.tools import modules_of
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Declaration, Project
@@ -44,7 +45,11 @@ def load_own_target(project: Project) -> Target:
                 "the entry point takes no `instructions`, so no rule can be put in its system prompt; "
                 "give it a parameter for them, and pass `{instructions}` in `arguments`"
             )
-        return adapt(scenario, toolkit.playable(profile))
+        tools = toolkit.playable(profile)
+        if "sub-agent" in scenario.needs and not scenario.tools_under_test:
+            behind = delegated_tools(profile.roles)
+            tools = {name: tool for name, tool in tools.items() if tool.name in behind} or tools
+        return adapt(scenario, tools)
 
     def install(patches: Patches, world: World) -> None:
         doubles = Doubles(patches, world, answer_tool=project.answer_tool)

@@ -116,6 +116,13 @@ def _rank(offered: OfferedTool, candidate: Candidate, library: bool) -> tuple[in
     return evidence.index(True), not candidate.overrides, candidate.depth, is_method
 
 
+def is_merely_near(offered: OfferedTool, function: FunctionType) -> bool:
+    properties = set(offered.parameters.get("properties", ()))
+    takes_them = properties and properties <= set(parameter_names(function.__code__))
+    named = offered.name in (function.__name__, function.__code__.co_name)
+    return not (takes_them or named or _describes(function, offered.description))
+
+
 def parameter_names(code: CodeType) -> list[str]:
     named = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return [name for name in named if name not in ("self", "cls")]

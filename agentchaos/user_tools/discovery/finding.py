@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import Any
 
 from agentchaos.profile.tools import Body, FoundTool
-from agentchaos.user_tools.discovery.candidates import best, candidates, near
+from agentchaos.user_tools.discovery.candidates import best, candidates, is_merely_near, near
 from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent
 from agentchaos.user_tools.discovery.heap import holders_of, is_instance, is_library, module_of
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
@@ -53,10 +53,13 @@ def _behind(offered: OfferedTool, holders: list[object], others: set[int]) -> Fo
     if listed := next(filter(_is_mcp_tool, holders), None):
         return _from_listing(tool, listed)
     nearby = candidates(offered.name, holders, others)
-    if functions := best(offered, nearby, library=False):
+    owners = [holder for holder in holders if is_instance(holder) or type(holder) is FunctionType]
+    functions = best(offered, nearby, library=False)
+    # Beside an agent, a function with nothing of the tool's about it is a callback, such as one for errors.
+    if functions and not (all(is_merely_near(offered, each) for each in functions) and holds_an_agent(owners)):
         delegates = any(runs_an_agent(function, set(map(id, holders))) for function in functions)
         tool.kind = "agent" if delegates else "function"
-    elif holds_an_agent([holder for holder in holders if is_instance(holder) or type(holder) is FunctionType]):
+    elif holds_an_agent(owners):
         tool.kind = "agent"
     elif _has_a_class(offered, holders, others):
         tool.kind = "schema"

@@ -17,6 +17,7 @@ from agentchaos.wire.neutral import Conversation
 from agentchaos.world.memory import Memory
 from agentchaos.world.model.asides import aside
 from agentchaos.world.model.briefs import summary
+from agentchaos.world.model.delegation import read_hand_back
 from agentchaos.world.model.errands import errand_for
 from agentchaos.world.model.places import Place, place_of
 from agentchaos.world.model.purpose import Purpose, Situation, purpose_of
@@ -37,6 +38,7 @@ class Decision:
     step_number: int = 0
     attempt: int = 1
     readings: tuple[Reading, ...] = ()
+    handed_back: Reading | None = None
     missed: tuple[str, ...] = ()
     form: ReplyForm = field(default_factory=ReplyForm)
     errand: WireCall | None = None
@@ -82,6 +84,9 @@ class FakeModel:
         else:
             decision = self._work(conversation, speaker, asked)
             decision.form = self._form_of_work(speaker, conversation, asked)
+            if "hands-back" in self._scenario.expect and asked.purpose == "main":
+                agent = self._memory.agents[asked.agent]
+                decision.handed_back = read_hand_back(asked, conversation.messages, agent, self._memory.history)
         if self._profile.marked and decision.turn.text and not decision.turn.calls:
             decision.turn.text += f" ({speaker.key})"
         return decision
