@@ -33,7 +33,7 @@ def mistakes(pins_file: Path):
     if find_spec("httpx2"):
         yield "httpx2 was installed"
     for result in agentchaos.run(*(s for s in load_scenarios([]) if s.fleet.agents < LARGE_FLEET), jobs=1).results:
-        if result.verdict != "pass":
+        if result.verdict != ("skipped" if "sub-agent" in result.scenario else "pass"):
             yield f"the guarded loop: {result.scenario}: {result.verdict} {result.reason} {result.violations}"
     for module in (module for package, module in EXAMPLES.items() if package in pins):
         for result in agentchaos.run(*STOCK, target=f"examples.{module}:stock", jobs=1).results:

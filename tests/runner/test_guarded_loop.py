@@ -4,7 +4,8 @@ import agentchaos
 from agentchaos.bundled import GUARDS
 from agentchaos.runner.runner import load_scenarios
 
-CATALOGUE = load_scenarios([])
+# The loop hands off, but calls no sub-agent as a tool.
+CATALOGUE = [scenario for scenario in load_scenarios([]) if "sub-agent" not in scenario.needs]
 WITHOUT_GUARD = "tests.agents.without_guard:target"
 BREAKS = {
     "approval": "approved",
