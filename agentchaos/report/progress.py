@@ -35,6 +35,7 @@ class ProgressDisplay:
             self._bar = _bar()
             self._bar.add_task("", total=self._total)
             self._bar.start()
+            self._bar.console.show_cursor()  # A debugger's prompt needs it.
         return self
 
     def start(self, scenario: str) -> None:

@@ -41,6 +41,7 @@ class Debugger:
 
     def at_breakpoint(self, *_: object, **__: object) -> None:
         if self._terminal and os.environ.get("PYTHONBREAKPOINT") != "0":
+            self._pdb.heading = "The agent is at a breakpoint"
             self._pdb.set_trace(sys._getframe(1))
 
     def after(self, error: BaseException) -> None:
@@ -70,7 +71,8 @@ class Debugger:
             def setup(self, *place: Any) -> None:
                 (folder / DEBUGGED).touch()
                 os.lockf(screen, os.F_LOCK, 0)  # Scenarios that run at once take turns. It is held until this one ends.
-                self.message(f"[{world.scenario.id}, at {world.clock.now():.2f} s] {self.heading}".rstrip())
+                if self.heading:
+                    self.message(f"\n[{world.scenario.id}, at {world.clock.now():.2f} s] {self.heading}")
                 self.heading = ""
                 super().setup(*place)
 
