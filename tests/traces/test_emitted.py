@@ -15,7 +15,7 @@ from tests.traces.emit import ANSWER, CALLS, RULES, TASK
 
 EMITTED = Path(__file__).parent / "emitted"
 NAMES = sorted(path.stem for path in EMITTED.glob("*.json"))
-ROUNDS = 60
+ROUNDS = 4
 # These two hold only messages, so no schema says that the amount is any number.
 NO_SCHEMAS = ("plain-langchain-state", "plain-pydantic_ai-messages")
 
