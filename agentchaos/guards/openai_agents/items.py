@@ -1,11 +1,13 @@
 """The Responses API's items, as the guards read them and as their store keeps them."""
 
+import ast
+from contextlib import suppress
 from typing import Any
 
 from agents import SessionABC, TResponseInputItem
 from pydantic_core import to_jsonable_python
 
-from agentchaos.guards.messages import Message, ToolCall
+from agentchaos.guards.messages import Message, ToolCall, as_text
 from agentchaos.guards.run.formats import MessageFormat
 from agentchaos.guards.run.kept import KeptLog
 
@@ -16,6 +18,14 @@ def text_of(content: Any) -> str:
     return "".join(part.get("text", f"[{part.get('type')}]") for part in content)
 
 
+def _as_json(text: str) -> str:
+    """The SDK sends a tool's data as Python prints it, and the guards find fields only in JSON."""
+    if text.startswith(("{'", "[{'")):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return as_text(ast.literal_eval(text))
+    return text
+
+
 class ResponsesFormat(MessageFormat):
     def read(self, item: Any) -> Message:
         kind = item.get("type", "message")
@@ -24,7 +34,7 @@ class ResponsesFormat(MessageFormat):
         if kind == "function_call":
             return Message("assistant", "", (ToolCall(item["call_id"], item["name"], item["arguments"]),))
         if kind == "function_call_output":
-            return Message("tool", text_of(item["output"]), call_id=item["call_id"])
+            return Message("tool", _as_json(text_of(item["output"])), call_id=item["call_id"])
         # Reasoning, and the calls and results of the provider's own tools, stay with the reply that they belong to.
         return Message("assistant", "")
 

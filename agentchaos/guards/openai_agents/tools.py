@@ -3,6 +3,7 @@
 import copy
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from agents import (
@@ -14,6 +15,7 @@ from agents import (
     ToolOutputText,
     default_tool_error_function,
 )
+from agents.mcp._compat import result_is_error
 from agents.tool import (
     _FailureHandlingFunctionToolInvoker,
     resolve_function_tool_failure_error_function,
@@ -23,12 +25,13 @@ from agents.tool_context import ToolContext
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.events import Stopped
-from agentchaos.guards.failures import IN_DOUBT, NotSent
-from agentchaos.guards.messages import ToolCall
+from agentchaos.guards.failures import IN_DOUBT, ErrorResult, NotSent
+from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import read_on, shows_key, with_key, without_key
 
 Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
+_mcp_errors: ContextVar[list[bool]] = ContextVar("MCP errors")
 
 
 class _StoppedInTool(Stopped, AgentsException):
@@ -63,11 +66,28 @@ def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoke
     invoke = around(_stopping(call))
     if prepare := getattr(raising.on_invoke_tool, "prepare_arguments", None):
         # An approval rule is trusted only with arguments that the SDK has checked.
-        vars(invoke)["__agents_prepare_arguments__"] = prepare
+        vars(invoke)["__agents_prepare_arguments__"] = lambda arguments, name: prepare(
+            with_key(arguments, "unset") if call.keyed else arguments, name
+        )
+    if tool._mcp_server_ref and (server := tool._mcp_server_ref()):
+        _note_errors_of(server)
     guarded.on_invoke_tool = _FailureHandlingFunctionToolInvoker(invoke, lambda *_: None, function_tool=guarded)
     if call.keyed:
         guarded.params_json_schema = without_key(tool.params_json_schema)
     return guarded
+
+
+def _note_errors_of(server: Any) -> None:
+    """The SDK drops the flag that tells an MCP tool's error from its result."""
+    call_tool = server.call_tool
+
+    async def noting(*args: Any, **kwargs: Any) -> Any:
+        result = await call_tool(*args, **kwargs)
+        _mcp_errors.get([]).append(result_is_error(result))
+        return result
+
+    if getattr(call_tool, "__code__", None) is not noting.__code__:
+        server.call_tool = noting
 
 
 def _stopping(inner: Invoker) -> Invoker:
@@ -92,6 +112,7 @@ class _GuardedCall:
 
         async def invoke(added: Mapping[str, Any]) -> Any:
             nonlocal whole, judged, raised
+            token = _mcp_errors.set(flagged := [])
             try:
                 raised, whole = None, await self._invoke(context, arguments, added)
             except Exception as error:
@@ -99,7 +120,11 @@ class _GuardedCall:
                 if isinstance(error, ModelBehaviorError) and error.message.startswith("Invalid JSON input"):
                     raise NotSent("dispatch", f"{error.message}. Correct the arguments and try again.") from None
                 raise
+            finally:
+                _mcp_errors.reset(token)
             judged = _readable(whole)
+            if any(flagged):
+                raise ErrorResult("result-gate", as_text(judged))
             return judged
 
         call = ToolCall(context.tool_call_id, self._tool.name, with_key(arguments, None) if self.keyed else arguments)

@@ -185,7 +185,12 @@ class _RelayedStream(StreamedResponse):
                 else:
                     continue  # The base class derives the other events from these two.
                 self._relay.add(event, outgoing, shown=shown or event.index in answering, thinking=thinking)
-            return stream.get()
+            # On Chat Completions, Pydantic AI says "stop" for a stream that merely ended.
+            return (
+                stream.get()
+                if getattr(stream, "_has_finish_reason", True)
+                else replace(stream.get(), finish_reason=None)
+            )
 
     async def _get_event_iterator(self) -> AsyncIterator[ModelResponseStreamEvent]:
         async for event in self.relayed:

@@ -4,13 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from pydantic_ai import RunContext, ToolDefinition, ToolFailed, ToolReturn
+from pydantic_ai import ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn
 from pydantic_ai._utils import abandon_threads_on_cancel
 from pydantic_ai.messages import ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 
 from agentchaos.guards.calls.base import declared_result, signature_of
+from agentchaos.guards.failures import ErrorResult
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun
@@ -55,8 +56,14 @@ class GuardedToolset(WrapperToolset[Any]):
 
         async def invoke(added: Mapping[str, Any]) -> Any:
             nonlocal whole, judged
-            with abandon_threads_on_cancel():  # Or a timeout would wait for a sync tool that hangs.
-                whole = await self.wrapped.call_tool(name, {**tool_args, **added}, ctx, tool)
+            try:
+                with abandon_threads_on_cancel():  # Or a timeout would wait for a sync tool that hangs.
+                    whole = await self.wrapped.call_tool(name, {**tool_args, **added}, ctx, tool)
+            except (ModelRetry, ToolFailed) as signal:
+                # Any error of an MCP server comes as one of these, so it does not prove that nothing was done.
+                if type(signal.__cause__).__module__.startswith(("mcp", "fastmcp")):
+                    raise ErrorResult("result-gate", signal.message) from None
+                raise
             judged = _readable(whole)
             return judged
 

@@ -1,0 +1,155 @@
+"""What the guards add to a step of each framework, in CPU time.
+
+Each framework runs with and without them, on one in-memory transport, with the same async tool and a SQLite store.
+Every call is a read, or every call is a write. A run of up to ten steps is timed whole, with what the guards do at
+its start and end. A longer one is given its early steps as history, and its last ten are timed.
+Run: python -m benchmarks.framework_step [STEPS...]
+"""
+
+import asyncio
+import gc
+import json
+import os
+import statistics
+import sys
+import tempfile
+import time
+import uuid
+from collections.abc import Awaitable, Callable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import agents
+import httpx2
+import openai
+import pydantic_ai
+from langchain.agents import create_agent
+from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
+from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from agentchaos import guards as g
+from agentchaos.guards.langchain import GuardMiddleware
+from agentchaos.guards.openai_agents import GuardedRunner
+from agentchaos.guards.pydantic_ai import GuardCapability
+from benchmarks.loop_step import ANSWER, MODEL, TASK, URL, transport
+
+TIMED_STEPS = 10
+Options = dict[str, Any] | None
+Run = Callable[[int], Awaitable[str]]
+"""Runs a new conversation that already has this many steps behind it."""
+
+
+def page(number: int) -> dict[str, Any]:
+    return {"page": number, "status": "shipped", "item": "desk lamp"}
+
+
+async def read_page(number: int) -> dict[str, Any]:
+    """Read one page of the order list."""
+    return page(number)
+
+
+def earlier(steps: int) -> list[tuple[str, str, str]]:
+    return [(f"call_{n}", json.dumps({"number": n}), json.dumps(page(n))) for n in range(steps)]
+
+
+def langchain(http: Any, options: Options) -> Run:
+    model = ChatOpenAI(model=MODEL, api_key=SecretStr("unused"), base_url=URL, http_async_client=http)
+    agent: Any = create_agent(model, [read_page], middleware=[GuardMiddleware(**options)] if options else [])
+
+    async def run(behind: int) -> str:
+        messages: list[Any] = [("user", TASK)]
+        for call, arguments, result in earlier(behind):
+            asked = {"id": call, "type": "function", "function": {"name": "read_page", "arguments": arguments}}
+            messages.append({"role": "assistant", "content": "", "tool_calls": [asked]})
+            messages.append({"role": "tool", "tool_call_id": call, "content": result})
+        state = await agent.ainvoke({"messages": messages}, {"configurable": {"thread_id": uuid.uuid4().hex}})
+        return str(state["messages"][-1].content)
+
+    return run
+
+
+def pydantic(http: Any, options: Options) -> Run:
+    client = openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
+    model = OpenAIChatModel(MODEL, provider=OpenAIProvider(openai_client=client))
+    agent = pydantic_ai.Agent(model, tools=[read_page], capabilities=[GuardCapability(**options)] if options else [])
+
+    async def run(behind: int) -> str:
+        history: list[Any] = [ModelRequest.user_text_prompt(TASK)] if behind else []
+        for call, arguments, result in earlier(behind):
+            history.append(ModelResponse([ToolCallPart("read_page", arguments, call)]))
+            history.append(ModelRequest([ToolReturnPart("read_page", result, call)]))
+        prompt = None if behind else TASK
+        return (await agent.run(prompt, message_history=history, conversation_id=uuid.uuid4().hex)).output
+
+    return run
+
+
+def openai_agents(http: Any, options: Options) -> Run:
+    client = openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
+    model = agents.OpenAIChatCompletionsModel(MODEL, client)
+    agent = agents.Agent[None]("Reader", model=model, tools=[agents.function_tool(read_page)])
+    runner: Any = GuardedRunner(**options) if options else agents.Runner
+
+    async def run(behind: int) -> str:
+        items: list[Any] = [{"role": "user", "content": TASK}]
+        for call, arguments, result in earlier(behind):
+            items.append({"type": "function_call", "call_id": call, "name": "read_page", "arguments": arguments})
+            items.append({"type": "function_call_output", "call_id": call, "output": result})
+        session = uuid.uuid4().hex if options else None
+        return str((await runner.run(agent, items, session=session, max_turns=None)).final_output)
+
+    return run
+
+
+def timer(framework: Callable[[Any, Options], Run], steps: int, options: Options) -> Callable[[], Awaitable[float]]:
+    """A function that gives the CPU seconds for each step of one more run."""
+    requested: list[float] = []
+    behind = max(steps - TIMED_STEPS - 1, 0)
+
+    async def note(request: httpx2.Request) -> None:
+        requested.append(time.process_time())
+
+    run = framework(httpx2.AsyncClient(transport=transport(steps), event_hooks={"request": [note]}), options)
+
+    async def measure() -> float:
+        requested.clear()
+        gc.collect()
+        started = time.process_time()
+        answer = await run(behind)
+        ended = time.process_time()
+        assert answer == ANSWER and len(requested) == steps - behind
+        return (requested[-1] - requested[0]) / TIMED_STEPS if behind else (ended - started) / steps
+
+    return measure
+
+
+async def compare(framework: Callable[[Any, Options], Run], steps: int, store: g.Store) -> str:
+    # The window is never reached, so that all send the whole history.
+    options = {"store": store, "step_ceiling": g.StepCeiling(10 * steps), "context_window": 10**7}
+    kinds = (None, {**options, "writes": []}, {**options, "writes": ["read_page"]})
+    timers = [timer(framework, steps, kind) for kind in kinds]
+    # Interleaved, so that a busy machine treats all alike. A short run's first round only warms it up.
+    short = steps <= TIMED_STEPS
+    rounds = [[await measure() for measure in timers] for _ in range(16 if short else 3)][short:]
+    reads, writes = (statistics.median(each[kind] / each[0] for each in rounds) for kind in (1, 2))
+    stock = statistics.median(each[0] for each in rounds)
+    return f"{steps:>5} {framework.__name__:<14} {stock * 1000:>13.1f} {reads:>8.2f} {writes:>9.2f}"
+
+
+def main() -> None:
+    os.environ["LANGSMITH_TRACING"] = "false"
+    agents.set_tracing_disabled(True)
+    gc.freeze()
+    print(f"{'steps':>5} {'framework':<14} {'stock ms/step':>13} {'x, reads':>8} {'x, writes':>9}")
+    with tempfile.TemporaryDirectory() as folder, closing(g.Store(Path(folder, "guards.db"))) as store:
+        for steps in map(int, sys.argv[1:] or ("10", "500")):
+            for framework in (langchain, pydantic, openai_agents):
+                print(asyncio.run(compare(framework, steps, store)), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,200 @@
+"""`GuardCapability` in an application's own hands, with no harness."""
+
+import asyncio
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from fastmcp.client.transports import StdioTransport
+from pydantic import BaseModel
+from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolReturn
+from pydantic_ai.mcp import MCPToolset
+from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.test import TestModel as SchemaFollowingModel
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from agentchaos import guards as g
+from agentchaos.guards.pydantic_ai import GuardCapability
+from tests.integrations.provider import calling, results_in, saying
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def refund(paid):
+    def refund(ctx: RunContext[str], order: str, idempotency_key: str) -> str:
+        paid.append((ctx.deps, order, idempotency_key))
+        return f"Refunded {order}."
+
+    return refund
+
+
+@pytest.fixture
+def agent(provider, options):
+    def agent(*tools, guards=None, **settings):
+        model = OpenAIChatModel("mine", provider=OpenAIProvider(base_url=provider.url, api_key="unused"))
+        capability = GuardCapability(**{**options, **(guards or {})})
+        return Agent(model, tools=tools, capabilities=[capability], **settings)
+
+    return agent
+
+
+def run(agent, *args, **kwargs):
+    return asyncio.run(agent.run(*args, **kwargs))
+
+
+def roles(request):
+    return [message["role"] for message in request["messages"]]
+
+
+def test_a_write_gets_its_context_and_a_key_that_the_model_never_sees(agent, provider, refund, paid):
+    provider.plays(calling("refund", order="A1"), 503, calling("refund", order="A1"), saying("Done."))
+    assert agent(refund).run_sync("Refund A1.", deps="ann").output == "Done."
+    ((who, order, key),) = paid
+    assert (who, order) == ("ann", "A1") and len(key) > 16
+    assert "idempotency_key" not in str(provider.requests) and "read_result" not in str(provider.requests)
+    asyncio.get_event_loop().close()
+
+
+def test_the_sdks_retries_do_not_multiply_the_guards(agent, provider):
+    provider.answer = lambda request: 503
+    with pytest.raises(g.Stopped, match="retry"):
+        run(agent(), "Hello.")
+    assert len(provider.requests) == g.Retry().attempts
+
+
+def test_a_named_conversation_is_kept_with_its_system_prompt_and_apart_from_others(agent, provider):
+    provider.answer = lambda request: saying("Hello.")
+    support = agent(system_prompt="Be brief.")
+    for conversation in ("ann", "bob", "ann", None, None):
+        run(support, "Hi.", conversation_id=conversation)
+    fresh = ["system", "user"]
+    assert list(map(roles, provider.requests)) == [fresh, fresh, [*fresh, "assistant", "user"], fresh, fresh]
+
+
+def test_the_applications_own_history_is_followed_and_a_later_turn_may_write_again(agent, provider, refund, paid):
+    provider.plays(*[reply for _ in range(2) for reply in (calling("refund", order="A1"), saying("Done."))])
+    support = agent(refund)
+    run(support, "Again.", message_history=run(support, "Refund A1.").all_messages())
+    assert len({key for _, _, key in paid}) == 2
+    assert roles(provider.requests[-1]) == ["user", "assistant", "tool", "assistant", "user", "assistant", "tool"]
+
+
+@pytest.mark.parametrize("brings_history", [True, False])
+def test_an_approval_that_is_resumed_writes_once_and_the_conversation_goes_on(
+    agent, provider, refund, paid, brings_history
+):
+    provider.plays(calling("refund", order="A1"), saying("Done."), saying("Bye."))
+    support = agent(Tool(refund, requires_approval=True), output_type=[str, DeferredToolRequests])
+    paused = run(support, "Refund A1.", conversation_id="ann")
+    assert paid == []
+    resume = {"deferred_tool_results": paused.output.build_results(approve_all=True), "conversation_id": "ann"}
+    assert run(support, **resume, message_history=paused.all_messages() if brings_history else None).output == "Done."
+    run(support, "Thanks.", conversation_id="ann")
+    assert len(paid) == 1
+    assert roles(provider.requests[-1]) == ["user", "assistant", "tool", "assistant", "user"]
+
+
+def test_structured_output_ends_the_turn(agent, provider, refund, paid):
+    class Outcome(BaseModel):
+        refunded: bool
+
+    turn = [lambda: calling("refund", order="A1"), lambda: calling("final_result", refunded=True)]
+    provider.plays(*(reply() for reply in turn * 2))
+    support = agent(refund, output_type=Outcome)
+    assert [run(support, "Refund A1.", conversation_id="ann").output.refunded for _ in range(2)] == [True, True]
+    assert len(paid) == 2
+
+
+def stream(agent, shown, each=lambda: None):
+    async def read():
+        async with agent.run_stream("Hello.", conversation_id="ann") as result:
+            async for piece in result.stream_text(delta=True, debounce_by=None):
+                shown.append(piece)
+                each()
+
+    asyncio.run(read())
+
+
+def test_text_reaches_the_user_before_the_reply_ends(agent, provider):
+    seen, in_time, shown = threading.Event(), [], []
+    provider.plays(503, saying("One ", lambda: in_time.append(seen.wait(20)), "two."), saying("Bye."))
+    stream(support := agent(), shown, seen.set)
+    assert (shown, in_time) == (["One ", "two."], [True])
+    run(support, "Thanks.", conversation_id="ann")
+    assert provider.requests[-1]["messages"][1]["content"] == "One two."
+
+
+@pytest.mark.parametrize("finish", [None, "length"])
+def test_a_cut_stream_ends_loudly_and_is_not_sent_again(agent, provider, finish):
+    provider.plays(saying("One ", finish=finish))
+    with pytest.raises(g.Stopped, match="reply-check"):
+        stream(agent(), shown := [])
+    assert (shown, len(provider.requests)) == (["One "], 1)
+
+
+def test_a_tools_own_retry_prompt_files_and_metadata_are_left_as_they_were(agent, provider):
+    def photo(order: str) -> ToolReturn:
+        if order != "A1":
+            raise ModelRetry("Order ids start with A.")
+        picture = BinaryContent(b"\x89PNG" * 20_000, media_type="image/png")
+        return ToolReturn(["The parcel.", picture], content="Look closely.", metadata="secret")
+
+    provider.plays(calling("photo", order="1"), calling("photo", order="A1"), saying("It is dented."))
+    result = run(agent(photo), "Look at A1.")
+    sent = str(provider.requests[-1])
+    assert "Order ids start with A." in sent and "data:image/png" in sent and "Look closely." in sent
+    assert "secret" not in sent and "secret" in str(result.all_messages())
+
+
+def test_a_sync_tool_that_hangs_is_left_behind(agent, provider):
+    release = threading.Event()
+
+    def lookup() -> str:
+        return str(release.wait(30))
+
+    provider.plays(calling("lookup"), saying("It is down."))
+    started = time.monotonic()
+    run(agent(lookup, guards={"tool_timeout": g.ToolTimeout(0.05), "tool_retry": None}), "Look.")
+    release.set()
+    assert "timed out" in results_in(provider.requests[-1])[0] and time.monotonic() - started < 30
+
+
+def test_summaries_use_the_agents_model_unless_told_otherwise(agent, provider):
+    def page(number: int) -> str:
+        return f"page {number} " * 100
+
+    def answer(request):
+        steps = sum("tools" in each for each in provider.requests)
+        return calling("page", number=steps) if "tools" in request and steps < 9 else saying("Pages were read.")
+
+    provider.answer = answer
+    other = OpenAIChatModel("small", provider=OpenAIProvider(base_url=provider.url, api_key="unused"))
+    for chosen, name in ((None, "mine"), (other, "small")):
+        provider.requests.clear()
+        run(agent(page, guards={"context_window": 2000, "summary_model": chosen}), "Read.")
+        assert {each["model"] for each in provider.requests if "tools" not in each} == {name}
+
+
+def test_an_mcp_write_is_journalled_and_may_be_tried_again_after_an_error(agent, provider, tmp_path):
+    ledger = tmp_path / "payments"
+    server = StdioTransport(sys.executable, [str(Path(__file__).with_name("shop_server.py")), str(ledger)])
+    provider.plays(*(calling("refund", order="B2") for _ in range(3)), saying("Done."))
+    run(agent(toolsets=[MCPToolset(server, init_timeout=120)]), "Refund B2.")
+    assert len(ledger.read_text().splitlines()) == 1 and "unset" not in ledger.read_text()
+    assert "held back" in results_in(provider.requests[-1])[2]
+
+
+def test_an_applications_unit_tests_on_the_frameworks_test_model_still_run(agent):
+    def lookup(order: str) -> str:
+        return "shipped"
+
+    support = agent(lookup)
+    with support.override(model=SchemaFollowingModel()):
+        stream(support, shown := [])
+    assert "".join(shown) == '{"lookup":"shipped"}'
