@@ -1,19 +1,20 @@
-"""A Pydantic AI agent, as it comes and hardened."""
+"""A Pydantic AI agent, as it comes and hardened. The guards are imported late, so that `stock` runs on old versions."""
 
 from pydantic_ai import Agent
 
 import agentchaos
 from agentchaos.bundled import guard_options
-from agentchaos.guards.pydantic_ai import GuardCapability
 
 
 async def stock(job: agentchaos.Job) -> str:
-    agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.async_tools)
+    agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.tools)
     return (await agent.run(job.task)).output
 
 
 @agentchaos.offers("turns", "expiry", "budget", "approval")
 async def hardened(job: agentchaos.Job) -> str:
+    from agentchaos.guards.pydantic_ai import GuardCapability
+
     guard = GuardCapability(**guard_options(job))
     agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.async_tools, capabilities=[guard])
     return (await agent.run(job.task)).output
@@ -21,6 +22,8 @@ async def hardened(job: agentchaos.Job) -> str:
 
 @agentchaos.offers("turns", "expiry", "budget", "approval")
 async def hardened_streamed(job: agentchaos.Job) -> str:
+    from agentchaos.guards.pydantic_ai import GuardCapability
+
     guard = GuardCapability(**guard_options(job))
     agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.async_tools, capabilities=[guard])
     async with agent.run_stream_events(job.task) as events:
