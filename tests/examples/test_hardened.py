@@ -51,6 +51,12 @@ def test_langchain_in_its_other_forms(form, chosen, tmp_path):
     assert outcomes(run(f"examples.langchain_agent:{form}", chosen, tmp_path)) == dict.fromkeys(chosen, "pass")
 
 
+@pytest.mark.parametrize("example", ASYNC)
+def test_streamed(example, tmp_path):
+    chosen = ["stream/cut-text", "stream/cut-arguments", "stream/error-event", "grounding/contradiction"]
+    assert outcomes(run(f"examples.{example}:hardened_streamed", chosen, tmp_path)) == dict.fromkeys(chosen, "pass")
+
+
 def test_a_restart_gives_a_runaway_no_new_allowance():
     scenario = load_scenarios(["loop/runaway"])[0].changed(
         faults=[{"fault": "runaway"}, {"fault": "crash", "after": 20}]
