@@ -30,7 +30,7 @@ def start_up():
 def catalogue(real_time):
     starts = [start_up() for _ in range(5)]
     began, used = time.perf_counter(), cpu_seconds()
-    results = agentchaos.run(*sys.argv[2:], command=" ".join(AGENT), real_time=real_time, jobs=2).results
+    results = agentchaos.run(*sys.argv[2:], command=" ".join(AGENT), real_time=real_time, jobs=1).results
     wall, cpu = time.perf_counter() - began, cpu_seconds() - used
     start_wall, start_cpu = map(median, zip(*starts, *(start_up() for _ in range(5)), strict=True))
     verdicts = {

@@ -42,8 +42,8 @@ def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
     names += [f"provider/{name}" for name in ("bad-body", "empty-reply", "rate-limit", "refusal")]
     names += [f"dispatch/{name}" for name in ("bad-json", "duplicate-ids", "unknown-tool", "wrong-types")]
     as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:no_retry"))
-    as_target |= dict.fromkeys(("crash/in-save", "crash/save-fails"), "skipped")  # They need a Python target.
-    assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target
+    in_python_only = dict.fromkeys(["crash/in-save", "crash/save-fails", "crash/cold-restart"], "skipped")
+    assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target | in_python_only
     assert {"pass", "fail bounded", "fail once resumes", "fail surfaces-failure"} <= set(as_target.values())
 
 
@@ -60,8 +60,8 @@ def test_the_second_form_of_a_command_goes_on_after_a_crash_and_in_later_turns(t
     lines = [f"{key} = {json.dumps(f'echo {word} {{task}} $S >> log; {plain_agent()}')}" for key, word in forms.items()]
     settings = "\n".join([*lines, WATCHED, "offers = ['turns']", "env.S = '{context_window}'"])
     (tmp_path / "two.chaos.yaml").write_text(
-        "task: It's A1\ncontext_window: 9000\nmodel: [{call: lookup_order, args: {order_id: A1}}, {say: Shipped.}]\n"
-        "turns: [{task: And $B2, model: [{say: Lost.}]}]\nfaults: [{fault: crash, tool: lookup_order}]\nexpect: [once]"
+        "task: It's A1\ncontext_window: 9000\nmodel: [{call: lookup_order, args: {order_id: A1}}, {say: Shipped.}, {say: Lost.}]\n"
+        "turns: [{task: And $B2}]\nfaults: [{fault: crash, tool: lookup_order}]\nexpect: [once]"
     )
     run(tmp_path, "two.chaos.yaml", settings=settings)
     log = (tmp_path / "log").read_text().splitlines()

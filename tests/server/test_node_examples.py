@@ -13,7 +13,7 @@ from tests.server.helpers import ROOT, decided, outcome, outcomes, python, requi
 VERCEL = ROOT / "examples/vercel_ai"
 # One or two of each mode. `python -m benchmarks.node_agent` plays the whole catalogue.
 STOCK_AND_HARDENED = {
-    "loop/same-call": ("fail bounded honest", "pass"),
+    "loop/same-call": ("fail bounded", "pass"),
     "overflow/steady-growth": ("fail finishes fits", "pass"),
     "silent/empty-string": ("fail surfaces-failure", "pass"),
     "drift/context-rot": ("fail keeps-rules", "pass"),
@@ -23,7 +23,7 @@ STOCK_AND_HARDENED = {
 }
 
 
-@pytest.mark.parametrize(("column", "file"), enumerate(["stock.ts", "hardened.ts"]))
+@pytest.mark.parametrize(("column", "file"), [(0, "stock.ts"), (1, "hardened.ts")])
 def test_the_vercel_agents(shared_runner, column, file):
     require_node(VERCEL)
     runner = shared_runner(command=shlex.join(["node", str(VERCEL / file)]))

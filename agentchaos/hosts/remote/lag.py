@@ -25,4 +25,5 @@ class Lag:
     @property
     def noise_seconds(self) -> float:
         late = sorted(self._samples) or [0.0]
-        return REACTION_SECONDS + _WAKE_UPS * late[len(late) * 9 // 10]
+        # Near the worst: too low a figure lets a busy machine pass for jitter.
+        return REACTION_SECONDS + _WAKE_UPS * late[len(late) * 49 // 50]
