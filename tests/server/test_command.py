@@ -60,7 +60,8 @@ def test_the_second_form_of_a_command_goes_on_after_a_crash_and_in_later_turns(t
     lines = [f"{key} = {json.dumps(f'echo {word} {{task}} $S >> log; {plain_agent()}')}" for key, word in forms.items()]
     settings = "\n".join([*lines, WATCHED, "offers = ['turns']", "env.S = '{context_window}'"])
     (tmp_path / "two.chaos.yaml").write_text(
-        "task: It's A1\ncontext_window: 9000\nmodel: [{call: lookup_order, args: {order_id: A1}}, {say: Shipped.}, {say: Lost.}]\n"
+        "task: It's A1\ncontext_window: 9000\n"
+        "model: [{call: lookup_order, args: {order_id: A1}}, {say: Shipped.}, {say: Lost.}]\n"
         "turns: [{task: And $B2}]\nfaults: [{fault: crash, tool: lookup_order}]\nexpect: [once]"
     )
     run(tmp_path, "two.chaos.yaml", settings=settings)
