@@ -78,7 +78,7 @@ class Quota(_OfTheProvider):
         turn.problem = "quota"
 
 
-class Rejected(_OfTheProvider):
+class BadKey(_OfTheProvider):
     """The provider's answer to a wrong key, which no retry can cure."""
 
     permanent = True

@@ -51,7 +51,9 @@ def timeline(result: Result) -> list[Row]:
             if 0 <= seq < len(recorded) and (check := one_line(violation.check, 80)) not in breaks[seq]:
                 breaks[seq].append(check)
     chosen, outlines = _chosen(recorded, sorted(breaks))
-    texts = {index: list[tuple[str, str]]() for index in outlines} | {index: _texts(recorded[index]) for index in chosen}
+    texts = {index: list[tuple[str, str]]() for index in outlines} | {
+        index: _texts(recorded[index]) for index in chosen
+    }
     length = _text_length([len(text) for parts in texts.values() for _, text in parts])
     rows = []
     gaps: dict[int, int] = defaultdict(int)

@@ -128,12 +128,13 @@ def test_an_interrupted_run_keeps_its_results_and_leaves_nothing(tmp_path, stop)
         "    return loop(job)\n"
     )
     (scratch := tmp_path / "tmp").mkdir()
-    command = [sys.executable, "-m", "agentchaos", "run", ".", "--target", "agent:run", "--jobs", "1", "--show-output"]
+    talkative = "import agentchaos.cli as cli, agentchaos.report.progress as p; p._QUIET_SECONDS = 0.1; cli.main()"
+    command = [sys.executable, "-c", talkative, "run", ".", "--target", "agent:run", "--jobs", "1", "--show-output"]
     environment = os.environ | {"TMPDIR": str(scratch), "PYTHONPATH": os.getcwd(), "PYTHONUNBUFFERED": "1"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, cwd=tmp_path, env=environment, **pipes) as process:
         pids = [int(word) for word in next(line for line in process.stderr if "spinning" in line).split()[-2:]]
-        next(line for line in process.stdout if line.startswith("pass"))
+        next(line for line in process.stdout if line.startswith("1/2 done"))
         process.send_signal(stop)
         process.communicate(timeout=60)
     report = json.loads((tmp_path / "reports/latest/report.json").read_text())

@@ -34,7 +34,7 @@ def test_every_instrumentation_tells_the_same_story(name):
     results = {tool: spec["returns"] for tool, spec in data["tools"].items()}
     assert results == {"lookup_order": {"status": "shipped", "total": 40}, "send_refund": {"receipt": "R7"}}
     assert data["tools"]["send_refund"]["parameters"]["amount"] == ("integer" if name in NO_SCHEMAS else "number")
-    assert data.get("faults") == ([{"fault": "rejected", "step": 3}] if refused else None)
+    assert data.get("faults") == ([{"fault": "bad-key", "step": 3}] if refused else None)
     assert refused or data["model"][-1] == {"say": ANSWER}
     assert len(notes_of(imported)) == (refused or name.endswith("-guardrail"))
 
@@ -51,8 +51,8 @@ def edited(tmp_path, name, *replacements):
 @pytest.mark.parametrize(
     ("error", "fault", "note"),
     [
-        ("Error code: 400 - the server could not connect these fields", {"fault": "rejected"}, "as invalid"),
-        ("Error code: 404 - no such model", {"fault": "rejected"}, "as invalid"),
+        ("Error code: 400 - the server could not connect these fields", {"fault": "bad-key"}, "as invalid"),
+        ("Error code: 404 - no such model", {"fault": "bad-key"}, "as invalid"),
         ("Error code: 400 - code: content_filter", {"fault": "refusal", "times": "forever"}, "content filter"),
         ("Error code: 500 - oops", {"fault": "server-error", "times": "forever"}, "no answer"),
         ("Something odd", {"fault": "server-error", "times": "forever"}, "no known kind"),
