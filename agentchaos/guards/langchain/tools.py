@@ -48,7 +48,7 @@ class WatchedTool:
         signature = signature_of(function)
         self.takes_key |= IDEMPOTENCY_KEY in signature.parameters
         if tool.response_format == "content":
-            self.returns = declared_result(signature)
+            self.returns = declared_result(function, signature)
 
         def enter(inner: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             attempt = _attempt.get()

@@ -160,7 +160,7 @@ class _GuardedCall:
     def _declared(self) -> Any:
         """The SDK's own kinds of result are judged by what `_readable` makes of them, which has no type."""
         function = getattr(self._tool, "__wrapped__", None)
-        declared = declared_result(signature_of(function)) if function else Any
+        declared = declared_result(function, signature_of(function)) if function else Any
         return Any if "agents.tool." in repr(declared) else declared
 
 

@@ -101,5 +101,5 @@ def _declared(tool: Any) -> Any:
 
 def _result_type(function: Callable[..., Any]) -> Any:
     """The framework's own kinds of result are judged by what `_readable` makes of them, which has no type."""
-    declared = declared_result(signature_of(function))
+    declared = declared_result(function, signature_of(function))
     return Any if "pydantic_ai." in repr(declared) else declared
