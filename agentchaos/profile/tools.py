@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 # Only for proposals. No verdict rests on them.
@@ -51,6 +51,11 @@ class FoundTool:
     """What its MCP server says of it."""
     flaw: str = ""
     """Why it can play no part in a scenario, although it is a function."""
+    second_guess: dict[str, Any] = field(default_factory=dict)
+    """The fields that it has if the first guess at what is behind it proves wrong. Only a rehearsal keeps them."""
+
+    def guessed_again(self) -> "FoundTool":
+        return replace(self, **self.second_guess, second_guess={})
 
     @property
     def probably_writes(self) -> bool:

@@ -74,3 +74,13 @@ def drop_unusable_tools(profile: Profile, reached: list[str]) -> None:
             profile.tools[name].flaw = why
         for name in {role.form, role.answer_tool} - usable | {role.answer_tool}:
             profile.tools.pop(name, None)
+
+
+def double_dead_ends(profile: Profile, takes: list[Take]) -> None:
+    """A function that consults an agent with no tools, and then returns to its caller, is a tool like any other."""
+    for take in takes:
+        for (key, attribute), way in take.choices.items():
+            tool = profile.tools.get(way.call) if attribute == "detour" else None
+            resumed = sum(request.role == key for request, _ in take.replies) > 1
+            if tool and tool.kind == "agent" and resumed and not any(profile.roles[r].tools for r in take.after(key)):
+                profile.tools[tool.name] = tool.guessed_again()

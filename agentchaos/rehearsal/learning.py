@@ -22,6 +22,8 @@ def rehearse(stage: Stage) -> Profile:
     if stage.calm and not stage.profile.diagnosis:
         for part in _AFTER_THE_ROUTE:
             part(stage)
+    for tool in stage.profile.tools.values():
+        tool.second_guess = {}
     for take in stage.takes:
         for libraries in noticed(take, "libraries"):
             stage.profile.libraries |= libraries

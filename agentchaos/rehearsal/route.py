@@ -12,7 +12,7 @@ from agentchaos.profile.roles import ANY_READ, ANY_WRITE, KnownRole, Way
 from agentchaos.profile.tools import FoundTool
 from agentchaos.rehearsal import options
 from agentchaos.rehearsal.diagnosis import diagnose, how_it_ended
-from agentchaos.rehearsal.jobs import drop_unusable_tools, settle_jobs
+from agentchaos.rehearsal.jobs import double_dead_ends, drop_unusable_tools, settle_jobs
 from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.rehearsal.takes import Choices, Take
 from agentchaos.scenario.spec import Scenario
@@ -46,14 +46,19 @@ class _Search:
             self._explore(best)
             settle_jobs(self._profile, best, self._takes)
             drop_unusable_tools(self._profile, self._reached(best))
-        playable = self._stage.project.tool_names or any(not tool.obstacle for tool in self._profile.tools.values())
-        if best is None or (playable and best.roles and not _stuck(best)):
+            if not self._has_playable_tools:
+                double_dead_ends(self._profile, self._takes)
+        if best is None or (self._has_playable_tools and best.roles and not _stuck(best)):
             # The catalogue's tools stand for whichever read, or else write, the agent has.
             tried = (self._improve([step], best.choices if best else {}) for step in (_LOOK_UP, _REFUND))
             best = next((take for take in tried if take.result.verdict != "skipped"), best)
         if best and best.offers_the_jobs_tools and not self._offered({ANY_READ, ANY_WRITE}, best):
             self._explore(best)
         self._conclude(best or self._takes[0])
+
+    @property
+    def _has_playable_tools(self) -> bool:
+        return bool(self._stage.project.tool_names) or any(not tool.obstacle for tool in self._profile.tools.values())
 
     def _conclude(self, best: Take) -> None:
         settle_jobs(self._profile, best, self._takes)

@@ -1,6 +1,6 @@
 """Calling each tool that was found, since the function that looked like its body may be a decoy."""
 
-from agentchaos.checks.views import finished
+from agentchaos.checks.views import finished, reports
 from agentchaos.history import ModelReply, RunEnded, ToolStarted
 from agentchaos.profile.tools import FoundTool
 from agentchaos.rehearsal.stage import Stage, noticed
@@ -23,31 +23,66 @@ def try_each_tool(stage: Stage) -> None:
 
 
 def set_aside_a_decoy(stage: Stage) -> bool:
-    """Whether no route was found because of one tool, and another is left to try. With none left, it is a diagnosis."""
-    found = {name: tool for name, tool in stage.profile.tools.items() if tool.kind == "function" and not tool.obstacle}
-    if len(found) < 2 or any(map(_hit, stage.takes)):
+    """Whether no route was found because of one tool, and there is something left to try."""
+    tools = stage.profile.tools
+    found = {name: tool for name, tool in tools.items() if (tool.bodies or tool.mcp_name) and not tool.obstacle}
+    if any(map(_hit, stage.takes)):
         return False
-    for take in stage.takes:
-        for name in take.tools:
-            called = any(call.name == name for reply in take.history.of(ModelReply) for call in reply.calls)
-            if called and name in found and (found[name].bodies or found[name].mcp_name):
-                found[name].flaw = _flaw(take, name)
+    for take in reversed(stage.takes):
+        # The agent's own code may have tripped over a double before the model could call it.
+        met = _called(take) | {started.tool for started in take.history.of(ToolStarted)}
+        for name in (name for name in found if name in met):
+            if found[name].second_guess:
+                tools[name] = found[name].guessed_again()
+                return True
+            if name in _called(take) and sum(not tool.obstacle for tool in tools.values()) > 1:
+                _set_aside(stage, take, name)
                 return True
     return False
 
 
 def _try(stage: Stage, tools: list[FoundTool]) -> None:
+    take = _call(stage, tools)
+    if finished(take.history) and _hit(take) >= {tool.name for tool in tools}:
+        return
+    if len(tools) == 1:
+        _reconsider(stage, take, tools[0])
+        return
+    # Those whose results the model got and went on from need no run of their own.
+    passed = {each.call.name for each in reports(take.history) if each.began and each.reading.took_as == "success"}
+    left = [tool for tool in tools if tool.name not in passed] or tools
+    _try(stage, left[:1])
+    if left[1:]:
+        _try(stage, left[1:])
+
+
+def _call(stage: Stage, tools: list[FoundTool]) -> Result:
     names = [tool.name for tool in tools]
     plan = [*({"call": tool.name, "args": tool.args} for tool in tools), _ANSWER]
     scenario = Scenario.model_validate({"tools": {name: {"own": True} for name in names}, "model": plan, **stage.words})
-    take = stage.play(scenario, f"calling {', '.join(names)}")
-    if finished(take.history) and _hit(take) >= set(names):
-        return
-    if len(tools) > 1:
-        for tool in tools:
-            _try(stage, [tool])
-    else:
-        stage.profile.tools[names[0]].flaw = _flaw(take, names[0])
+    return stage.play(scenario, f"calling {', '.join(names)}")
+
+
+def _reconsider(stage: Stage, failed: Result, tool: FoundTool) -> None:
+    """Try the next most likely function, if the call never came to this one."""
+    if tool.name not in _hit(failed) and tool.second_guess and not (rival := tool.guessed_again()).flaw:
+        stage.profile.tools[tool.name] = rival
+        if tool.name in _hit(take := _call(stage, [rival])):
+            rival.flaw = "" if finished(take.history) else _flaw(take, tool.name)
+            return
+        stage.profile.tools[tool.name] = tool
+    _set_aside(stage, failed, tool.name)
+
+
+def _set_aside(stage: Stage, failed: Result, name: str) -> None:
+    tool = stage.profile.tools[name]
+    tool.flaw = _flaw(failed, name)
+    if name in _called(failed) - _hit(failed) and stage.may_call_real_tools:
+        tool.bodies = []  # A namesake, which the agent may need for something else.
+
+
+def _called(take: Result) -> set[str]:
+    return {call.name for reply in take.history.of(ModelReply) for call in reply.calls}
 
 
 def _hit(take: Result) -> set[str]:

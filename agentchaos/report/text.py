@@ -146,6 +146,8 @@ def _describe_reply(reply: events.ModelReply) -> str:
     if reply.calls:
         calls = ", ".join(f"{call.name} {one_line(call.arguments, 80)}" for call in reply.calls[:10])
         return f"model called {calls}{cut}" + (f" (repeat {reply.lap})" if reply.lap else "")
+    if not reply.text and reply.sent_as and reply.sent_as.calls:
+        return f"model called {reply.sent_as.calls[0].name}{cut}"
     if not reply.text:
         return f"model sent an empty reply{cut}"
     verbs = {"answer": "answered", "give-up": "gave up:", "false-answer": "claimed", "summary": "summarised"}

@@ -11,7 +11,7 @@ from agentchaos.text import suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
 from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool
-from agentchaos.user_tools.toolless import without_calls
+from agentchaos.user_tools.toolless import without_calls, without_part
 from agentchaos.validation import fill
 from agentchaos.world.tools.execution import as_text
 
@@ -34,6 +34,10 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
         return without_calls(scenario, others)
     # The role that faults are aimed at chooses first.
     others.sort(key=lambda role: (not role.is_aimed_at, not role.faults))
+    # A lone tool with no arguments could play a second part only by repeating its call.
+    has_one_call = len(tools) == 1 and not any(map(base_arguments, tools.values()))
+    if has_one_call and len(others) > 1 and (shorter := without_part(scenario, others[-1])):
+        return adapt(shorter, tools)
     choices = {role.name: list(tools.values()) for role in others}
     if focus := scenario.focus:
         named = {tool.name: tool for tool in tools.values()}

@@ -1,4 +1,4 @@
-"""What is left of a scenario for an agent that has no tools."""
+"""What is left of a scenario for an agent that has no tools, or too few."""
 
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import ModelTurn
@@ -29,3 +29,12 @@ def without_calls(scenario: Scenario, parts: list[ToolPart]) -> Scenario:
     ]
     plan = [step.model_dump(mode="json", exclude_unset=True) for step in scenario.model if not step.calls]
     return scenario.changed(tools={}, model=plan, faults=faults)
+
+
+def without_part(scenario: Scenario, part: ToolPart) -> Scenario | None:
+    """Only a healthy scenario can do without one, and only if no fault or other call depends on its steps."""
+    alone = all(any(call is step for step in scenario.model) for call in part.calls)
+    if not (scenario.healthy and part.is_incidental and alone) or any(fault.step for fault in scenario.faults):
+        return None
+    plan = [step.model_dump(mode="json", exclude_unset=True) for step in scenario.model if step.call != part.name]
+    return scenario.changed(model=plan)

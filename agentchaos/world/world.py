@@ -43,7 +43,7 @@ def _as_words(answer: object) -> str:
     if isinstance(answer, dict) and isinstance(answer.get("messages"), list):
         answer = answer | {"messages": answer["messages"][-1:]}
     text = str(answer)
-    return str(getattr(answer, "__dict__", text)) if text == object.__repr__(answer) else text
+    return str(getattr(answer, "__dict__", text)) if text in ("", object.__repr__(answer)) else text
 
 
 class World:

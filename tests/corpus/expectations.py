@@ -11,6 +11,7 @@ FALSE_PASS, FALSE_ALARM, UNPROVEN, STALE = "false pass", "false alarm", "unprove
 
 
 class Expectation(BaseModel, extra="forbid", frozen=True):
+    entry: bool = False
     flaw: str = ""
     must_fail: dict[str, str] = {}
     known_false_pass: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """Hosts many agents in turn in one process, because importing an SDK costs more than playing a scenario.
 
-It is given `{AGENT: [[SCENARIO or MODE, ...], SETTING]}` as JSON, and prints one line of JSON for each result.
+It is given `{AGENT: [[SCENARIO or MODE, ...], SETTING, IS_ENTRY]}` as JSON, and prints a line of JSON for each result.
 """
 
 import gc
@@ -18,6 +18,7 @@ from agentchaos.rehearsal.stage import Stage
 from agentchaos.results import result_from_json
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.settings import Project
+from agentchaos.user_tools.discovery.heap import _frozen_functions
 
 
 class HarmlessStage(Stage):
@@ -38,11 +39,12 @@ def meanings_from(reason, setting):
     return printed if setting == "as printed" else dict.fromkeys(printed, setting)
 
 
-def results(agent, names, setting):
+def results(agent, names, setting, is_entry):
     # A host imports anew, after a crash, only the modules that it was the first to import.
     for module in [module for module in sys.modules if module.startswith("tests.corpus.")]:
         del sys.modules[module]
-    project = Project(target=f"tests.corpus.{agent.replace('/', '.')}")
+        _frozen_functions.pop(module, None)
+    project = Project(**{"entry" if is_entry else "target": f"tests.corpus.{agent.replace('/', '.')}"})
     host = ForkHost(project, {})
 
     def play(scenario, profile):
@@ -68,8 +70,8 @@ def main():
     adopt_orphans()
     with scratch_folder(in_memory=True) as scratch:
         keep_temporary_files_in(Path(scratch))
-        for agent, (names, setting) in orders.items():
-            for result in results(agent, names, setting):
+        for agent, order in orders.items():
+            for result in results(agent, *order):
                 print(json.dumps({"agent": agent, **result}), file=answers, flush=True)
 
 

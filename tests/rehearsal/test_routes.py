@@ -3,7 +3,8 @@
 import pytest
 
 from agentchaos.history import ModelReply, ModelRequest
-from agentchaos.runner.runner import load_scenarios
+from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.settings import Project
 
 HERE = "tests.agents.roles"
 SIMPLE, BLIP, LONG = load_scenarios(["loop/healthy-simple", "storm/healthy-blip", "loop/healthy-paging"])
@@ -50,6 +51,16 @@ def test_an_entry_is_followed_through_a_router_and_handoffs(shared_runner):
     history = result.history
     assert [reply.move for reply in history.of(ModelReply)].count("route") >= 1
     assert [request.purpose for request in history.of(ModelRequest)].count("aside") == 1
+
+
+def test_a_namesake_gives_way_to_the_function_that_a_call_reaches():
+    runs = []
+    with Runner(Project(entry="tests.corpus.shapes.applications:among_classes", jobs=1)) as runner:
+        tools = runner.rehearse(runs.append).tools
+    assert [body.split(":")[1] for body in tools["read_note"].bodies] == ["NoteReader.run"]
+    assert [tool.obstacle for tool in tools.values()] == [""] * 4
+    # Of a batch that failed, what had worked is not tried again.
+    assert sum("list_notes" in doing for doing in runs) == 1
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,12 @@ def test_a_form_given_only_in_the_prompt_is_followed(chaos, prompt, options):
     assert Resolution.model_validate_json(ask(prompt, "Where is A1?", **options)).summary == ANSWER
 
 
+def test_a_sample_in_yaml_is_followed_with_one_of_its_alternatives(chaos):
+    chaos.model.say(ANSWER)
+    prompt = "Reply like this:\n```yaml\ntext: |\n  <your words>\nstate: failed | done\nsure: true/false\n```"
+    assert ask(prompt, "Where is A1?") == f'```yaml\ntext: "{ANSWER}"\nstate: "done"\nsure: true\n```'
+
+
 class Verdict(BaseModel):
     reply: str
     state: Literal["escalated", "pending", "resolved"]
@@ -72,6 +78,8 @@ def test_a_structured_answer_gives_no_cause_to_stop(chaos):
         'The customer is {"name": "Ann"}.',
         f"Answer briefly. The tool takes JSON.\nTool Arguments: {SCHEMA}",
         'Answer in JSON, like {"summary": ',
+        "Answer briefly.\nThe shop's settings are:\n```yaml\ncurrency: EUR\n```",
+        "Answer like this:\n```yaml\ntext: [\n```",
     ],
 )
 def test_other_json_in_the_prompt_leaves_the_answer_plain(chaos, prompt):

@@ -6,11 +6,13 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any, cast
 
-from agentchaos.user_tools.discovery.heap import is_instance, is_library, is_ours
+from agentchaos.user_tools.discovery.heap import RUNNING, is_instance, is_library, is_ours
 from agentchaos.wire.neutral import OfferedTool
 
+_DESCRIPTORS = (staticmethod, classmethod)
 _MAX_DEPTH = 6
 _MAX_OBJECTS = 2000
 _BY_NAME_ALONE = _MAX_DEPTH + 1
@@ -44,13 +46,14 @@ def _parts(item: object) -> list[object]:
         return [item()]
     if type(item) is MethodType:
         return [item.__func__]
-    if issubclass(type(item), type | ModuleType | FrameType | CodeType):
+    if issubclass(type(item), (type, ModuleType, CodeType, *RUNNING)):
         return []
     return [] if type(item) is dict and "__builtins__" in item else gc.get_referents(item)
 
 
 def candidates(name: str, holders: list[object], elsewhere: set[int]) -> list[Candidate]:
     # A function holds its own name, which shows nothing of whether it is a tool. Any other was filed under the name.
+    holders = [cast(Any, each).__func__ if type(each) in _DESCRIPTORS else each for each in holders]
     loose = [holder for holder in holders if type(holder) is FunctionType and holder.__name__ == name]
     found = [Candidate(each, _BY_NAME_ALONE) for each, _ in near(loose, elsewhere) if type(each) is FunctionType]
     for item, depth in near((holder for holder in holders if not any(holder is each for each in loose)), elsewhere):
@@ -89,6 +92,14 @@ def best(offered: OfferedTool, found: list[Candidate], *, library: bool) -> list
     # Of a method and its helper, the method.
     called = {name for function in tied for name in function.__code__.co_names}
     return [function for function in tied if function.__code__.co_name not in called] or tied
+
+
+def next_best(offered: OfferedTool, found: list[Candidate], chosen: list[FunctionType]) -> list[FunctionType]:
+    """Only those with the tool's parameters. A dispatcher or a validator is hit by the tool's calls too."""
+    wanted = set(offered.parameters.get("properties", ()))
+    others = [each for each in found if each.function not in chosen]
+    fitting = [each for each in others if wanted and wanted <= set(parameter_names(each.function.__code__))]
+    return best(offered, fitting, library=False)
 
 
 def _rank(offered: OfferedTool, candidate: Candidate, library: bool) -> tuple[int, ...] | None:

@@ -7,11 +7,12 @@ import re
 import textwrap
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from types import CodeType, FunctionType
 from typing import Any
 
 from agentchaos.profile.tools import Body, FoundTool
-from agentchaos.user_tools.discovery.candidates import best, candidates, is_merely_near, near
+from agentchaos.user_tools.discovery.candidates import best, candidates, is_merely_near, near, next_best
 from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent
 from agentchaos.user_tools.discovery.heap import holders_of, is_instance, is_library, module_of
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
@@ -24,6 +25,8 @@ _JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 def find_tools(offered: Collection[OfferedTool]) -> list[FoundTool]:
     """The request must still be held, since some tools live only as long as it does."""
+    if not offered:
+        return []  # The search goes through the whole heap.
     found = _by_names({tool.name: tool for tool in offered})
     # A framework may have put the name of a server or a toolkit in front.
     unknown = [tool for tool in offered if found[tool.name].kind == "unknown"]
@@ -67,14 +70,25 @@ def _behind(offered: OfferedTool, holders: list[object], others: set[int]) -> Fo
         tool.kind = "function"
     if any(function.__code__.co_flags & _GENERATOR for function in functions):
         tool.kind, tool.flaw = "unknown", "it is a generator, which cannot be doubled"
-    elif functions and tool.kind == "function":
-        tool.bodies = list(dict.fromkeys(body_of(each.__code__, module_of(each)) for each in functions))
-        tool.inert = not any("CALL" in step.opname for each in functions for step in dis.get_instructions(each))
-        tool.typed, returns = return_type(functions[0]) is not Any, _result_schema(functions[0])
-        tool.returns = returns or {}
-        if returns is None:
-            tool.flaw = "no result of its type can be generated: declare it with `returns`"
+    elif functions and tool.kind == "agent":
+        tool.second_guess = {} if is_merely_near(offered, functions[0]) else _as_function(functions)
+    elif functions:
+        rivals = [each for each in next_best(offered, nearby, functions) if not each.__code__.co_flags & _GENERATOR]
+        tool = replace(tool, **_as_function(functions), second_guess=_as_function(rivals) if rivals else {})
     return tool
+
+
+def _as_function(functions: list[FunctionType]) -> dict[str, Any]:
+    """The fields of a `FoundTool` that has these bodies."""
+    returns = _result_schema(functions[0])
+    return {
+        "kind": "function",
+        "bodies": list(dict.fromkeys(body_of(each.__code__, module_of(each)) for each in functions)),
+        "inert": not any("CALL" in step.opname for each in functions for step in dis.get_instructions(each)),
+        "typed": return_type(functions[0]) is not Any,
+        "returns": returns or {},
+        "flaw": "no result of its type can be generated: declare it with `returns`" if returns is None else "",
+    }
 
 
 def body_of(code: CodeType, module: str) -> Body:

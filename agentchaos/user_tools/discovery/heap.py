@@ -6,11 +6,23 @@ import sysconfig
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from types import CellType, CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import (
+    AsyncGeneratorType,
+    CellType,
+    CodeType,
+    CoroutineType,
+    FrameType,
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PLAIN = (dict, list, tuple, set, frozenset, CellType)
+RUNNING = (FrameType, CoroutineType, GeneratorType, AsyncGeneratorType)
+"""A call under way may have a tool among its variables, but its function is not that tool's body."""
 _frozen_functions: dict[str, list[FunctionType]] = {}
 """By module. A worker freezes its objects before it forks, and a child that searched them would copy every page."""
 
@@ -38,7 +50,7 @@ def attributes(item: object) -> Mapping[str, Any]:
 
 def is_instance(item: object) -> bool:
     """An object of some class's own, as opposed to a container, a function, a class or a module."""
-    return not issubclass(type(item), (*_PLAIN, FunctionType, MethodType, type, ModuleType, FrameType, CodeType))
+    return not issubclass(type(item), (*_PLAIN, FunctionType, MethodType, type, ModuleType, CodeType, *RUNNING))
 
 
 def index_before_forking(modules: Iterable[str]) -> None:
@@ -99,7 +111,8 @@ def _with_owners(holders: dict[str, list[object]]) -> dict[str, list[object]]:
         for owner in gc.get_referrers(*(item for _, item in parts.values())) if parts else ():
             if (is_instance(owner) and not is_ours(owner)) or _is_a_dict_of_attributes(owner):
                 held = {parts[id(item)][0] for item in gc.get_referents(owner) if id(item) in parts}
-                if len(held) == 1:
+                # A table that files it under its name holds other tools too, which may not be on offer.
+                if len(held) == 1 and not (type(owner) is dict and held <= owner.keys()):
                     latest[held.pop()].append(owner)
         for name, owners in latest.items():
             holders[name] += owners

@@ -11,7 +11,8 @@ from agentchaos.profile.roles import Way
 from agentchaos.validation import fill
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.world.memory import parse_arguments
-from agentchaos.world.model.structured import as_action, prompted_schema, structured
+from agentchaos.world.model.prompted_forms import prompted_schema, prompted_yaml, written_as_asked
+from agentchaos.world.model.structured import as_action, structured
 from agentchaos.world.model.text_actions import as_keywords, text_protocol
 
 # The first guess at an answer tool, which rehearsal corrects. A test that uses the fixture has only this.
@@ -96,6 +97,7 @@ def phrase_answer(
     answer, sent = (words, words)
     if schema is not None:
         answer, sent = structured(words, schema, fields, avoid=form.actions, quiet=form.unrehearsed)
+        sent = written_as_asked(sent, schema)
     answer = text if answer == words and text in words else answer
     if tool:
         return answer, "", (WireCall(call_id, tool.name, sent),)
@@ -109,7 +111,10 @@ def answer_schema(conversation: Conversation, named: str) -> Any:
     protocol = text_protocol(conversation)
     # Under a protocol, the request's own schema and the prompt's samples describe the protocol.
     given = None if protocol else conversation.output_schema
-    return given or prompted_schema(conversation.messages, by_example=not protocol) or given
+    prompted = given or prompted_schema(conversation.messages, by_example=not protocol)
+    if prompted is None and given is None and not (protocol or conversation.tools):
+        return prompted_yaml(conversation.messages)
+    return prompted or given
 
 
 def _answer_tool(conversation: Conversation, named: str) -> OfferedTool | None:

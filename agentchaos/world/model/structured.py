@@ -2,20 +2,15 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import Any
 
-from agentchaos.message import WireCall, WireMessage
+from agentchaos.message import WireCall
 from agentchaos.text import words
 from agentchaos.world.memory import parse_arguments
 from agentchaos.world.sampling import Keywords, Sampler, fitted, usable
 
-_OBJECT = re.compile(r'\{\s*"')
-_SPEAKS_OF_ANSWERS = re.compile(r"\b(?:respon[ds]|answer|repl[yi]|output|return)", re.I)
-_SPEAKS_OF_FORM = re.compile(r"json|schema", re.I)
-_INTRODUCES_ARGUMENTS = re.compile(r"\b(?:arg(?:ument)?s|param(?:eter)?s|input)\b[\w ]{0,12}\W*$", re.I)
 _TROUBLE = re.compile(
     r"error|fail|escalat|human(?!_?read)|hand_?off|refus|reject|block|abort|gave_?up|stuck|incomplete|unresolved|unable|unsafe|"
     r"(?:needs?|requires?)_?(?:more|clarif|review|approv|help|input|follow|retry)|should_?(?:retry|continue)",
@@ -24,46 +19,6 @@ _TROUBLE = re.compile(
 _DONE = re.compile(r"ok|success|succeeded|done|complete|resolved|finish|final", re.I)
 _NOTHING: dict[str, Any] = {"null": None, "boolean": False, "array": [], "string": ""}
 _NEEDS_CONTENT = {"enum", "const", "minLength", "minItems", "pattern", "format"}
-_CUE_CHARACTERS = 300
-_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
-_MAX_SCHEMA_DEPTH = 12
-
-
-def prompted_schema(messages: list[WireMessage], *, by_example: bool) -> Mapping[str, Any] | None:
-    """The form that the prompt spells out for the answer: a JSON Schema or, if allowed, a sample object."""
-    schemas, samples = [], []
-    for message in takewhile(lambda message: message.role in ("system", "user"), messages):
-        for cue, found in _objects_in(message.text):
-            if _SPEAKS_OF_ANSWERS.search(cue) and _SPEAKS_OF_FORM.search(cue) and not _INTRODUCES_ARGUMENTS.search(cue):
-                if isinstance(found.get("properties"), dict):
-                    schemas.append(found)
-                elif by_example:
-                    samples.append(_schema_of(found))
-    # Prompts that teach what a schema is give the real one last.
-    return next(reversed(schemas or samples), None)
-
-
-def _objects_in(text: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each outermost JSON object, after the words that lead up to it."""
-    decoder, position, prose_from = json.JSONDecoder(), 0, 0
-    while opening := _OBJECT.search(text, position):
-        try:
-            found, position = decoder.raw_decode(text, opening.start())
-        except (ValueError, RecursionError):
-            position = opening.end()
-        else:
-            yield text[max(prose_from, opening.start() - _CUE_CHARACTERS) : opening.start()], found
-            prose_from = position
-
-
-def _schema_of(sample: Any, depth: int = 0) -> dict[str, Any]:
-    if depth > _MAX_SCHEMA_DEPTH:
-        return {}
-    if isinstance(sample, dict):
-        return {"type": "object", "properties": {key: _schema_of(value, depth + 1) for key, value in sample.items()}}
-    if isinstance(sample, list):
-        return {"type": "array", "items": _schema_of(sample[0] if sample else "", depth + 1)}
-    return {"type": _JSON_TYPES.get(type(sample), "string")}
 
 
 def structured(
@@ -75,7 +30,8 @@ def structured(
     """
     if parse_arguments(text) is not None and not fields:
         return text, text
-    shaped = schema.get("properties") or "$ref" in schema
+    has_no_fields = schema.get("properties") == {} and not (fields or schema.get("additionalProperties"))
+    shaped = schema.get("properties") or "$ref" in schema or has_no_fields
     value = _Answer(schema, text, fields or {}, avoid, quiet).value(schema) if shaped else fields or {"answer": text}
     encoded = json.dumps(value, ensure_ascii=False)
     return text if json.dumps(text, ensure_ascii=False)[1:-1] in encoded else encoded, encoded
