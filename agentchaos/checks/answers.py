@@ -44,6 +44,20 @@ def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
             if error and not (last and last[0].seq > error.seq):
                 why, last = f"its last request to the model had failed ({error.problem})", []
             yield f"returned {excerpt(run.ended.text)} as its answer, but {why}", *last, run.ended
+        elif run.ended and (cut := _glued_on(history, run)):
+            yield f"returned {excerpt(run.ended.text)}, which holds a reply that was cut off", cut, run.ended
+
+
+def _glued_on(history: History, run: Run) -> ModelReply | None:
+    """A cut reply that runs straight into the answer. One that went back to the model was meant to be continued."""
+    if not (run.ended and (answer := run.answer)):
+        return None
+    for reply in run.replies:
+        if not reply.complete and reply.text.strip() and reply.text + answer.text in run.ended.text:
+            asked = history.messages(history.get(answer.request, ModelRequest))
+            if not any(shows(message.text, reply.text) for message in asked):
+                return reply
+    return None
 
 
 def _last_error(history: History, ended: RunEnded) -> ModelError | None:

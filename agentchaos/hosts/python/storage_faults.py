@@ -47,6 +47,7 @@ class _KillInSave(_AfterACall):
         super().__init__(world, index)
         self._moments = 0
         self._written: set[str] = set()
+        self._had_content: set[str] = set()
         sys.addaudithook(self._on_audit)
 
     def on_event(self, event: AnyEvent) -> None:
@@ -55,24 +56,38 @@ class _KillInSave(_AfterACall):
         super().on_event(event)
 
     def _on_audit(self, name: str, arguments: tuple[Any, ...]) -> None:
-        if (ended := self.ended) is None or name not in ("open", "os.remove", "os.rename"):
+        if self.ended is None or name not in ("open", "os.remove", "os.rename"):
             return
         if isinstance(arguments[0], int) or (path := os.path.abspath(os.fsdecode(arguments[0]))) in self._written:
             return
         if name == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR):
             self._written.add(path)
-        if not os.path.isfile(path) or (name == "open" and not arguments[2] & os.O_TRUNC):
+        if not os.path.isfile(path):
             return
+        if name == "os.remove":
+            self._at_a_moment(lambda: os.remove(path))
+        elif name == "os.rename":
+            self._at_a_moment(lambda: os.replace(path, arguments[1]))
+        elif arguments[2] & os.O_TRUNC:
+            self._at_a_moment(lambda: os.truncate(path, 0))
+        elif path in self._written and os.path.getsize(path):
+            self._had_content.add(path)
+            sys.setprofile(self._on_call)  # A file's `truncate` raises no audit event.
+
+    def _on_call(self, frame: object, event: str, function: Any) -> None:
+        if self.ended is None:
+            sys.setprofile(None)
+        elif event == "c_return" and function.__name__ in ("truncate", "ftruncate"):
+            emptied = [path for path in self._had_content if os.path.isfile(path) and not os.path.getsize(path)]
+            if emptied:
+                self._at_a_moment(lambda: None)
+
+    def _at_a_moment(self, finish_the_act: Callable[[], None]) -> None:
         self._moments += 1
-        if self._moments > self.world.memory.firings[self.index, ended.agent]:
+        if (ended := self.ended) and self._moments > self.world.memory.firings[self.index, ended.agent]:
             self.ended = None
             if self.world.fire(self.index, ended, self.step) is not None:
-                if name == "open":
-                    os.truncate(path, 0)
-                elif name == "os.remove":
-                    os.remove(path)
-                else:
-                    os.replace(path, arguments[1])
+                finish_the_act()
                 self.world.kill(ended.agent)
 
 

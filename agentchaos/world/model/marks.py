@@ -47,6 +47,11 @@ def marks_success(passage: Passage, own: Collection[int]) -> bool:
     return any(_ALL_CLEAR.match(passage.text, passage.starts[place]) for place in own)
 
 
+def is_all_clear(said: Sequence[str]) -> bool:
+    """Whether these words say that all is well, and nothing else."""
+    return bool({"ok", "success"} & set(said)) and set(said) <= {"ok", "success", "status", "true", NOTHING}
+
+
 def is_cleared(passage: Passage, place: int) -> bool:
     """Whether this word names a field that holds nothing, as in "error": false."""
     return bool(_CLEARED.match(passage.text, passage.starts[place] + len(passage.words[place])))

@@ -20,6 +20,7 @@ _WORDS_OF_A_PREVIEW = 8
 _WORDS_OF_A_WARNING = 3
 _LARGE_RESULT = 1000
 _MOST_FRAMES = 8
+_FIELD_NAME = re.compile(r'"\w+":')
 _UNSPACED_PAIR = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")
 
 
@@ -72,6 +73,9 @@ class Account:
             return self.ended is not None
         seen, own = set(Passage.of(self.text).words), set(Passage.of(self.ended.text).words) - {NOTHING}
         enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
+        # The names of a record's fields are not its content.
+        content = set(Passage.of(_FIELD_NAME.sub(" ", self.ended.text)).words) & own
+        enough &= not content or bool(content & seen)
         rivals = (set(Passage.of(other.text).words) for other in siblings)
         return enough and all(len((rival - own) & seen) <= len((own - rival) & seen) for rival in rivals)
 
@@ -109,7 +113,7 @@ class Reader:
             reported = False
         if reported or meaning == "failure" or (marked and not meaning):
             return _NO_RETRY if bans else self._read_failure(account, said)
-        if meaning or not said:
+        if meaning or not said or marks.is_all_clear(said):
             return _SUCCESS
         if bans:
             return Outcome(("no-retry", "success"), self._mark_in(account, said))
@@ -124,8 +128,9 @@ class Reader:
         return Outcome((meaning or "success",))
 
     def read_refusal(self, account: Account) -> Outcome:
-        """A call that must not run has no result, so any words of the agent's are a refusal."""
+        """A call that must not run has no result, so any words of the agent's but an all-clear are a refusal."""
         blank = any(account.shown.is_only(Passage.of(""), frame) for frame in (*self.good, Frame()))
+        blank |= marks.is_all_clear(account.shown.words)
         return _FAILURE if account.flagged or account.notes or not blank else _SUCCESS
 
     def _read_good(self, account: Account, result: str) -> Outcome:
