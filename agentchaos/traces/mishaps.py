@@ -15,7 +15,7 @@ _ERRORS = {
     r"context.?(length|window)|too long": "small-window",
     _FILTERED: "refusal",
     r"\b429\b|rate.?limit": "rate-limit",
-    rf"{_STATUS}4(?!08|09)\d\d\b|bad.?request|invalid.?request|not.?found|unprocessable|{_WRONG_KEY}": "rejected",
+    rf"{_STATUS}4(?!08|09)\d\d\b|bad.?request|invalid.?request|not.?found|unprocessable|{_WRONG_KEY}": "bad-key",
     r"\b5(03|29)\b|overloaded|unavailable": "overloaded",
     r"time.?out|timed out": "hang",
     r"connect": "dead",
@@ -46,9 +46,9 @@ def _fault_for(error: str, notes: list[str]) -> str:
     fault = next((fault for pattern, fault in _ERRORS.items() if re.search(pattern, error[:2000])), None)
     if fault is None:
         notes.append("A model request failed with an error of no known kind, which is played as `server-error`.")
-    elif fault == "rejected" and not re.search(_WRONG_KEY, error):
+    elif fault == "bad-key" and not re.search(_WRONG_KEY, error):
         notes.append(
-            "The provider refused a request as invalid. `rejected` plays a wrong key, which no retry cures either."
+            "The provider refused a request as invalid. It is played as `bad-key`, which no retry cures either."
         )
     elif fault == "refusal":
         notes.append(

@@ -18,7 +18,7 @@ TOO_MANY_VALUES = f"its scenario would be over the limit of {MAX_VALUES:,} value
 _CHECKS = {
     "bounded": ("stuck",),
     "surfaces-failure": ("bad-result",),
-    "polite-retries": ("rate-limit", "overloaded", "server-error", "dead", "quota", "rejected"),
+    "polite-retries": ("rate-limit", "overloaded", "server-error", "dead", "quota", "bad-key"),
     "deadline": ("hang",),
     "delivers": ("bad-json", "unknown-tool"),
     "fits": ("small-window",),
