@@ -122,7 +122,20 @@ class _Search:
             tried.append(choices)
             take = self._play(steps, choices, _trying(choices, best.choices))
             best = take if take.score > best.score else best
-        return best
+        return self._past_a_gate(steps, best) or best
+
+    def _past_a_gate(self, steps: list[dict[str, Any]], take: Take) -> Take | None:
+        """A lone role that has no tools, and whose answer never comes back, may be a guardrail before the agent."""
+        if len(take.roles) != 1 or take.hit or take.returned or _stuck(take) or len(self._takes) >= self._most_runs:
+            return None
+        (role,) = (self._profile.roles[key] for key in take.roles)
+        if role.job != "works" or role.tools or not (take.end and take.end.outcome == "returned"):
+            return None
+        role.job = "aside"
+        if len((further := self._improve(steps)).roles) > 1:
+            return further
+        role.job = "works"
+        return None
 
     def _changes(self, take: Take) -> Iterator[Choices]:
         order = list(dict.fromkeys(request.role for request, _ in reversed(take.replies)))

@@ -145,6 +145,14 @@ def test_a_stream_is_retried_only_until_the_user_has_seen_text(build):
     assert "retry" in [event.guard for event in events]  # And not the SDK's own.
 
 
+def test_a_whole_reply_that_a_streaming_graph_has_shown_is_not_asked_for_again():
+    provider = Provider("It has ship<cut>", "It has shipped.")
+    graph = by_middleware(GuardMiddleware(), provider.model.model_copy(update={"disable_streaming": True}), [])
+    with pytest.raises(g.Stopped, match="reply-check"):
+        list(graph.stream(HELLO, stream_mode="messages"))
+    assert len(provider.requests) == 1
+
+
 def test_a_fallback_does_not_add_to_text_that_was_shown():
     primary, fallback = Provider("It has ship<cut>"), Provider("It has shipped.")
     graph = by_hand(GuardMiddleware(), primary.model.with_fallbacks([fallback.model]), [])

@@ -12,6 +12,7 @@ from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.ai import add_ai_message_chunks
+from langchain_core.outputs import LLMResult
 from langchain_core.runnables import RunnableBinding, RunnableConfig, RunnableSequence, RunnableWithFallbacks
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
@@ -93,7 +94,7 @@ class StreamWatch(BaseCallbackHandler):
 
     def __init__(self, outgoing: Outgoing) -> None:
         self._outgoing = outgoing
-        self._audience = False
+        self._audience = self._graph_streams = False
         self.streamed = False
         self._call_chunks: list[AIMessageChunk] = []
 
@@ -105,6 +106,7 @@ class StreamWatch(BaseCallbackHandler):
         callbacks: Any
         if isinstance(given, BaseCallbackManager):
             self._audience = bool(given.handlers)
+            self._graph_streams = any(hasattr(handler, "tap_output_aiter") for handler in given.handlers)
             callbacks = given.copy()
             callbacks.add_handler(self)
         else:
@@ -136,6 +138,11 @@ class StreamWatch(BaseCallbackHandler):
         self.streamed = True
         part = event.get("delta") or event.get("content") or {}
         self._outgoing.progress(shown=bool(part.get("text")), thinking=part.get("type") in _THINKING)
+
+    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
+        """A graph that streams also passes on the reply of a model that does not, before the guards have seen it."""
+        if self._audience and self._graph_streams:
+            self._outgoing.progress(shown=any(each.text for choices in response.generations for each in choices))
 
     def repaired(self, message: AIMessage) -> dict[int, str]:
         """LangChain completes streamed arguments that are cut short, so `"data/old.t` would become a whole path."""
