@@ -38,7 +38,8 @@ def in_smaller_results(scenario: Scenario, padding: Bulk, tokens: float) -> Scen
         return None
     window, planned = scenario.context_window, sum(step.times for _, step, _ in padded)
     # Where the step at stake must come just past the model's attention, more text would let a late compaction pass.
-    more = max(planned if scenario.attention == 1 else 1, math.ceil(planned * padding.share * window / tokens) - planned)
+    fewest = planned if scenario.attention == 1 else 1
+    more = max(fewest, math.ceil(planned * padding.share * window / tokens) - planned)
     share_of_a_step = planned * padding.share / sum({index: step.times for index, step, _ in padded}.values())
     width = max(1, min(_WIDEST_STEP, int(window * min(share_of_a_step, _MOST_OF_A_STEP) / tokens)))
     index, _, last = padded[-1]
