@@ -35,7 +35,7 @@ class ScenarioFile(pytest.File):
         return _items(self, ((Path(scenario.id).name, scenario) for scenario in scenarios))
 
 
-class Catalogue(pytest.Collector):
+class CatalogueCollector(pytest.Collector):
     def collect(self) -> Iterator[pytest.Item]:
         try:
             scenarios = _on_each_tool(self.config, load_scenarios([], project_of(self.config)), whole_catalogue=True)
@@ -56,7 +56,7 @@ class AddCatalogue:
 
     @pytest.hookimpl(tryfirst=True)  # Before -k and -m select.
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
-        items.extend(session.genitems(Catalogue.from_parent(session, name="catalogue", nodeid="catalogue")))
+        items.extend(session.genitems(CatalogueCollector.from_parent(session, name="catalogue", nodeid="catalogue")))
 
 
 class ScenarioItem(pytest.Function):

@@ -81,6 +81,7 @@ def test_a_baseline_excuses_what_it_knew_and_keeps_it_through_an_update(cli):
     known = json.loads(read("baseline.json"))
     updated = cli("run", "crash/after-effect", *TARGET, "--baseline", "baseline.json", "--update-baseline")
     assert updated.returncode == 0
+    del known["targets"][TARGET[1]]["crash/after-effect"]["usd"]  # It is recorded anew, by today's count of tokens.
     assert shaped_like(json.loads(read("baseline.json")), known) == known
 
 
