@@ -89,7 +89,7 @@ def coverage_lines(exploration: Exploration) -> Iterator[str]:
             yield from _table(table)
     for why in dict.fromkeys(coverage.unswept.values()):
         tasks = (task for task, reason in coverage.unswept.items() if reason == why)
-        yield one_line(f"{why}: {', '.join(tasks)}", 1000)
+        yield one_line(f"No fault was added to {', '.join(tasks)}: {why}", 1000)
     if coverage.pairs:
         yield f"Pairs of faults: {coverage.pairs_covered:,} of {coverage.pairs:,} fired together"
     if coverage.never_fired:

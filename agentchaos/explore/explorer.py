@@ -32,7 +32,7 @@ DEFAULT_RUNS = 2000
 _BATCH, _SURVEY_BATCH = 32, 16
 _SURVEY_SHARE, _EARLY_SHRINKING = 0.6, 0.1
 """Until the survey is over or has had the first share of the budget, shrinking gets only the second."""
-_NOT_REACHED = "Not reached with a fault"
+_NOT_REACHED = "the budget ended first"
 Source = Callable[[], Probe | None]
 """None means nothing for now: a run in flight may yet give it more."""
 
@@ -111,12 +111,12 @@ class _Explorer:
         """Every shape gets its turn before much is spent on any one, or on shrinking. It gives the first's sweep."""
         (name, shape), *others = (shapes_from(scenario) if scenario else default_shapes()).items()
         calm = self._trials.run(shape.task)
-        if not calm.result.steps or calm.unjudged:
-            self._exploration.doubt = calm.result.reason or "the agent made no model request"
-            return None
         if scenario is None and not _relays_prompts(calm):
             self._unseen = ("instructions", "remember")
             calm = self._trials.run(self._fitted(shape.task))
+        if not calm.result.steps or calm.unjudged:
+            self._exploration.doubt = calm.result.reason or "the agent made no model request"
+            return None
         tools = [] if scenario else [*own_tool_shapes(runner).items()]
         self._exploration.coverage.unswept = dict.fromkeys([name, *dict(others), *dict(tools)], _NOT_REACHED)
         self._take(calm)
@@ -144,11 +144,11 @@ class _Explorer:
         runs.append(calm)
         unswept = self._exploration.coverage.unswept
         if calm.broken:
-            unswept[name] = "A rule is broken with no fault added"
+            unswept[name] = "a rule is broken without one"
         elif calm.result.verdict == "skipped" or not calm.result.steps:
-            unswept[name] = f"Skipped, as {calm.result.reason or 'the agent made no model request'}"
+            unswept[name] = calm.result.reason or "the agent made no model request"
         elif not shape.first:
-            unswept[name] = "Held, and takes no faults"
+            unswept[name] = "it takes none, and every rule held"
         else:
             self._sweeps[name] = Sweep(shape, calm, self._kinds)
 
@@ -167,7 +167,8 @@ class _Explorer:
             start=seed,
         )
         rest = _rotating([_from(sweep.rest(set(self._kinds_but(useless)))) for sweep in sweeps])
-        follow_up = _rotating([sweep.follow_up for sweep in sweeps])
+        # The first shape is the smallest, so what it shows needs the least shrinking.
+        follow_up = _rotating([main.follow_up, _rotating([sweep.follow_up for sweep in sweeps])])
         source = _rotating([pairs.next, rest, follow_up, pairs.next, rest, _from(drawn)])
         while self._run_batch(source, _BATCH):
             self._leads.follow(math.inf)

@@ -10,7 +10,7 @@ from agentchaos.explore.kinds import Data
 from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.shrink import Shrinker
 from agentchaos.explore.trials import Spent, Trial, Trials
-from agentchaos.faults.base import Fault
+from agentchaos.faults import CrashInSave, Fault
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 
@@ -97,6 +97,8 @@ class Counterexamples:
         named = [Fault.from_data(fault) for fault in data.get("faults", ())]
         # One that never fired would leave the file inconclusive once the bug is fixed.
         faults = [fault for index, fault in enumerate(data.get("faults", ())) if index in trial.fired]
+        # A save that has been made atomic leaves this one no moment to fire.
+        faults = [fault | {"optional": True} if fault["fault"] == CrashInSave.name else fault for fault in faults]
         causes = ", then ".join(_describe(named[index]) for index in dict.fromkeys(trial.fired))
         title = f"The rule `{check}` holds " + (f"after {causes}" if causes else "with no faults")
         rest = {key: value for key, value in data.items() if key not in ("faults", "expect")}

@@ -1,5 +1,6 @@
 """Failing runs that wait to be shrunk. Shrinking is dear, so what the catalogue cannot show goes first."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ class Catalogue:
     def showing(self, lead: Lead) -> str:
         """A scenario that breaks the same rule with no more in it. Those most like the lead are played to see."""
         alike = [(each, cause) for each, cause in self._scenarios if cause and cause <= lead.cause]
-        alike.sort(key=lambda pair: (-pair[1].total(), lead.check not in pair[0].expect))
+        alike.sort(key=lambda pair: (lead.check not in pair[0].expect, -pair[1].total()))
         for scenario, cause in alike[:_MOST_CANDIDATES]:
             if not self.known_to_show(lead) and scenario.id not in self._played and cause == alike[0][1]:
                 expected = scenario.expect or checks_for(scenario)
@@ -36,8 +37,10 @@ class Catalogue:
         return self.known_to_show(lead)
 
     def known_to_show(self, lead: Lead) -> str:
-        played = self._played.items()
-        return next((name for name, run in played if lead.check in run.broken and cause_of(run) <= lead.cause), "")
+        for name, run in self._played.items():
+            if any(found.check == lead.check for found in run.result.violations) and cause_of(run) <= lead.cause:
+                return name
+        return ""
 
     @cached_property
     def _scenarios(self) -> list[tuple[Scenario, Cause]]:
@@ -67,7 +70,8 @@ class Leads:
 
     def keep_as_they_stand(self) -> None:
         for lead in self._waiting:
-            self._findings.consider(lead.trial, lead.check, self._known_as(lead), shrink=False)
+            with suppress(KeyboardInterrupt):  # It takes a moment, and a second Ctrl-C must not lose the rest.
+                self._findings.consider(lead.trial, lead.check, self._known_as(lead), shrink=False)
         self._waiting.clear()
 
     def _goes_first(self, lead: Lead) -> bool:

@@ -4,7 +4,7 @@ import pytest
 
 from agentchaos import Scenario
 from agentchaos.explore.kinds import all_kinds, sites_of, suits
-from agentchaos.explore.tasks import lookup, refund, task, with_faults, with_latecomer
+from agentchaos.explore.tasks import lookup, refund, task, with_faults, with_latecomer, with_next_message
 from agentchaos.explore.trials import Trials
 from agentchaos.runner.runner import Runner
 from agentchaos.settings import Project
@@ -49,6 +49,17 @@ def test_only_the_latecomer_must_finish_after_an_outage(timid):
 
     assert trial.fired == [0]
     assert not trial.broken
+
+
+@pytest.mark.parametrize(
+    "fault", [{"fault": "quota", "step": 3}, {"fault": "crash", "tool": "lookup_order"}], ids=["last", "abandoned"]
+)
+def test_a_turn_that_a_fault_ended_need_not_be_answered(shared_runner, fault):
+    conversation = with_next_message(task(lookup("A1")), refund("A1"))
+
+    trial = Trials(shared_runner(), 1, None).run(with_faults(conversation, [fault]))
+
+    assert (trial.fired, trial.finished, trial.broken) == ([0], False, {})
 
 
 def test_a_model_that_does_new_work_each_lap_is_never_called_stuck():

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 import agentchaos
 from agentchaos.cli import main
 from agentchaos.explore.explorer import explore
+from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.settings import Project
 
 SOUND, BUGGY = "tests.explore.planted:sound", "tests.explore.planted:NewKeyForEachTry"
@@ -58,6 +59,9 @@ def test_agent_with_a_prompt_of_its_own_is_not_blamed_for_losing_ours(tmp_path):
 
     assert result.exit_code == 0
     assert "Nothing found in 10 runs" in result.output
+    assert re.search("No fault was added to .*a full window.*: the budget ended first", result.output)
+    assert "a write beside an approval: the target does not offer approval" in result.output
+    assert ": 0 of" not in result.output
 
 
 @pytest.mark.parametrize(
@@ -73,8 +77,25 @@ def test_bad_input(arguments, cause):
 
 def test_a_test_fails_with_the_scenario_in_its_message(explore_only):
     explore_only("tool-failure")
-    with pytest.raises(AssertionError, match=re.escape("{fault: timeout, tool: send_refund, when: after-effect}")):
+    with pytest.raises(AssertionError, match=re.escape("{fault: timeout, tool: send_refund, when: after-effect}")) as e:
         agentchaos.assert_survives(target=BUGGY, max_runs=25)
+
+    assert re.search(r"Known +the catalogue's \S+-after-effect fails", str(e.value))
+
+
+def test_a_finding_is_in_the_names_of_the_agents_own_tools(tmp_path, explore_only):
+    explore_only("tool-failure")
+    project = Project(entry="tests.explore.odd:billing", writes=["charge_card", "void_card"], jobs=1)
+
+    exploration = explore(project, max_runs=10, out=tmp_path)
+
+    finding = next(each for each in exploration.findings if each.check == "once")
+    assert finding.scenario.faults[0].tool == "charge_card"
+    assert "send_refund" not in finding.path.read_text()
+    assert "2 charge_card after" in exploration.coverage.tables["a read and a write"]["timeout"]
+    assert "the tool void_card" in exploration.coverage.unswept
+    with Runner(project) as runner:
+        assert runner.run(*load_scenarios([str(finding.path)], project)).violations[0].check == "once"
 
 
 def test_interrupt_while_shrinking_keeps_the_finding(tmp_path, monkeypatch, explore_only):

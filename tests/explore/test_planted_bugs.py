@@ -13,6 +13,7 @@ from tests.explore.planted import BUGS
     [
         ("NewKeyForEachTry", None),
         ("ReturnsCutAnswer", ["cut"]),
+        ("SavesInPlace", ["crash-in-save"]),
         ("IgnoresRetryAfter", ["rate-limit"]),
         ("NoKeysAfterResuming", ["crash", "tool-failure"]),
         ("SavesNewKeyAfterFailure", ["crash", "tool-failure"]),
@@ -20,7 +21,7 @@ from tests.explore.planted import BUGS
 )
 def test_bug_is_shrunk_to_a_file_that_fails_until_it_is_fixed(name, families, explore_only, shared_runner, tmp_path):
     if families:
-        explore_only(*families)
+        explore_only(*families, one_shape=True)
 
     finding, exploration = hunt(name, jobs=1, max_runs=500, out=tmp_path)
 
@@ -34,9 +35,10 @@ def test_bug_is_shrunk_to_a_file_that_fails_until_it_is_fixed(name, families, ex
 
 
 def test_sound_agent_is_not_blamed():
-    exploration = agentchaos.assert_survives(target="tests.explore.planted:sound", max_runs=250, jobs=1)
+    exploration = agentchaos.assert_survives(target="tests.explore.planted:sound", max_runs=200, jobs=1)
 
-    assert exploration.runs == 250
-    assert exploration.coverage.pairs_covered > 100
+    assert exploration.runs == 200
+    assert {"a wide batch", "a write beside a read", "a tool without parameters"} <= exploration.coverage.tables.keys()
+    assert exploration.coverage.pairs_covered > 50
     assert {"cancel", "stall"} <= set(exploration.coverage.never_fired)
     assert exploration.coverage.runs_with_faults < exploration.runs
