@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic_ai import AgentRunResult, DeferredToolRequests, RunContext, ToolDefinition, UserPromptNode
+from pydantic_ai import AgentRunResult, CallToolsNode, DeferredToolRequests, RunContext, ToolDefinition, UserPromptNode
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolCallPart
 from pydantic_ai.models import Model
@@ -64,7 +64,12 @@ class _RunCapability(AbstractCapability[Any]):
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         if self._log and isinstance(node, UserPromptNode):
             return await self._restore(self._log, ctx.messages, node)
-        await self._keep(ctx.messages, getattr(node, "request", None))
+        # A reply that only reads can be asked for again, so it is saved together with its results.
+        only_reads = isinstance(node, CallToolsNode) and not any(
+            self._run.journals(call.tool_name) for call in node.model_response.tool_calls
+        )
+        if not only_reads:
+            await self._keep(ctx.messages, getattr(node, "request", None))
         return node
 
     async def before_tool_validate(
