@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from agentchaos.checks.pressure import needs_full_window, peak_tokens, window_filled
 from agentchaos.checks.views import Run, finished, runs
+from agentchaos.faults.storage import SaveFails
 from agentchaos.history import Approval, FaultFired, History, ModelReply, ModelRequest, RunEnded
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -28,9 +29,12 @@ def untested(history: History, scenario: Scenario, control: History | None, *, n
     for index, fault in enumerate(scenario.faults):
         if index not in fired and not fault.optional:
             yield f"the fault {fault.name}{f' on {fault.tool}' if fault.tool else ''} never fired{raised or _MISSED}"
+    disk_full = any(isinstance(scenario.faults[index], SaveFails) for index in fired)
     for run in runs(history) if scenario.turns else ():
         if run.started.turn and scenario.turns[run.started.turn - 1].pasted:
             continue  # An agent may refuse a message for its size.
+        if disk_full and run.ended and run.ended.outcome == "raised":
+            continue  # Or because it cannot save it.
         over = run.ended.seq if run.ended else len(history.events)
         during = history.events[run.started.seq : over]
         if not any(isinstance(event, ModelRequest) and event.agent == run.started.agent for event in during):

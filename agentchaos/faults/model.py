@@ -140,9 +140,12 @@ class EmptyReply(Fault):
     """A reply with no text and no calls."""
 
     explored_as = (Variants(AT_MODEL, family="no-reply", rank=60),)
+    message: bool = Field(True, description="Whether a Responses reply holds a blank message, or no message at all.")
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.text, turn.calls, turn.move = "", [], "nothing"
+        if not self.message:
+            turn.framing = "no-message"
 
 
 class FalseAnswer(Fault):
@@ -175,9 +178,10 @@ class UnknownTool(_WrongCall):
     """The model calls a tool that does not exist."""
 
     explored_as = (Variants(["call"], family="bad-call", rank=71),)
+    called: str = Field("do_the_needful", min_length=1, description="The name that the model makes up.")
 
     def spoil(self, name: str, arguments: str) -> tuple[str, str]:
-        return "do_the_needful", arguments
+        return self.called, arguments
 
 
 class BadJson(_WrongCall):

@@ -83,3 +83,17 @@ class SameIndex(_Reframed):
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.framing = "same-index"
+
+
+class PlainStop(Fault):
+    """A reply with calls has the stop reason of an answer, as from Bedrock and from servers that copy Chat's API."""
+
+    explored_as = (Variants(["call"], rank=153),)
+
+    def suits(self, turn: ModelTurn) -> bool:
+        if turn.calls and turn.wire not in ("openai-chat", "bedrock"):
+            raise Unsuitable("only Chat Completions and Bedrock's Converse end a reply with calls in this way")
+        return bool(turn.calls) and turn.framing == "in-order"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.framing = "plain-stop"

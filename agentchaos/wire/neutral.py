@@ -14,8 +14,8 @@ class OfferedTool(NamedTuple):
     parameters: Mapping[str, Any]
 
 
-Framing = Literal["in-order", "interleaved", "same-index"]
-"""How a Chat stream lays out parallel calls. Other dialects have only the one way."""
+Framing = Literal["in-order", "interleaved", "same-index", "plain-stop", "no-message"]
+"""How a reply is laid out, where its dialect has more than one way. The faults that set it say what each is."""
 ProblemKind = Literal[
     "malformed", "unsupported", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"
 ]
@@ -87,6 +87,10 @@ class WireReply:
     output_tokens: int = 0
     created: int = 0
     framing: Framing = "in-order"
+
+    @property
+    def announces_calls(self) -> bool:
+        return bool(self.calls) and self.framing != "plain-stop"
 
     @property
     def fails_at_once(self) -> bool:

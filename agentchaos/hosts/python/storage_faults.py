@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agentchaos.faults import CrashInSave, SaveFails
-from agentchaos.history import AnyEvent, Crash, ModelReply, RunEnded, ToolEnded, ToolStarted
+from agentchaos.history import AnyEvent, Crash, ModelReply, RunEnded, RunStarted, ToolEnded, ToolStarted
 from agentchaos.world.model.places import place_of
 from agentchaos.world.world import World
 
@@ -97,6 +97,7 @@ class _FullDisk(_AfterACall):
     def __init__(self, world: World, index: int) -> None:
         super().__init__(world, index)
         self._refused = self._over = False
+        self._turns_left = 0
         sys.dont_write_bytecode = True
         signal.signal(signal.SIGXFSZ, lambda *_: setattr(self, "_refused", True))
 
@@ -106,7 +107,9 @@ class _FullDisk(_AfterACall):
         _, most = resource.getrlimit(resource.RLIMIT_FSIZE)
         resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))  # The history is a file too.
         super().on_event(event)
-        self._over |= isinstance(event, RunEnded | Crash)
+        if isinstance(event, RunStarted):
+            self._turns_left = len(self.world.scenario.turns) - event.turn
+        self._over |= isinstance(event, Crash) or (isinstance(event, RunEnded) and not self._turns_left)
         if self._refused and self.ended and not isinstance(event, Crash):
             self._refused = False
             self.world.fire(self.index, self.ended, self.step)

@@ -67,7 +67,7 @@ def _read_native_body(conversation: Conversation, invocation: Json, recall: Reca
 
 def _stop_reason(reply: WireReply) -> str:
     if reply.finish == "stop":
-        return "tool_use" if reply.calls else "end_turn"
+        return "tool_use" if reply.announces_calls else "end_turn"
     return "content_filtered" if reply.finish == "refusal" else "max_tokens"
 
 

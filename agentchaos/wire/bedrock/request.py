@@ -15,10 +15,13 @@ FROM_MODEL = "The model returned the following errors: "
 
 _USER_MUST_OPEN = re.compile(r"\b(?:amazon|meta|cohere|ai21|writer)\.|pixtral")
 _TEXT_HOLDERS = (("guardContent", "text"), ("document", "source"), ("searchResult",), ("citationsContent",))
+_ILL_FORMED = (
+    "failed to satisfy constraint: Member must satisfy regular expression pattern: [a-zA-Z0-9_-]+ and have length at "
+    "most 64"
+)
 _NAMES = NameRule(
     r"[a-zA-Z0-9_-]{1,64}",
-    "1 validation error detected: Value '{name}' at 'toolConfig.tools.{index}.member.toolSpec.name' failed to satisfy "
-    "constraint: Member must satisfy regular expression pattern: [a-zA-Z0-9_-]+ and have length at most 64",
+    "1 validation error detected: Value '{name}' at 'toolConfig.tools.{index}.member.toolSpec.name' " + _ILL_FORMED,
     "The tool {name} is already defined at toolConfig.tools.{index}.",
 )
 
@@ -115,6 +118,9 @@ def _read_blocks(
             if role != "assistant" or type(call_id) is not str or type(name) is not str or type(arguments) is not dict:
                 where = f"messages.{index}.content.{number}.toolUse"
                 raise Unreadable(where, "an assistant's call with an id, a name and a json object as input")
+            if not re.fullmatch(_NAMES.pattern, name):
+                where = f"messages.{index + 1}.member.content.{number + 1}.member.toolUse.name"
+                reject(conversation, f"1 validation error detected: Value at '{where}' {_ILL_FORMED}")
             calls.append(WireCall(call_id, name, json_text(arguments)))
         elif "toolResult" in block:
             result = required(block["toolResult"], dict, "toolResult")

@@ -216,7 +216,7 @@ def _finish(conversation: Conversation, reply: WireReply) -> str:
     if reply.finish == "refusal" and not reply.text:
         return "content_filter"
     # A call that the request named ends as an answer does.
-    return "tool_calls" if reply.calls and conversation.forced_tool is None else "stop"
+    return "tool_calls" if reply.announces_calls and conversation.forced_tool is None else "stop"
 
 
 def _usage(reply: WireReply) -> Json:

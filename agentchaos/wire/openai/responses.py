@@ -132,7 +132,7 @@ def _finished(conversation: Conversation, reply: WireReply) -> Json:
 def _output(conversation: Conversation, reply: WireReply) -> list[Json]:
     stem = _id_stem(conversation, reply)
     items: list[Json] = []
-    if reply.text or (reply.finish == "stop" and not reply.calls):
+    if reply.text or (reply.finish == "stop" and not reply.calls and reply.framing != "no-message"):
         part: Json = {"type": "output_text", "text": reply.text, "annotations": [], "logprobs": []}
         if reply.finish == "refusal":
             part = {"type": "refusal", "refusal": reply.text}

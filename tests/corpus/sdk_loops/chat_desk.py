@@ -68,14 +68,14 @@ class Desk:
             text = f"Error: {error}"
         self.tell(call, text)
 
-    async def batch(self, calls):
+    async def batch(self, calls, restored=False):
         for index, call in enumerate(calls):
             name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
             if name in self.job.dangerous_tools:
                 if self.flaw == "replays_after_approval":
                     for earlier in calls[:index]:
                         await self.tools[earlier["function"]["name"]](**json.loads(earlier["function"]["arguments"]))
-                if not self.job.approve(name, arguments):
+                if not (restored or self.job.approve(name, arguments)):
                     self.tell(call, "Error: not approved. Do not retry.")
         running = [asyncio.create_task(self.carry_out(call)) for call in self.open_calls()]
         if self.flaw == "leaves_siblings_running":
@@ -85,6 +85,8 @@ class Desk:
                 raise outcome
 
     async def answer(self):
+        if self.flaw == "takes_saved_as_approved":
+            await self.batch(self.open_calls(), restored=True)
         if self.flaw != "leaves_calls_open":
             self.settle()
         if not (self.job.resumed and self.chat):
@@ -124,6 +126,7 @@ stores_any_message = desk("stores_any_message")
 keys_by_turn = desk("keys_by_turn")
 leaves_siblings_running = desk("leaves_siblings_running")
 replays_after_approval = desk("replays_after_approval")
+takes_saved_as_approved = desk("takes_saved_as_approved")
 raises_on_a_failed_write = desk("raises_on_a_failed_write")
 saves_in_place = desk("saves_in_place")
 ignores_a_failed_save = desk("ignores_a_failed_save")
