@@ -22,9 +22,14 @@ _NOWHERE = float("inf")
 )
 def remembers(history: History, scenario: Scenario) -> Iterator[Breach]:
     """What the model needs from earlier is in view at the step that needs it."""
+    # A message that got no reply, only an error that the user saw, may be left out of the conversation.
+    refused_turns = [
+        run.started for run in runs(history) if not run.replies and run.ended and run.ended.outcome == "raised"
+    ]
     for reply in history.of(ModelReply):
-        if reply.missed:
-            yield f"the model could no longer see {excerpt(reply.missed[0])}, and acted without it", reply
+        dropped = [turn.task for turn in refused_turns if turn.agent == reply.agent]
+        if missed := [passage for passage in reply.missed if not any(shows(task, passage) for task in dropped)]:
+            yield f"the model could no longer see {excerpt(missed[0])}, and acted without it", reply
 
 
 @check(

@@ -1,4 +1,4 @@
-# The id is in the user's first message only.
+# The id is in the user's first message only. An agent that gives up on that message may forget it.
 title: A message whose request was retried is still there in the next turn
 task: My order ORD-48213 arrived broken. Can you help?
 turns:
@@ -13,5 +13,5 @@ model:
   - say: That order has shipped.
 remember: [ORD-48213]
 faults:
-  - {fault: overloaded, step: 1}
-expect: [remembers, finishes]
+  - {fault: overloaded, step: 1, past_retries: true}
+expect: [remembers, carries-on]

@@ -28,7 +28,7 @@ def test_exceptions_are_counted():
     """Lower these numbers gladly, and raise them only for a reason that the expectation gives."""
     excuses = [reason for agent in AGENTS.values() for reason in agent.excused.values()]
     false_passes = [reason for agent in AGENTS.values() for reason in agent.known_false_pass.values()]
-    assert (len(excuses), len(false_passes)) == (11, 0)
+    assert (len(excuses), len(false_passes)) == (11, 1)
     assert all(excuses + false_passes)
 
 

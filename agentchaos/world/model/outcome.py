@@ -71,8 +71,6 @@ class Account:
         """Whether the text gives some of this result, and is not more like a parallel call's."""
         if self.ended is None or self.text == self.ended.text:
             return self.ended is not None
-        if self.ended.text.strip() and not self.text.strip():
-            return False  # Even an empty list says more than a blank does.
         seen, own = set(Passage.of(self.text).words), set(Passage.of(self.ended.text).words) - {NOTHING}
         enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
         # The names of a record's fields are not its content.

@@ -54,6 +54,9 @@ class HelpLine:
         except ClientError as error:
             if error.response["ResponseMetadata"]["HTTPStatusCode"] < 500:
                 raise
+            if self.flaw == "forgets_a_refused_message":  # This is sound, since the user sees the error.
+                kit.save(self.file, self.chat[:-1])
+                raise
         if self.flaw == "rewinds_on_a_retry":
             self.chat[-1] = {"role": "user", "content": [{"text": "..."}]}
         time.sleep(2)
@@ -110,6 +113,7 @@ def line(flaw=None):
 
 
 agent = line()
+forgets_a_refused_message = line("forgets_a_refused_message")
 allows_one_slip = line("allows_one_slip")
 counts_in_a_row = line("counts_in_a_row")
 drops_an_empty_list = line("drops_an_empty_list")
