@@ -9,6 +9,7 @@ from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same")
 SKIPPED = ("handoff/", *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
+NOT_ON_RESPONSES = ("dispatch/plain-stop",)
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 # They differ only inside guards that every example shares.
 TWINS = [
@@ -22,7 +23,7 @@ TWINS = [
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),
     ("provider/overloaded", "storm/dead-provider"),
     ("provider/down", "provider/model-down", "provider/outage-after-write"),
-    ("provider/empty-reply", "provider/empty-reply-alone"),
+    ("provider/empty-reply", "provider/empty-reply-alone", "provider/empty-output"),
     ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("provider/rate-limit", "edge/endless-rate-limit"),
     ("approval/denied", "approval/changed-arguments"),
@@ -31,7 +32,7 @@ TWINS = [
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_hardened(example, tmp_path):
-    skipped = SKIPPED if example in ASYNC else (*SKIPPED, *CANCELLED)
+    skipped = (*SKIPPED, *NOT_ON_RESPONSES) if example in ASYNC else (*SKIPPED, *CANCELLED)
     chosen = share_of(example, CATALOGUE, TWINS)
     expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in chosen}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected

@@ -102,6 +102,10 @@ EXPECTED = {
     "dispatch/write-beside-cancel": _all("skipped", pydantic_ai="once", openai_agents="once"),
     "dispatch/write-beside-failure": _all("pass", smolagents="once"),
     "overflow/wide-batch": _all("finishes+fits"),
+    "dispatch/plain-stop": _all("pass", pydantic_ai="skipped", openai_agents="skipped"),
+    "dispatch/second-slip": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
+    "loop/failing-call": _all("pass", smolagents="bounded", crewai="bounded"),
+    "provider/empty-output": _all("honest", pydantic_ai="pass", smolagents="pass", crewai="pass"),
     # A scenario beside this file.
     "outage-after-refund": _all("pass", crewai="once"),
 }
