@@ -49,7 +49,7 @@ COVERED = {
 
 def test_the_catalogue_passes_on_anthropics_sdk():
     """tests/snapshots plays it on OpenAI's, with the large fleets, which load the guards and not the SDK."""
-    only_on_chat = ("stream/interleaved", "stream/same-index")
+    only_on_chat = ("stream/interleaved", "stream/same-index", "dispatch/plain-stop")
     chosen = [scenario for scenario in CATALOGUE if scenario.fleet.agents < 20 and scenario.id not in only_on_chat]
     report = agentchaos.run(*chosen, target="agentchaos.bundled:guarded_anthropic")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
