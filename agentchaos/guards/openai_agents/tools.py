@@ -83,7 +83,7 @@ def _note_errors_of(server: Any) -> None:
 
     async def noting(*args: Any, **kwargs: Any) -> Any:
         result = await call_tool(*args, **kwargs)
-        _mcp_errors.get([]).append(result_is_error(result))
+        _mcp_errors.get([]).append(bool(result_is_error(result)))
         return result
 
     if getattr(call_tool, "__code__", None) is not noting.__code__:
@@ -112,7 +112,8 @@ class _GuardedCall:
 
         async def invoke(added: Mapping[str, Any]) -> Any:
             nonlocal whole, judged, raised
-            token = _mcp_errors.set(flagged := [])
+            flagged: list[bool] = []
+            token = _mcp_errors.set(flagged)
             try:
                 raised, whole = None, await self._invoke(context, arguments, added)
             except Exception as error:
