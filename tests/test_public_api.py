@@ -14,7 +14,14 @@ import agentchaos
 from agentchaos.settings import Overrides, Project
 
 ROOT = Path(__file__).parents[1]
-DISTRIBUTIONS = {"_pytest": "pytest", "opentelemetry": "opentelemetry-api", "ruamel": "ruamel.yaml"}
+DISTRIBUTIONS = {
+    "agents": "openai-agents",
+    "dotenv": "python-dotenv",
+    "pydantic_ai": "pydantic-ai-slim",
+    "_pytest": "pytest",
+    "opentelemetry": "opentelemetry-api",
+    "ruamel": "ruamel.yaml",
+}
 
 
 def imports_in(tree):
