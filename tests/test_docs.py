@@ -1,38 +1,67 @@
 """The manual's examples run, its links lead somewhere, and its generated pages are current."""
 
+import os
 import re
 import runpy
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-import agentchaos
+from agentchaos.report.files import read_report
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def write_examples(page, folder):
-    """Each code block whose first line names a file."""
-    blocks = re.findall(r"```(?:python|yaml)\n# (\S+\.(?:py|yaml))\n(.*?)```", page.read_text(), re.S)
-    for name, text in blocks:
-        (folder / name).write_text(text)
-    return len(blocks)
+def follow(page, folder):
+    """Does as a reader would: saves each block whose first line names a file, and types each `$` line.
+
+    Returns the last command's exit code. What the page shows of the output must have been printed.
+    """
+    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", "COLUMNS": "200"}
+    done = None
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", (ROOT / page).read_text(), re.S | re.M):
+        if named := re.match(r"# (\S+\.(?:py|yaml|toml))\n", text):
+            (folder / named[1]).write_text(text[named.end() :])
+        elif language in ("console", "text"):
+            for line in text.splitlines():
+                if line.startswith("$ "):
+                    done = subprocess.run(line[2:], shell=True, cwd=folder, env=env, capture_output=True, text=True)
+                elif line != "...":
+                    assert line in done.stdout + done.stderr
+    return done and done.returncode
 
 
 @pytest.mark.parametrize(("page", "tests"), [("docs/pytest.md", 2), ("docs/scenarios.md", 7)])
 def test_the_examples_pass(pytester, page, tests):
-    write_examples(ROOT / page, pytester.path)
+    follow(page, pytester.path)
     pytester.makepyprojecttoml('[tool.agentchaos]\ntarget = "agentchaos.bundled:guarded"')
     pytester.runpytest_subprocess().assert_outcomes(passed=tests)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/first-run.md"])
-def test_the_first_target_gets_a_finding(tmp_path, monkeypatch, page):
-    assert write_examples(ROOT / page, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    report = agentchaos.run("loop/healthy-simple", "crash/after-effect", target="support:agent", jobs=1)
-    assert [result.verdict for result in report.results] == ["pass", "fail"]
+@pytest.mark.parametrize("page", ["README.md", "docs/targets.md"])
+def test_the_first_agent_gets_the_finding_that_is_shown(tmp_path, page):
+    assert follow(page, tmp_path) == 1
+
+
+def test_the_walk_goes_from_red_to_green(tmp_path):
+    service = shutil.copytree(ROOT / "examples/box_office", tmp_path / "box_office")
+    assert follow("docs/walkthrough.md", service) == 0
+    assert [result.verdict for result in read_report(service / "reports/latest/failed/report.json").results] == [
+        "pass"
+    ] * 3
+    assert (service / "pyproject.toml").read_text() == (ROOT / "examples/box_office/pyproject.toml").read_text()
+
+
+def test_the_walks_diff_is_the_examples():
+    page = (ROOT / "docs/walkthrough.md").read_text()
+    for sign, name in (("-", "stock.py"), ("+", "guarded.py")):
+        shown = [line[1:] for line in page.split("```diff\n")[1].split("```")[0].splitlines() if line.startswith(sign)]
+        assert shown
+        assert set(shown) <= set((ROOT / "examples/box_office" / name).read_text().splitlines())
 
 
 def test_the_generated_pages_are_current():
