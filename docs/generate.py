@@ -66,12 +66,13 @@ def reference():
     faults = sorted((f for f in Fault.registry.values() if f.__module__.startswith("agentchaos")), key=lambda f: f.name)
     events = typing.get_args(typing.get_args(history.AnyEvent)[0])
     sections = {
-        "Catalogue": "The `mcp` scenarios run only when they are named.\n\n"
+        "Catalogue": "The `mcp` scenarios run when they are named, or when the agent uses MCP.\n\n"
         + table(
             ["Id", "A pass shows that", "Expects", "Guards", "Needs"],
             ([f"`{s.id}`", s.title, code(s.expect), code(s.guards), code(sorted(s.all_needs))] for s in scenarios),
         ),
-        "Checks": table(
+        "Checks": "A check that is marked as always applying is a safety rule, and is judged in every run.\n\n"
+        + table(
             ["Check", "Holds when", "Harm", "Needs", "Always"],
             ([f"`{c.name}`", c.rule, c.harm, code(sorted(c.needs)), "yes" * c.always] for c in CHECKS.values()),
         ),
@@ -96,7 +97,7 @@ def reference():
         ),
     }
     body = "\n\n".join(f"## {title}\n\n{text}" for title, text in sections.items())
-    return f"# Reference\n\nGenerated from the code by `python docs/generate.py`.\n\n{body}\n"
+    return f"# Reference\n\nThis page is generated from the code by `python docs/generate.py`.\n\n{body}\n"
 
 
 def generated():
