@@ -1,5 +1,6 @@
 """The manual's examples run, its links lead somewhere, and its generated pages are current."""
 
+import asyncio
 import os
 import re
 import runpy
@@ -10,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from agentchaos import faults, guards
+from agentchaos.history import ModelRequest
 from agentchaos.report.files import read_report
 
 ROOT = Path(__file__).parents[1]
@@ -62,6 +65,33 @@ def test_the_walks_diff_is_the_examples():
         shown = [line[1:] for line in page.split("```diff\n")[1].split("```")[0].splitlines() if line.startswith(sign)]
         assert shown
         assert set(shown) <= set((ROOT / "examples/box_office" / name).read_text().splitlines())
+
+
+def on_langchain(names, tools):
+    agent = names["build"]("openai:gpt-5.5", tools, None)
+    return agent.invoke({"messages": [("user", "Refund A1.")]})["messages"][-1].content
+
+
+def on_an_async_framework(names, tools):
+    return asyncio.run(names["reply_to"](tools, "ann", "Refund A1."))
+
+
+def on_a_loop(names, tools):
+    return names["reply_to"](guards.RunGuard(writes=["send_refund"]), tools, "ann", "Refund A1.")
+
+
+@pytest.mark.parametrize(
+    ("block", "ask"), list(enumerate([on_langchain, on_an_async_framework, on_an_async_framework, on_a_loop]))
+)
+def test_the_lines_that_add_the_guards_retry_a_read(block, ask, chaos, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENAI_AGENTS_DISABLE_TRACING", "1")
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guard-your-agent.md").read_text(), re.S)
+    exec(blocks[block], names := {"__name__": "example"})
+    chaos.model.call("lookup_order", order_id="A1").say("It has shipped.")
+    chaos.inject(faults.Dead(tool="lookup_order", times=1))
+    assert ask(names, chaos.job("Refund A1.").tools) == "It has shipped."
+    assert len(chaos.history.of(ModelRequest)) == 2  # The model never heard of the failure.
 
 
 def test_the_generated_pages_are_current():
