@@ -12,6 +12,7 @@ def test_the_typed_keywords_are_the_models_keys():
         "faults",
         "expect",
         "fleet",
+        "focus",
         "rounds",
         "turns",
     }

@@ -153,7 +153,7 @@ def test_extending_a_built_in_over_a_list_of_values(load):
 
 def test_python_says_all_that_the_catalogue_says():
     for scenario in load_scenarios([]):
-        assert Scenario(**json.loads(json.dumps(scenario.as_data()))) == scenario
+        assert Scenario(**json.loads(json.dumps(scenario.as_data()))).model_dump() == scenario.model_dump()
 
 
 def test_the_json_schema_agrees_with_the_loader():

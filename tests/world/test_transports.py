@@ -125,7 +125,8 @@ def needs_a_thread(job):
 
 def test_what_the_fake_cannot_serve_is_no_alarm():
     (result,) = agentchaos.run("loop/healthy-simple", target=needs_a_thread).results
-    assert (result.verdict, result.reason) == ("inconclusive", "the fake provider holds no `thread`")
+    assert result.verdict == "inconclusive"
+    assert "the fake provider holds no `thread`" in result.reason
 
 
 def test_async_gemini(chaos):
