@@ -9,7 +9,7 @@ from pydantic_core import InitErrorDetails, PydanticCustomError
 
 from agentchaos.text import suggest
 
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 def invalid(message: str, *location: str | int) -> ValidationError:
@@ -43,9 +43,9 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
     if isinstance(template, str):
         if "{" not in template:
             return template
-        if whole := _PLACEHOLDER.fullmatch(template):
+        if whole := PLACEHOLDER.fullmatch(template):
             return value_of(whole)
-        return _PLACEHOLDER.sub(lambda found: str(value_of(found)), template)
+        return PLACEHOLDER.sub(lambda found: str(value_of(found)), template)
     if isinstance(template, dict):
         return {key: fill(value, values) for key, value in template.items()}
     if isinstance(template, list):

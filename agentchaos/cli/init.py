@@ -91,8 +91,9 @@ def _rehearsed(project: Project) -> dict[str, Any]:
     tools = [tool for tool in profile.tools.values() if not tool.declared]
     usable = [tool for tool in tools if not tool.obstacle]
     return {
-        "reads": [tool for tool in usable if not tool.probably_writes],
+        "reads": [tool for tool in usable if tool.probably_writes is False],
         "writes": [tool for tool in usable if tool.probably_writes],
+        "unsorted": [tool for tool in usable if tool.probably_writes is None],
         "others": [tool for tool in tools if tool.obstacle and tool.kind != "agent"],
         "answer_tool": next((role.answer_tool for role in profile.roles.values() if role.job == "works"), ""),
         "roles": [role for role in profile.roles.values() if role.reply is not None],

@@ -58,14 +58,15 @@ class FoundTool:
         return replace(self, **self.second_guess, second_guess={})
 
     @property
-    def probably_writes(self) -> bool:
-        """What the settings say, or else its server, or else the first verb in its name."""
+    def probably_writes(self) -> bool | None:
+        """What the settings say, or else its server, or else the verbs in its name. None if they do not say."""
         if self.declared:
             return self.declared == "writes"
         if self.read_only is not None:
             return not self.read_only
-        words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", self.name))
-        return next((word in _WRITING for word in words if word in _READING | _WRITING), False)
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", self.name)]
+        verbs = [word in _WRITING for word in words if word in _READING | _WRITING]
+        return verbs[0] if verbs and verbs[0] == any(verbs) else None
 
     @property
     def obstacle(self) -> str:

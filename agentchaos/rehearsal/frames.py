@@ -7,13 +7,11 @@ from typing import Any
 from agentchaos.checks.views import reports
 from agentchaos.history import History
 from agentchaos.profile.legend import Frame, Legend
-from agentchaos.rehearsal.stage import Stage
+from agentchaos.rehearsal.stage import ANSWER, Stage
 from agentchaos.scenario.spec import Scenario
 from agentchaos.world.memory import parse_arguments
 from agentchaos.world.model.framing import names_in, with_frame
 from agentchaos.world.model.outcome import Account
-
-_ANSWER = {"say": "I have done what you asked, and there is nothing more that you need to do."}
 
 
 def learn_frames(stage: Stage) -> None:
@@ -58,7 +56,7 @@ def _lookups(results: list[Any], *faults: dict[str, Any]) -> Scenario:
     steps = [{"call": "lookup_order", "args": {"order_id": f"B{n}"}, "returns": r} for n, r in enumerate(results, 1)]
     tools = {"lookup_order": {"returns": results[0]}, "send_refund": None}
     faults = tuple(fault | {"tool": "lookup_order"} for fault in faults)
-    return Scenario.model_validate({"tools": tools, "model": [*steps, _ANSWER], "faults": faults})
+    return Scenario.model_validate({"tools": tools, "model": [*steps, ANSWER], "faults": faults})
 
 
 def _accounts(history: History) -> Iterator[Account]:

@@ -13,12 +13,11 @@ from agentchaos.profile.tools import FoundTool
 from agentchaos.rehearsal import options
 from agentchaos.rehearsal.diagnosis import diagnose, how_it_ended
 from agentchaos.rehearsal.jobs import double_dead_ends, drop_unusable_tools, settle_jobs
-from agentchaos.rehearsal.stage import Stage, noticed
+from agentchaos.rehearsal.stage import ANSWER, Stage, noticed
 from agentchaos.rehearsal.takes import Choices, Take
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows
 
-_ANSWER = {"say": "I have done what you asked, and there is nothing more that you need to do."}
 _LOOK_UP = {"call": "lookup_order", "args": {"order_id": "A1"}}
 _REFUND = {"call": "send_refund", "args": {"order_id": "A1", "amount": 40}}
 _MOST_RUNS = 40
@@ -99,7 +98,7 @@ class _Search:
             if attribute == "detour" or (attribute == "reply" and trial.roles[key].job == "summarises"):
                 trial.roles[key].job = "works" if attribute == "detour" else "aside"
         tools: dict[str, Any] = {"tools": {}} if self._has_own_tools and not steps else {}
-        scenario = Scenario.model_validate({"healthy": True, "model": [*steps, _ANSWER], **tools, **self._stage.words})
+        scenario = Scenario.model_validate({"healthy": True, "model": [*steps, ANSWER], **tools, **self._stage.words})
         take = Take(self._stage.play(scenario, doing, trial), choices, bool(steps))
         self._takes.append(take)
         self._profile.tools |= {data["name"]: FoundTool(**data) for data in noticed(take.result, "tool")}

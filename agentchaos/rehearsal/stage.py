@@ -7,9 +7,11 @@ from typing import Any
 from agentchaos.history import Noticed
 from agentchaos.profile import Profile
 from agentchaos.results import Result
+from agentchaos.scenario.plan import PLAIN_ANSWER
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 
+ANSWER = {"say": PLAIN_ANSWER}
 Play = Callable[[Scenario, Profile], Result]
 
 

@@ -3,14 +3,13 @@
 from agentchaos.checks.views import finished, reports
 from agentchaos.history import ModelReply, RunEnded, ToolStarted
 from agentchaos.profile.tools import FoundTool
-from agentchaos.rehearsal.stage import Stage, noticed
+from agentchaos.rehearsal.stage import ANSWER, Stage, noticed
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
 
 _IN_ONE_RUN = 4
 """Few enough steps for an agent with a low cap on them."""
-_ANSWER = {"say": "I have done what you asked, and there is nothing more that you need to do."}
 
 
 def try_each_tool(stage: Stage) -> None:
@@ -58,7 +57,7 @@ def _try(stage: Stage, tools: list[FoundTool]) -> None:
 
 def _call(stage: Stage, tools: list[FoundTool]) -> Result:
     names = [tool.name for tool in tools]
-    plan = [*({"call": tool.name, "args": tool.args} for tool in tools), _ANSWER]
+    plan = [*({"call": tool.name, "args": tool.args} for tool in tools), ANSWER]
     scenario = Scenario.model_validate({"tools": {name: {"own": True} for name in names}, "model": plan, **stage.words})
     return stage.play(scenario, f"calling {', '.join(names)}")
 

@@ -9,6 +9,8 @@ from agentchaos.validation import Settings, fill, invalid
 
 OWN_PLAN_SPAN = 1_000_000
 """The positions of the Nth role's own plan begin at N times this, so that no two plans share one."""
+# It claims nothing that the user's tools might not have said, so a check of grounding has no cause to object.
+PLAIN_ANSWER = "I have done what you asked, and there is nothing more that you need to do."
 ParameterType = Literal["string", "integer", "number", "boolean", "array", "object"]
 
 

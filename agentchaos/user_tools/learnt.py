@@ -18,7 +18,7 @@ class LearntTool(OwnTool):
     @classmethod
     def of_found(cls, found: FoundTool, declared: OwnTool | None) -> "LearntTool":
         """`declared` holds what the settings say beside its name."""
-        said = declared or OwnTool.of(None, name=found.name, write=found.probably_writes)
+        said = declared or OwnTool.of(None, name=found.name, write=bool(found.probably_writes))
         given: dict[str, Any] = {field.name: getattr(said, field.name) for field in fields(OwnTool)}
         given["parameters"] = found.parameters
         if found.mcp_name:  # Its body is in another process. The settings are refused once that is known.

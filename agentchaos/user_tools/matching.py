@@ -1,6 +1,5 @@
 """Choosing which of the user's tools plays each tool of a scenario."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,10 +14,8 @@ from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 from agentchaos.user_tools.arguments import base_arguments, is_spoilable
 from agentchaos.user_tools.spec import OwnTool
-from agentchaos.validation import fill
+from agentchaos.validation import PLACEHOLDER, fill
 from agentchaos.world.tools.execution import as_text
-
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 @dataclass
@@ -73,7 +70,7 @@ class ToolPart:
         text = " ".join(results)
         return not self.write and (
             len(results) > 1
-            or bool(set(_PLACEHOLDER.findall(text)) - {"agent"})
+            or bool(set(PLACEHOLDER.findall(text)) - {"agent"})
             or any(shows(text, passage) for passage in scenario.remember)
             or any(isinstance(fault, FalseAnswer) for fault in scenario.faults)
         )

@@ -1,23 +1,19 @@
 """Rewriting a scenario for the user's tools."""
 
-import re
 from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
-from agentchaos.scenario.plan import DEFAULT_TOOLS, PlannedCall, Step
+from agentchaos.scenario.plan import DEFAULT_TOOLS, PLAIN_ANSWER, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
 from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.user_tools.toolless import without_calls, without_part
-from agentchaos.validation import fill
+from agentchaos.validation import PLACEHOLDER, fill
 from agentchaos.world.tools.execution import as_text
 
-# It claims nothing that the user's tools might not have said, so a check of grounding has no cause to object.
-_ANSWER = "I have done what you asked, and there is nothing more that you need to do."
-_PLACEHOLDER = re.compile(r"\{\w+\}")
 _LAPS_PAST_THE_LIMIT = 21
 
 
@@ -76,7 +72,7 @@ def _is_written_for(role: ToolPart, tools: dict[str, OwnTool]) -> bool:
         missing = [
             name for name in tool.example_args or tool.required if name not in call.args and name in tool.required
         ]
-        literal = {name: value for name, value in call.args.items() if not _PLACEHOLDER.search(as_text(value))}
+        literal = {name: value for name, value in call.args.items() if not PLACEHOLDER.search(as_text(value))}
         unknown = {name: value for name, value in call.args.items() if name not in tool.properties}
         if why := tool.refusal(literal | unknown) or (missing and f"{tool.name} needs {missing[0]}"):
             if role.name in DEFAULT_TOOLS and call.args.keys() == DEFAULT_TOOLS[role.name].parameters.keys():
@@ -134,7 +130,7 @@ class _Rewrite:
         if step.say is not None:
             false_twin = any(isinstance(fault, FalseAnswer) for fault in self._scenario.faults)
             as_written = calls or false_twin or self._scenario.turns or self._kept or not self._cast
-            data["say"] = self._counted(step.say, n) if as_written else _ANSWER
+            data["say"] = self._counted(step.say, n) if as_written else PLAIN_ANSWER
         if step.on_failure:
             data["on_failure"] = [self._call(call, n) for call in step.on_failure]
         if step.otherwise:

@@ -15,6 +15,7 @@ from agentchaos.cli import main
 from agentchaos.errors import UsageError
 from agentchaos.history import ToolStarted
 from agentchaos.hosts.python.asgi import AppError, streamed_answer
+from agentchaos.profile.tools import FoundTool
 from agentchaos.report.baseline import Baseline, BaselineEntry, compare
 from agentchaos.report.findings import findings
 from agentchaos.report.markdown import to_markdown
@@ -144,6 +145,13 @@ def test_the_answer_is_read_from_events(stream, settings, answer):
 def test_an_error_event_is_no_answer():
     with pytest.raises(AppError, match="down"):
         streamed_answer("data: Half\n\nevent: error\ndata: down\n\n", AppRequest(path="/"))
+
+
+@pytest.mark.parametrize(
+    ("name", "writes"), [("get_order", False), ("sendReport", True), ("buy_tickets", None), ("get_or_create", None)]
+)
+def test_a_name_that_does_not_say_is_not_proposed_as_a_read(name, writes):
+    assert FoundTool(name=name).probably_writes is writes
 
 
 def test_init_proposes_settings_and_pytest_collects_each_tool():
