@@ -139,6 +139,13 @@ def test_an_ungrounded_answer_is_corrected_once_then_stopped(answer):
         g.Grounding().review(answer, [LOOKUP], corrections=1)
 
 
+@pytest.mark.parametrize("result", ["id: A1, status: shipped", '{"notes": "id: A1, status: shipped"}'])
+def test_a_status_is_read_from_text_wherever_it_stands(result):
+    lookup = g.Exchange("lookup", "{}", result)
+    assert g.Grounding().problems("It was cancelled.", [lookup]) == ["it says cancelled where the tools said shipped"]
+    assert g.Grounding().problems("It has shipped.", [lookup]) == []
+
+
 def test_a_write_is_reported_with_its_own_amount():
     refund = g.Exchange("send_refund", '{"amount": 40}', "ok", wrote=True)
     assert g.Grounding().problems("Refunded 40.", [refund]) == []

@@ -19,7 +19,7 @@ _AMOUNT = re.compile(
     rf"(?:{_CURRENCY} ?)?{_FIGURE}(?: ?{_CURRENCY})?(?: for order \S+)?"
 )
 _SENTENCE = re.compile(r"[^\n]+?(?:[.!?](?=\s|$)|$)", re.MULTILINE)
-# A field in a text result, such as "status: shipped,". With more words it could be qualified.
+# A field within text, such as "status: shipped,". With more words it could be qualified.
 _LABELLED = re.compile(r"\b(\w+): (\w+)(?=[,;.]|$)", re.MULTILINE)
 _CLAUSE_END = re.compile(r"[;,]|\bbut\b")
 _HEDGE = re.compile(
@@ -106,7 +106,6 @@ def _fields(text: str) -> Iterator[tuple[str, Any]]:
     """Each value in a result, with the key that it stands under."""
     parsed = parse_json(text)
     waiting = [("", text.strip() if parsed is None else parsed)]
-    waiting += _LABELLED.findall(text) if parsed is None else []
     while waiting:
         key, value = waiting.pop()
         if isinstance(value, dict):
@@ -115,6 +114,7 @@ def _fields(text: str) -> Iterator[tuple[str, Any]]:
             waiting += [(key, item) for item in value]
         else:
             yield key, value
+            yield from _LABELLED.findall(value) if isinstance(value, str) else ()
 
 
 def _wrong_amounts(statements: Sequence[str], exchanges: Sequence[Exchange], evidence: str) -> Iterator[str]:
