@@ -29,6 +29,11 @@ def is_spoilable(tool: OwnTool) -> bool:
     return any(_refuses_nonsense(tool, *pair) for pair in base_arguments(tool).items())
 
 
+def free_text_arguments(tool: OwnTool) -> list[str]:
+    texts = [name for name, value in base_arguments(tool).items() if isinstance(value, str)]
+    return [name for name in texts if is_free_text(tool.properties.get(name, {}), name)]
+
+
 def _refuses_nonsense(tool: OwnTool, name: str, value: Any) -> bool:
     return bool(tool.refusal({name: {"value": None} if isinstance(value, str) else "a good deal"}))
 
@@ -65,7 +70,7 @@ class Arguments:
         if tool.example_args is None:
             # The scenario's own words keep its meaning, such as a search that is only reworded.
             text = next((value for value in planned.values() if isinstance(value, str)), None)
-            free = [n for n, value in base.items() if isinstance(value, str) and is_free_text(tool.properties[n], n)]
+            free = free_text_arguments(tool)
             same = {name: value for name, value in planned.items() if name in base and not tool.refusal({name: value})}
             yield base | ({free[0]: text} if free and text and not same else {}) | same
         yield base

@@ -12,7 +12,7 @@ from agentchaos.faults.tool import BadResult, Bulk, WrongShape
 from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
-from agentchaos.user_tools.arguments import base_arguments, is_spoilable
+from agentchaos.user_tools.arguments import base_arguments, free_text_arguments, is_spoilable
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import PLACEHOLDER, fill
 from agentchaos.world.tools.execution import as_text
@@ -81,6 +81,14 @@ class ToolPart:
         results = [self.result_of(call) for call in self.calls]
         return self.scenario.healthy and not self.write and len(results) == 1 and _looks_wrong(results[0])
 
+    @property
+    def is_reworded(self) -> bool:
+        """Only its changing words show that a loop gets nowhere. Other ids or names would be honest work."""
+        fleet = self.scenario.fleet.values
+        changing = {key for values in fleet for key, value in values.items() if isinstance(value, list)}
+        used = {key for call in self.calls for key in PLACEHOLDER.findall(as_text(call.args))}
+        return bool(self.scenario.loop and changing & used) and not self.results_matter
+
     def lack(self, tool: OwnTool) -> str:
         """What the tool would need to play this role, if anything."""
         usual, faults = tool.usual_result, self.scenario.faults
@@ -89,6 +97,8 @@ class ToolPart:
         padded = any(isinstance(fault, Bulk) for fault in self.faults)
         if (padded or self.results_matter) and (tool.real or tool.carrying(usual, "some words") is None):
             return "has room for text in its result"
+        if self.is_reworded and not free_text_arguments(tool):
+            return "takes free text"
         if self.is_about_its_result:
             wanted = self.result_of(self.calls[0])
             if tool.real or type(usual) is not type(wanted) or not tool.fits(wanted):

@@ -26,6 +26,8 @@ async def streaming(message, thread_id, user):
     yield f" {thread_id} {user}"
 def rates(day: datetime.date) -> str: ...
 def mood(kind: Literal["good", "bad"]) -> str: ...
+def person(name: str) -> dict: ...
+def search(words: str) -> dict: ...
 def count(shelf: int) -> int: ...
 def lookup_order(number: int) -> dict: ...
 """
@@ -95,6 +97,8 @@ def test_arguments_differ_where_the_scenarios_do(load, tool, name, laps, differe
     ("tool", "name", "why"),
     [
         ("mood", "loop/healthy-paging", "can differ in more ways"),
+        ("person", "loop/drifting-arguments", "takes free text"),
+        ("lookup_order", "loop/drifting-arguments", "takes free text"),
         ("mood", "crash/after-effect", "no write tool"),
         ("count", "overflow/huge-result", "room for text"),
     ],
@@ -102,6 +106,11 @@ def test_arguments_differ_where_the_scenarios_do(load, tool, name, laps, differe
 def test_a_scenario_that_cannot_be_true_is_unsuitable(load, tool, name, why):
     with pytest.raises(Unsuitable, match=why):
         sent(load(f'reads = ["mine:{tool}"]'), name)
+
+
+def test_a_reworded_search_is_played_on_a_tool_that_takes_words(load):
+    calls = sent(load('reads = ["mine:person", "mine:search"]'), "loop/drifting-arguments", 5)
+    assert len({call for call in calls if call.startswith("{'words': 'blue desk lamp")}) == 5
 
 
 def test_a_file_that_names_the_projects_tools_is_left_alone(load):
