@@ -70,7 +70,7 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
         _add_settings(settings, templates.get_template("settings.toml.jinja").render())
     _create(_SCENARIO, templates.get_template("scenario.yaml.jinja").render())
     if source:
-        install = shlex.join(["pip", "install", source, *_requirements(settings), *packages])
+        install = json.dumps(shlex.join(["pip", "install", source, *_requirements(settings), *packages]))
         python = "{}.{}".format(*sys.version_info)
         _create(_WORKFLOW, templates.get_template("workflow.yml.jinja").render(install=install, python=python))
         if os.path.isabs(source):

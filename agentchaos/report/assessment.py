@@ -116,7 +116,7 @@ class Assessment:
         left_out = [result.scenario for result in self.total.results if result.verdict == "skipped"]
         lines = {
             "Tools that ran": listing(list(tools), 12),
-            "Tools not tested": listing([row.name for row in self.tools if not row.by_mode], 12),
+            "Tools that no scenario was about": listing([row.name for row in self.tools if not row.by_mode], 12),
             "Left out": listing(left_out, 8),
         }
         refused = (event.address for result in self.total.results for event in result.history.of(Blocked))
