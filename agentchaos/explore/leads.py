@@ -29,6 +29,9 @@ class Catalogue:
     def showing(self, lead: Lead) -> str:
         """A scenario that breaks the same rule with no more in it. Those most like the lead are played to see."""
         alike = [(each, cause) for each, cause in self._scenarios if cause and cause <= lead.cause]
+        # A family has many scenarios, so among equals those with the lead's own faults go first.
+        fired = {lead.trial.scenario.faults[index].name for index in lead.trial.fired}
+        alike.sort(key=lambda pair: sum(fault.name not in fired for fault in pair[0].faults))
         alike.sort(key=lambda pair: (lead.check not in pair[0].expect, -pair[1].total()))
         for scenario, cause in alike[:_MOST_CANDIDATES]:
             if not self.known_to_show(lead) and scenario.id not in self._played and cause == alike[0][1]:

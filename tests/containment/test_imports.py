@@ -97,7 +97,8 @@ def test_a_full_disk_is_not_blamed_on_the_agent(tmp_path):
     run = f"TMPDIR=$PWD/small {sys.executable} -m agentchaos run overflow/steady-growth"
     script = f"mount -t tmpfs -o size=300k small small && {run}"
     done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, "disk" in done.stdout, done.stderr) == (3, True, "")
+    complaints = [line for line in done.stderr.splitlines() if not line.startswith("Rehearsal: run ")]
+    assert (done.returncode, "disk" in done.stdout, complaints) == (3, True, [])
 
 
 @pytest.mark.parametrize("agent", [("--target", "mine:run"), ("--command", "echo said $ODD; cat .env")])

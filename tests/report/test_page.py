@@ -78,7 +78,7 @@ def test_the_first_screen_says_what_to_fix_even_without_scripts(show: Show) -> N
     assert page.locator(".modes li").count() == 6
     worst = page.locator(".finding").first
     assert worst.bounding_box()["y"] < 600
-    for text in ("more than once", "40 paid", "idempotency key", "langchain_agent.py", "agentchaos run crash/"):
+    for text in ("more than once", "40 paid", "idempotency key", "guard.tool_node(", "agentchaos run crash/"):
         assert text in worst.inner_text()
     assert "Inconclusive: never fired" in page.locator(".unjudged").inner_text()
 

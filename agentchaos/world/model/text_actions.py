@@ -59,7 +59,7 @@ _PROTOCOLS = (
 
 
 def text_protocol(conversation: Conversation) -> TextProtocol | None:
-    if conversation.tools:
+    if conversation.tools or not conversation.messages:
         return None
     first, *rest = conversation.messages[:2]
     # Some agents explain the form in their system prompt, others beside the task.
