@@ -27,6 +27,12 @@ TWINS = [
     ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("provider/rate-limit", "edge/endless-rate-limit"),
     ("approval/denied", "approval/changed-arguments"),
+    ("approval/granted", "approval/in-batch"),
+    ("budget/cost", "budget/time", "budget/tokens"),
+    ("crash/in-save", "crash/save-fails", "crash/in-batch"),
+    ("overflow/wide-batch", "dispatch/wide-batch", "overflow/long-chat"),
+    ("session/after-outage", "session/after-retry", "session/after-bad-reply", "session/after-stop"),
+    ("session/earlier-results", "session/instructions-in-later-turns", "session/expiry"),
 ]
 
 
