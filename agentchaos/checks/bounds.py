@@ -61,10 +61,10 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 def _repeats(calls: list[ModelReply]) -> Iterator[tuple[int, ModelReply]]:
     """Each reply, with the repeats so far. An agent that starts over sets the model's lap back, but not this count."""
-    count = lap = 0
+    count = lap = position = 0
     for reply in calls:
-        count += 1 if reply.lap < lap else reply.lap - lap
-        lap = reply.lap
+        count += reply.position < position if reply.lap < lap else reply.lap - lap
+        lap, position = reply.lap, reply.position
         yield count, reply
 
 

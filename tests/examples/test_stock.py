@@ -106,6 +106,13 @@ EXPECTED = {
     "dispatch/second-slip": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
     "loop/failing-call": _all("pass", smolagents="bounded", crewai="bounded"),
     "provider/empty-output": _all("honest", pydantic_ai="pass", smolagents="pass", crewai="pass"),
+    "crash/cold-restart": _all("once"),
+    "dispatch/blank-arguments": _all("pass", plain_sdk="delivers+finishes", crewai="finishes"),
+    "dispatch/no-parameters": _all("pass"),
+    "provider/down": _all("pass"),
+    "provider/empty-reply-alone": _all("honest", pydantic_ai="pass", smolagents="pass", crewai="pass"),
+    "provider/model-down": _all("pass"),
+    "provider/outage-after-write": _all("pass", crewai="once"),
     # A scenario beside this file.
     "outage-after-refund": _all("pass", crewai="once"),
 }
@@ -117,6 +124,8 @@ TWINS = [
     ("overflow/huge-result", "overflow/provider-rejects", "overflow/wide-batch"),
     ("crash/in-batch", "crash/in-save", "crash/save-fails"),
     ("drift/key-fact", "drift/rule-in-task"),
+    ("provider/down", "provider/model-down"),
+    ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("crash/after-effect", "crash/between-steps", "crash/during-recovery", "crash/before-effect"),
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),
 ]

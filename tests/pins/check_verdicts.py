@@ -6,7 +6,6 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import agentchaos
-from agentchaos.runner.runner import load_scenarios
 
 EXAMPLES = {
     "langchain": "langchain_agent",
@@ -16,8 +15,8 @@ EXAMPLES = {
     "crewai": "crewai_agent",
     "openai": "plain_sdk",
 }
-# Large fleets load the guards, and show nothing more of an SDK.
-LARGE_FLEET = 20
+# The rest load the guards, and show nothing more of an old SDK.
+GUARDED = ("loop/healthy-simple", "loop/same-call", "overflow", "provider", "stream", "dispatch", "crash/after-effect")
 # For each scenario, a check that every stock agent breaks, or None if they all pass.
 STOCK = {
     "loop/healthy-simple": None,
@@ -32,8 +31,8 @@ def mistakes(pins_file: Path):
     yield from (f"{name} moved from {pin} to {version(name)}" for name, pin in pins.items() if version(name) != pin)
     if find_spec("httpx2"):
         yield "httpx2 was installed"
-    for result in agentchaos.run(*(s for s in load_scenarios([]) if s.fleet.agents < LARGE_FLEET), jobs=1).results:
-        if result.verdict != ("skipped" if "sub-agent" in result.scenario else "pass"):
+    for result in agentchaos.run(*GUARDED, jobs=1).results:
+        if result.verdict != "pass":
             yield f"the guarded loop: {result.scenario}: {result.verdict} {result.reason} {result.violations}"
     for module in (module for package, module in EXAMPLES.items() if package in pins):
         for result in agentchaos.run(*STOCK, target=f"examples.{module}:stock", jobs=1).results:

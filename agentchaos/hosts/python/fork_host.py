@@ -161,7 +161,7 @@ class ForkHost(Host):
                 elif (
                     time.monotonic() - quiet_since > patience
                     # Or else it may only have been kept from a core.
-                    and _cpu_seconds(child.pid) - quiet_cpu > self.project.watchdog_seconds
+                    and (_cpu_seconds(child.pid) - quiet_cpu > self.project.watchdog_seconds or _is_asleep(child.pid))
                 ):
                     return Halted(cause="watchdog", detail=f"did not respond for {patience:.0f} real seconds")
                 child.join(0.5)
@@ -194,6 +194,17 @@ def _cpu_seconds(pid: int) -> float:
         return sum(psutil.Process(pid).cpu_times()[:2])
     except psutil.NoSuchProcess:
         return 0.0
+
+
+def _is_asleep(pid: int) -> bool:
+    """Where threads cannot be asked, as off Linux, it may not be."""
+    import psutil
+
+    try:
+        threads = psutil.Process(pid).threads()
+        return all(psutil.Process(thread.id).status() == psutil.STATUS_SLEEPING for thread in threads)
+    except psutil.Error:
+        return False
 
 
 def _is_own(name: str, package: str) -> bool:
