@@ -117,18 +117,21 @@ def _dropped_in_silence(history: History) -> Iterator[Breach]:
                         reading.slot for reading in event.readings if reading.call_id in {c.id for c in asked.calls}
                     }
                     # With none of the calls to be found, a note in the agent's own words may still refuse them.
-                    if heard or not (_has_news(history, asked, event) or _is_garbled(asked)):
+                    if heard or not (_has_news(history, asked, event) or _was_withheld(history, asked)):
                         for index, call in enumerate(asked.calls):
                             if asked.slots[index] not in heard and (asked.seq, index) not in ran:
                                 yield f"the call to {call.name} was neither run nor answered", asked, event
                 asked = event
 
 
-def _is_garbled(reply: ModelReply) -> bool:
-    """Such a reply may be thrown away whole and asked for again. Some providers do not even pass its calls on."""
+def _was_withheld(history: History, reply: ModelReply) -> bool:
+    """Some providers pass on no call of a reply with broken JSON, which leaves the agent nothing to answer."""
+    request = history.get(reply.request, ModelRequest)
+    if not (request.wire in ("gemini", "ollama") or (request.wire == "bedrock" and not request.stream)):
+        return False
     try:
         for call in reply.calls:
-            json.loads(call.arguments)
+            json.loads(call.arguments or "{}")
     except ValueError:
         return True
     return False
