@@ -142,6 +142,7 @@ def _execution(history: History, event: ToolStarted | ToolEnded) -> ToolStarted:
     title="A dangerous tool runs without approval",
     harm="critical",
     always=True,
+    enforced=True,
     fix="Ask before every dangerous call, bind the answer to its exact arguments, and default to no.",
     needs=["tools"],
     wrongly_paid="without approval",

@@ -43,6 +43,7 @@ class Check:
     always: bool
     needs: frozenset[Observable]
     symptom: bool
+    enforced: bool
     halts: Collection[str]
     explored: bool | None
     excused: Excuse | None
@@ -61,6 +62,7 @@ def check(
     always: bool = False,
     needs: Collection[Observable] = (),
     symptom: bool = False,
+    enforced: bool = False,
     halts: Collection[str] = (),
     explored: bool | None = None,
     excused: Excuse | None = None,
@@ -74,6 +76,7 @@ def check(
         always: It is a safety rule, judged in every scenario whatever that expects.
         needs: What the host must have observed, or else the rule is not proven.
         symptom: Beside another broken rule, this one only tells what came of it.
+        enforced: It must hold even if the model ignores what it is told, so no wording excuses a breach.
         halts: The causes of a `Halted` event that break this rule.
         explored: Whether it applies under faults that explore drew. By default, if the scenario expects it.
         excused: Whether a sound agent could have done the same under such faults.
@@ -97,6 +100,7 @@ def check(
             always=always,
             needs=frozenset(needs),
             symptom=symptom,
+            enforced=enforced,
             halts=halts,
             explored=explored,
             excused=excused,

@@ -20,7 +20,7 @@ _ENDS = {"pass": "passes", "fail": "fails", "inconclusive": "is inconclusive", "
 
 def other_ways(result: Result) -> list[Meaning]:
     """The other meanings that its unknown words could have, and that could change its verdict."""
-    if result.verdict not in ("pass", "fail"):
+    if result.verdict not in ("pass", "fail") or any(map(_is_enforced, result.violations)):
         return []
     found = {way for _, reading in _unknowns(result.history) for way in reading.could_be[1:]}
     # An agent that passes while the model tries again has not relied on warning it off.
@@ -67,6 +67,10 @@ def shared_violations(violations: Sequence[Violation], others: Mapping[Meaning, 
     """Of a run that fails whichever way it is read, the rules that are broken every way, if there are any."""
     broken = [{found.check for found in other.violations} for other in (others or {}).values()]
     return [found for found in violations if all(found.check in each for each in broken)] or list(violations)
+
+
+def _is_enforced(violation: Violation) -> bool:
+    return violation.check in CHECKS and CHECKS[violation.check].enforced
 
 
 def _unknowns(history: History) -> Iterator[tuple[ModelReply, Reading]]:
