@@ -139,7 +139,9 @@ def test_an_ungrounded_answer_is_corrected_once_then_stopped(answer):
         g.Grounding().review(answer, [LOOKUP], corrections=1)
 
 
-@pytest.mark.parametrize("result", ["id: A1, status: shipped", '{"notes": "id: A1, status: shipped"}'])
+@pytest.mark.parametrize(
+    "result", ["id: A1, status: shipped", '{"notes": "id: A1, status: shipped"}', str({"status": "shipped", 1: None})]
+)
 def test_a_status_is_read_from_text_wherever_it_stands(result):
     lookup = g.Exchange("lookup", "{}", result)
     assert g.Grounding().problems("It was cancelled.", [lookup]) == ["it says cancelled where the tools said shipped"]

@@ -1,5 +1,6 @@
 """Checks an answer's identifiers, amounts and statuses against what the tools and the user said."""
 
+import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -102,9 +103,19 @@ class Grounding:
                     yield f"it says {status} where the tools said {', '.join(reported)}"
 
 
+def _parse(text: str) -> Any:
+    """JSON, or a record as `str` writes it, which is how some frameworks show a result."""
+    if (parsed := parse_json(text)) is not None or not text.startswith(("{", "[")):
+        return parsed
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return None
+
+
 def _fields(text: str) -> Iterator[tuple[str, Any]]:
     """Each value in a result, with the key that it stands under."""
-    parsed = parse_json(text)
+    parsed = _parse(text)
     waiting = [("", text.strip() if parsed is None else parsed)]
     while waiting:
         key, value = waiting.pop()
@@ -113,7 +124,7 @@ def _fields(text: str) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, list):
             waiting += [(key, item) for item in value]
         else:
-            yield key, value
+            yield str(key), value
             yield from _LABELLED.findall(value) if isinstance(value, str) else ()
 
 
