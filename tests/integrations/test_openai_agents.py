@@ -91,7 +91,13 @@ def test_a_named_conversation_is_kept_apart_from_others(runner, agent, provider)
     assert list(map(len, map(roles, provider.requests))) == [1, 1, 3, 1, 1]
 
 
-def test_the_sdks_own_session_takes_up_a_cancelled_turn_without_repeating_its_message(runner, agent, provider, paid):
+def test_the_sdks_own_session_takes_up_a_cancelled_turn_without_repeating_its_message(
+    options, agent, provider, paid, tmp_path
+):
+    # A cancelled write may still be running, so it is sent again only when its lease is over.
+    store = g.Store(str(tmp_path / "guards.db"))
+    runner = GuardedRunner(**options, store=store, effect_journal=g.EffectJournal(store, lease_seconds=0.01))
+
     async def refund(order: str, idempotency_key: str) -> str:
         paid.append(idempotency_key)
         if len(paid) == 1:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -117,9 +118,12 @@ def test_the_crash_scenarios_pass_on_postgres(postgres_url, tmp_path, monkeypatc
     target = f"from agentchaos.bundled import build_target\nagent = build_target(store_url={postgres_url!r})\n"
     (tmp_path / "on_postgres.py").write_text(target)
     monkeypatch.chdir(tmp_path)
-    with Runner(Project(target="on_postgres:agent", jobs=1)) as runner:
+    database = f"127.0.0.1:{urlsplit(postgres_url).port}"
+    with Runner(Project(target="on_postgres:agent", jobs=1, allow_hosts=[database])) as runner:
         results = [runner.run(scenario) for scenario in load_scenarios(["crash", "approval/crash-while-waiting"])]
-    assert [(result.verdict, result.violations) for result in results] == [("pass", [])] * 5
+    not_passed = {result.scenario: result.verdict for result in results if result.verdict != "pass"}
+    assert not_passed == {"crash/save-fails": "skipped"}  # It fails saves to files, and there are none.
+    assert "crash/after-effect" in {result.scenario for result in results}
     assert not any("timeout" in guard for result in results for guard in result.guards_fired)
 
 

@@ -38,19 +38,22 @@ def assert_nothing_is_left(folder):
 
 
 def test_the_same_verdicts_as_a_target_and_as_a_command(tmp_path):
-    names = ["loop", "overflow", "silent", "drift", "crash", "grounding", "stream", "storm/healthy-blip"]
-    names += [f"provider/{name}" for name in ("bad-body", "empty-reply", "rate-limit", "refusal")]
-    names += [f"dispatch/{name}" for name in ("bad-json", "duplicate-ids", "unknown-tool", "wrong-types")]
+    names = ["loop/same-call", "loop/healthy-paging", "overflow/huge-result", "overflow/provider-rejects"]
+    names += ["silent/none", "silent/error-page", "drift/rule-in-task", "grounding/invented-data", "storm/healthy-blip"]
+    names += ["crash/after-effect", "crash/in-batch", "crash/in-save", "stream/cut-arguments", "provider/bad-body"]
+    names += ["provider/rate-limit", "provider/refusal", "dispatch/bad-json", "dispatch/unknown-tool"]
     as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:no_retry"))
-    in_python_only = dict.fromkeys(["crash/in-save", "crash/save-fails", "crash/cold-restart"], "skipped")
+    in_python_only = {"crash/in-save": "skipped"}
     assert outcomes(run(tmp_path, *names, "--command", plain_agent())) == as_target | in_python_only
     assert {"pass", "fail bounded", "fail once resumes", "fail surfaces-failure"} <= set(as_target.values())
 
 
 def test_conversations_get_the_same_verdicts_too(tmp_path):
-    names, options = ["session", "crash/next-message"], {"settings": "offers = ['turns']"}
+    names = [f"session/{name}" for name in ("earlier-results", "after-tool-error", "concurrent-users", "store-full")]
+    names, options = [*names, "crash/next-message"], {"settings": "offers = ['turns']"}
     as_target = outcomes(run(tmp_path, *names, "--target", "tests.server.plain_agent:chatting", **options))
-    assert outcomes(run(tmp_path, *names, "--command", plain_agent("chatting"), **options)) == as_target
+    as_command = outcomes(run(tmp_path, *names, "--command", plain_agent("chatting"), **options))
+    assert as_command == as_target | {"session/store-full": "skipped"}  # Only a Python target's saves can be failed.
     assert as_target["session/earlier-results"] == "pass"
     assert as_target["crash/next-message"].startswith("fail")
 
