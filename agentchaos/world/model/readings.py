@@ -37,7 +37,9 @@ class Readings:
         worked = ended is not None and ended.outcome == "ok"
         account = Account(shown.text, ended, flagged=shown.flagged, write=bool(spec and spec.write))
         if not (ended and worked and shown.text == ended.text):
-            account.names = names_in(call.id, call.name, issued.arguments)
+            # In prose, what follows an id may repeat any of the calls that share it.
+            twins = self._memory.agents[issued.reply.agent].by_id.get(call.id, []) if shown.in_prose else []
+            account.names = names_in(call.id, call.name, issued.arguments, *(twin.arguments for twin in twins))
         if not worked and (spec or not issued.sound):
             account.notes = self._newly_said(messages[progress.since :], issued)
             ends = (other.ended for other in self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:])
