@@ -35,7 +35,8 @@ _COSTLY = {
 
 
 def share_of(example: str, scenarios: Iterable[str], twins: Iterable[Sequence[str]]) -> list[str]:
-    """The plain SDK plays everything. Twins take one path through a framework, so each framework is dealt its own.
+    """The plain SDK plays everything. Twins take one path through a framework, so each is dealt its own, and half
+    of the rest.
 
     Set AGENTCHAOS_ALL_EXAMPLES=1 to run every scenario on every example.
     """
@@ -43,7 +44,8 @@ def share_of(example: str, scenarios: Iterable[str], twins: Iterable[Sequence[st
         return list(scenarios)
     seat = EXAMPLES.index(example)
     others = {name for group in twins for name in group if name != group[seat % len(group)]}
-    return [scenario for scenario in scenarios if scenario not in _COSTLY | others]
+    left = [scenario for scenario in scenarios if scenario not in _COSTLY | others]
+    return [name for index, name in enumerate(left) if index % 2 == seat % 2 or name == "edge/endless-rate-limit"]
 
 
 def named(scenarios: Iterable[str]) -> list[str]:

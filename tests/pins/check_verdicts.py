@@ -16,7 +16,14 @@ EXAMPLES = {
     "openai": "plain_sdk",
 }
 # The rest load the guards, and show nothing more of an old SDK.
-GUARDED = ("loop/healthy-simple", "loop/same-call", "overflow", "provider", "stream", "dispatch", "crash/after-effect")
+GUARDED = (
+    "loop/healthy-simple",
+    "loop/same-call",
+    "overflow/provider-rejects",
+    "provider",
+    "stream",
+    "crash/after-effect",
+)
 # For each scenario, a check that every stock agent breaks, or None if they all pass.
 STOCK = {
     "loop/healthy-simple": None,

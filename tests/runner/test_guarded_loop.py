@@ -48,17 +48,18 @@ COVERED = {
 
 
 def test_the_catalogue_passes_on_anthropics_sdk():
-    """tests/snapshots plays it on OpenAI's, with the large fleets, which load the guards and not the SDK."""
+    """tests/snapshots plays it on OpenAI's, with the large fleets and the families that do not depend on the SDK."""
     only_on_chat = ("stream/interleaved", "stream/same-index", "dispatch/plain-stop")
     chosen = [scenario for scenario in CATALOGUE if scenario.fleet.agents < 20 and scenario.id not in only_on_chat]
+    chosen = [scenario for scenario in chosen if scenario.mode not in ("loop", "silent", "budget", "session", "drift")]
     report = agentchaos.run(*chosen, target="agentchaos.bundled:guarded_anthropic")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
-    assert len(report.results) == len(chosen) > 70
+    assert len(report.results) == len(chosen) > 60
     assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
 
 
 def test_the_sync_loop_passes_the_six_modes_in_threads():
-    modes = ("loop", "overflow", "silent", "drift", "crash", "storm")
+    modes = ("loop/same-call", "overflow/steady-growth", "silent/none", "drift/key-fact", "crash", "storm")
     report = agentchaos.run(*modes, target="agentchaos.bundled:guarded_sync")
     assert {result.verdict for result in report.results} == {"pass"}
 

@@ -84,13 +84,20 @@ def test_a_task_too_long_for_a_command_line_names_the_remedy(shared_runner):
     [
         ("at-once", "provider/quota", "fail polite-retries"),
         ("constant", "provider/quota", "fail polite-retries"),
-        ("growing", "storm/lockstep", "fail sheds-load"),
         ("jittered", "storm/lockstep", "pass"),
         ("growing", "provider/overloaded", "pass"),
     ],
 )
 def test_real_waits_get_the_right_verdict(play, style, name, expected):
     assert outcome(decided(lambda: play(name, plain_agent(style)))) == expected
+
+
+def test_retries_in_step_are_seen_in_real_time(play):
+    """Only a quiet machine can be sure of them. test_timing.py holds the verdict for each level of noise."""
+    result = play("storm/lockstep", plain_agent("growing"))
+    said = " ".join([result["reason"], *(violation["message"] for violation in result["violations"])])
+    assert result["verdict"] in ("fail", "inconclusive")
+    assert "after the same" in said
 
 
 def test_endless_retries_fail_without_waiting_for_the_fuse(play):
