@@ -8,6 +8,7 @@ import queue
 import threading
 from _thread import get_ident
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from typing import Any
@@ -29,6 +30,7 @@ started_by: ContextVar[object] = ContextVar("agentchaos_run", default=None)
 _start, _join = threading.Thread.start, threading.Thread.join
 _delete = vars(threading.Thread)["_delete"]
 _condition_wait = threading.Condition.wait
+_shutdown = ThreadPoolExecutor.shutdown
 
 
 def install(patches: Patches, scheduler: Scheduler) -> None:
@@ -44,6 +46,7 @@ def install(patches: Patches, scheduler: Scheduler) -> None:
     patches.attribute(threading.Thread, "join", _join_thread)
     patches.attribute(threading.Thread, "_delete", _end_thread)
     patches.attribute(threading.Condition, "wait", _wait_for_condition)
+    patches.attribute(ThreadPoolExecutor, "shutdown", _shut_down_pool)
     _older.find(waiting_in=_block.__code__)
 
 
@@ -213,6 +216,17 @@ def _end_thread(thread: threading.Thread) -> None:
     if run := managed():
         run[0].finish(run[1])
     _delete(thread)
+
+
+class _ThreadsByName(set[threading.Thread]):
+    def __iter__(self) -> Iterator[threading.Thread]:
+        return iter(sorted(super().__iter__(), key=lambda thread: thread.name))
+
+
+def _shut_down_pool(pool: Any, wait: bool = True, *, cancel_futures: bool = False) -> None:
+    """A pool joins a set of threads, whose order would depend on their addresses, and so would the seed's draws."""
+    pool._threads = _ThreadsByName(pool._threads)
+    _shutdown(pool, wait, cancel_futures=cancel_futures)
 
 
 def _join_thread(thread: threading.Thread, timeout: float | None = None) -> None:

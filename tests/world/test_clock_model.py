@@ -134,6 +134,12 @@ def check_against_the_model(log):
     assert not waits
 
 
+def test_the_end_of_a_pool_does_not_change_the_order_of_other_threads():
+    threads = [[("get", "queue", 0.1, 0), ("sleep", None, 0.1, 0)]] * 2
+    tasks = [[("put", "simple-queue", 0.1, 0)]] * 2
+    assert len({tuple(entry[1:] for entry in play(threads, tasks, 9)) for _ in range(12)}) == 1
+
+
 @seed(14)
 @settings(max_examples=int(os.environ.get("CLOCK_PROGRAMS", 120)), deadline=None, database=None)
 @given(actors(THREADS_LOCKS, THREADS_QUEUES), actors(["task-lock"], ["task-queue", *THREADS_QUEUES]), st.integers(0, 9))
