@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from agentchaos.errors import UsageError
 from agentchaos.faults.base import ModelTurn
+from agentchaos.text import strings_in
 
 # Where the dialects keep a reply's words, and the name of a tool that it calls.
 _TEXT_KEYS = ("content", "text", "delta")
@@ -17,8 +18,8 @@ def holds_reply(body: str, turn: ModelTurn) -> bool:
     """Raises UsageError if it holds some other reply, which the history could not record."""
     found: dict[str, list[str]] = defaultdict(list)
     for document in _documents(body):
-        for key, text in _strings("", document):
-            found[key].append(text)
+        for path, text in strings_in(document):
+            found[path.rpartition(".")[2]].append(text)
     texts, names = ["".join(found[key]) for key in _TEXT_KEYS], found[_NAME_KEY]
     if turn.calls:
         whole = all(call.name in names for call in turn.calls)
@@ -38,14 +39,3 @@ def _documents(body: str) -> Iterator[object]:
         for line in body.splitlines():
             with suppress(ValueError):
                 yield json.loads(line.removeprefix("data:"))
-
-
-def _strings(key: str, value: object) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, list):
-        for item in value:
-            yield from _strings(key, item)
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            yield from _strings(name, item)

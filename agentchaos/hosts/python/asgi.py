@@ -12,7 +12,7 @@ from typing import Any
 import httpx
 
 from agentchaos.settings import AppRequest
-from agentchaos.text import excerpt
+from agentchaos.text import excerpt, strings_in
 
 Message = MutableMapping[str, Any]
 
@@ -78,7 +78,7 @@ def streamed_answer(stream: str, request: AppRequest) -> str:
         if _is_error(name, data):
             raise AppError(f"the stream reported an error: {excerpt(str(data), 300)}")
         if all(_at(data, path) == [value] or (path, value) == ("event", name) for path, value in request.where.items()):
-            for path, text in _texts(data):
+            for path, text in strings_in(data):
                 pieces[path].append(text)
     if request.answer:
         return "".join(pieces[request.answer])
@@ -105,16 +105,4 @@ def _is_error(name: str, data: Any) -> bool:
 
 
 def _at(data: Any, path: str) -> list[str]:
-    return [text for found, text in _texts(data) if found == path]
-
-
-def _texts(data: Any, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each string with its dotted path, in which lists are not counted."""
-    if isinstance(data, str):
-        yield path, data
-    elif isinstance(data, list):
-        for item in data:
-            yield from _texts(item, path)
-    elif isinstance(data, dict):
-        for key, item in data.items():
-            yield from _texts(item, f"{path}.{key}" if path else key)
+    return [text for found, text in strings_in(data) if found == path]
