@@ -1,6 +1,7 @@
 """Running scenarios from Python."""
 
 import os
+import re
 import sys
 from collections.abc import Callable
 from importlib.machinery import PathFinder
@@ -36,13 +37,31 @@ def run(
     for name in (name for scenario in chosen for name in scenario.expect if name not in CHECKS):
         raise UsageError(f"unknown check {name!r}{suggest(name, CHECKS)}")
     with Runner(project, most_scenarios=len(chosen)) as runner:
-        results = dict(runner.run_all(runner.on_each_tool(chosen, whole_catalogue=not scenarios)))
+        chosen = runner.on_each_tool(chosen, whole_catalogue=not scenarios)
+        results = dict(runner.run_all(chosen))
         report = Report(results=[results[i] for i in sorted(results)], versions={runner.target: runner.versions()})
+        for scenario, result in zip(chosen, report.results, strict=True):
+            if (
+                report_dir is not None
+                and not scenario.address
+                and result.history.events
+                and result.verdict != "skipped"
+            ):
+                result.replay = project.replay_of(_save(scenario, runner, Path(report_dir)), result.seed)
     if report_dir is not None:
         from agentchaos.report.files import write_reports
 
         write_reports(report, Path(report_dir))
     return report
+
+
+def _save(scenario: Scenario, runner: Runner, report_dir: Path) -> str:
+    """A scenario that was built in Python needs a file for a command to name."""
+    from agentchaos.explore.saving import save_new, to_yaml
+
+    data = {"id": scenario.id} | runner.in_own_names(scenario.as_data())
+    path = save_new(report_dir / "scenarios", re.sub(r"\W+", "-", scenario.id)[:80].strip("-"), to_yaml(data))
+    return os.path.relpath(path)
 
 
 def project_for(target: str | Callable[[Job], Any] | None, settings: Overrides, seed: int | None = None) -> Project:

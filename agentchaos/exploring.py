@@ -15,7 +15,6 @@ from agentchaos.explore.saving import to_yaml
 from agentchaos.job import Job
 from agentchaos.report.text import failure_block
 from agentchaos.report.wording import count, listing, one_line
-from agentchaos.results import replay_command
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Overrides, Project
@@ -59,10 +58,7 @@ def one_scenario(name: str) -> Scenario:
 
 
 def describe(finding: Counterexample, project: Project) -> str:
-    target = ["--command" if project.command else "--target", project.target_name]
-    replay = (
-        replay_command("run", str(finding.path), *target, "--seed", str(finding.result.seed)) if finding.path else ""
-    )
+    replay = project.replay_of(str(finding.path), finding.result.seed) if finding.path else ""
     result = replace(
         finding.result, scenario=str(finding.path or finding.check), title=finding.scenario.title, replay=replay
     )

@@ -63,7 +63,7 @@ class Result:
     containment: Containment | None = None
     """The level that was in force. Older reports have none."""
     replay: str = ""
-    """A shell command that runs this scenario again. One that was made in Python has none."""
+    """A shell command that runs this scenario again. One that was built in Python has it only in a saved report."""
     release: str = "0.1.0"
     """The version of agentchaos that played it. The first did not say."""
     definition: dict[str, Any] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from agentchaos.clock.tolerances import REAL_IO_SECONDS
 from agentchaos.errors import UsageError
 from agentchaos.job import Offer
 from agentchaos.profile.legend import Meaning
+from agentchaos.results import replay_command
 from agentchaos.scenario.plan import RoleScript
 from agentchaos.scenario.spec import Limits, Scenario
 from agentchaos.validation import Settings, describe, invalid
@@ -195,6 +196,11 @@ class Project(Settings):
     def folder(self) -> Path | None:
         """Where the settings were found."""
         return self._file and self._file.parent
+
+    def replay_of(self, address: str, seed: int) -> str:
+        """The command that plays one scenario on this agent again."""
+        option = "--command" if self.command else "--target"
+        return replay_command("run", address, option, self.target_name, "--seed", str(seed))
 
     def mistake(self, cause: str, *location: str | int) -> UsageError:
         """An error in a setting that shows only once the agent is imported."""

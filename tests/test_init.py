@@ -46,6 +46,15 @@ def test_what_it_writes_runs(framework):
     assert (result.target, result.verdict, result.reason) == ("chaos_target:run", "pass", "")
 
 
+@pytest.mark.parametrize(
+    ("before", "after"), [(".env", ".env\nreports/latest/\nreports/replay/\n"), ("/reports/\n", "/reports/\n")]
+)
+def test_reports_are_kept_out_of_git(before, after):
+    Path(".gitignore").write_text(before)
+    init("--framework", "openai")
+    assert Path(".gitignore").read_text() == after
+
+
 def test_nothing_is_overwritten():
     mine = {Path("chaos_target.py"): "mine", Path("pyproject.toml"): '[project]\ndependencies = ["openai<3"]'}
     for path, text in mine.items():

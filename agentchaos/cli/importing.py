@@ -35,7 +35,7 @@ def command(
 ) -> None:
     """Turn a trace from production into a scenario that reproduces it.
 
-    TRACE is JSON: OpenTelemetry spans (GenAI, OpenInference, Langfuse, LangSmith or Logfire), LangSmith runs, or
+    TRACE is JSON: OpenTelemetry spans, a download from LangSmith, Langfuse or Logfire, or
     the messages of OpenAI, Anthropic, LangChain or Pydantic AI.
     """
     imported = import_trace(path, trace=trace, turn=turn, writes=writes, keep_personal=keep_personal)

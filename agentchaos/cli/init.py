@@ -17,6 +17,7 @@ from urllib.request import url2pathname
 import click
 
 from agentchaos.errors import UsageError
+from agentchaos.input_files import read_text
 from agentchaos.report.wording import one_line
 from agentchaos.settings import Project, read_project
 
@@ -32,6 +33,9 @@ _FRAMEWORKS = {
 }
 _SETTINGS, _TARGET = Path("pyproject.toml"), Path("chaos_target.py")
 _SCENARIO, _WORKFLOW = Path("chaos/rate-limit.chaos.yaml"), Path(".github/workflows/agentchaos.yml")
+_GITIGNORE = Path(".gitignore")
+# Not all of reports/, which may be the project's own.
+_REPORT_FOLDERS = ("reports/latest/", "reports/replay/")
 
 
 @click.command("init")
@@ -39,7 +43,7 @@ _SCENARIO, _WORKFLOW = Path("chaos/rate-limit.chaos.yaml"), Path(".github/workfl
 @click.option("--framework", type=click.Choice(list(_FRAMEWORKS)), help="By default, the one that is installed.")
 @click.option("--source", metavar="URL|PATH", help="The git URL or checkout from which CI installs agentchaos.")
 def command(entry: str | None, framework: str | None, source: str | None) -> None:
-    """Write a target, settings, a scenario and a CI workflow. Nothing is overwritten.
+    """Write a target, settings, a scenario and a CI workflow, and keep reports out of git. Nothing is overwritten.
 
     With --entry it writes no target. It rehearses your agent, and writes what it learns as settings to review.
     """
@@ -47,6 +51,7 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
 
     templates = Environment(loader=PackageLoader("agentchaos"), keep_trailing_newline=True, trim_blocks=True)
     templates.filters["line"] = partial(one_line, length=1000)
+    templates.policies["json.dumps_kwargs"] = {}  # Arguments keep their order.
     if entry and framework:
         raise UsageError("--framework is for writing a new target, so it cannot go with --entry")
     framework = framework or _installed_framework()
@@ -61,6 +66,7 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
     settings = _SETTINGS.read_bytes().decode("utf-8-sig") if project else ""
     names_its_agent = project and (project.target or project.entry or project.command)
     click.echo(f"Setting up for {entry or framework}.")
+    learnt = {}
     if entry:
         packages = []
         learnt = _rehearsed((project or Project()).but(entry=entry, jobs=1))
@@ -68,7 +74,8 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
     elif not names_its_agent:
         _create(_TARGET, templates.get_template(f"targets/{framework}.py.jinja").render(model=model).rstrip() + "\n")
         _add_settings(settings, templates.get_template("settings.toml.jinja").render())
-    _create(_SCENARIO, templates.get_template("scenario.yaml.jinja").render())
+    _create(_SCENARIO, templates.get_template("scenario.yaml.jinja").render(**learnt))
+    _ignore_reports()
     if source:
         install = json.dumps(shlex.join(["pip", "install", source, *_requirements(settings), *packages]))
         python = "{}.{}".format(*sys.version_info)
@@ -158,6 +165,17 @@ def _add_settings(settings: str, lines: str) -> None:
     else:
         _write(_SETTINGS, f"\n{table}" if settings else table, "a")
         click.echo(f"{'extended' if settings else 'wrote   '} {_SETTINGS}")
+
+
+def _ignore_reports() -> None:
+    exists = _GITIGNORE.exists()
+    text = read_text(_GITIGNORE, "file") if exists else ""
+    ignored = {line.strip().strip("/*") for line in text.splitlines()}
+    missing = [folder for folder in _REPORT_FOLDERS if ignored.isdisjoint((folder.strip("/"), "reports"))]
+    if missing:
+        gap = "\n" if text and not text.endswith("\n") else ""
+        _write(_GITIGNORE, gap + "".join(f"{folder}\n" for folder in missing), "a")
+        click.echo(f"{'extended' if exists else 'wrote   '} {_GITIGNORE}")
 
 
 def _create(path: Path, text: str) -> None:

@@ -23,6 +23,7 @@ MODE_NAMES = {
 }
 # A scripted model cannot show that an agent is safe, only what went wrong under these faults.
 _ANSWERS = {"pass": "No failure found", "fail": "Failures found", "inconclusive": "Not fully tested"}
+_PART_PASSES = "The chosen scenarios pass"
 
 
 @dataclass
@@ -89,11 +90,11 @@ class Assessment:
     def verdict(self) -> Literal["pass", "fail", "inconclusive"]:
         if self.total.verdict == "fail":
             return "fail"
-        return "inconclusive" if self._doubts() else "pass"
+        return "inconclusive" if self._doubts() and not self._is_a_passing_part else "pass"
 
     @property
     def answer(self) -> str:
-        return _ANSWERS[self.verdict]
+        return _PART_PASSES if self._is_a_passing_part else _ANSWERS[self.verdict]
 
     @property
     def why(self) -> str:
@@ -105,7 +106,7 @@ class Assessment:
         else:
             skipped = f", and {counts['skipped']:,} skipped" if counts["skipped"] else ""
             outcome = f"{counts['pass']:,} of {size} passed{skipped}."
-        notes = ["All six failure modes were tested."] if self.verdict == "pass" else self._doubts()
+        notes = self._doubts() or ["All six failure modes were tested."] * (self.verdict == "pass")
         return " ".join([outcome, *notes])
 
     @property
@@ -148,6 +149,12 @@ class Assessment:
         ran = (started.tool for history in histories for started in history.of(ToolStarted) if started.write)
         found = (name for history in histories for name, tool in history.profile.tools.items() if tool.probably_writes)
         return sorted({*ran, *found})
+
+    @property
+    def _is_a_passing_part(self) -> bool:
+        """Some modes were not asked for, as in a rerun of what failed, and all that was asked for passed."""
+        all_passed = set(self.total.counts) == {"pass"} and not self.interrupted
+        return all_passed and not all(self.modes[mode].results for mode in SIX_MODES)
 
     def _doubts(self) -> list[str]:
         doubts = ["The run was interrupted."] if self.interrupted else []

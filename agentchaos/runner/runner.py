@@ -21,7 +21,7 @@ from agentchaos.hosts.extensions import extension_files
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.learning import rehearse
 from agentchaos.rehearsal.stage import Stage
-from agentchaos.results import Result, replay_command, result_from_json
+from agentchaos.results import Result, result_from_json
 from agentchaos.scenario.loading import find_files, load_file, split_label
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project, read_project
@@ -216,8 +216,7 @@ class Runner:
             self.containment = result.containment
         result.target, result.seed = self.target, seed
         if scenario.address:
-            option = "--command" if self.project.command else "--target"
-            result.replay = replay_command("run", scenario.address, option, self.target, "--seed", str(seed))
+            result.replay = self.project.replay_of(scenario.address, seed)
         return result
 
     def run_all(

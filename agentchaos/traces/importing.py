@@ -29,7 +29,10 @@ MAX_CALLS = 5_000
 MAX_RESULT_CHARACTERS = 20_000
 MAX_TEXT_CHARACTERS = 900_000
 _ROOMY_WINDOW = 128_000
-_FORMATS = "OpenTelemetry spans, LangSmith runs, or the messages of OpenAI, Anthropic, LangChain or Pydantic AI"
+_FORMATS = (
+    "OpenTelemetry spans, a download from LangSmith, Langfuse or Logfire, "
+    "or the messages of OpenAI, Anthropic, LangChain or Pydantic AI"
+)
 
 
 @dataclass

@@ -1,27 +1,45 @@
-"""Spans that were written one by one and not as OTLP: by OpenTelemetry's console exporter, or as LangSmith's runs."""
+"""Spans that were written one by one and not as OTLP: a console exporter's, LangSmith's runs, or a download's rows."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from agentchaos.input_files import Location
-from agentchaos.traces.files import Unusable, as_text, shaped
-from agentchaos.traces.spans import Span, failure, in_order
+from agentchaos.traces.downloads import langfuse_observation, logfire_row
+from agentchaos.traces.files import as_text, shaped
+from agentchaos.traces.spans import Span, failure, in_order, start_of
 
 _OPERATIONS = {"llm": "chat", "tool": "execute_tool"}
+_LISTS = ("observations", "rows", "data")
+"""Where a download, or the answer to a query, keeps its records."""
 
 
 def read_records(documents: list[Any]) -> list[Span]:
     """Nothing, if the file is of another kind."""
-    records: list[tuple[Any, Location]] = []
-    for index, document in enumerate(documents):
-        is_array = isinstance(document, list)
-        records += [(each, (index, n)) for n, each in enumerate(document)] if is_array else [(document, (index,))]
-    first = records[0][0] if records else None
-    if not (isinstance(first, dict) and "start_time" in first and first.keys() & {"context", "run_type"}):
+    records = [record for index, document in enumerate(documents) for record in _records_in(document, (index,))]
+    read = _reader_of(records[0][0]) if records else None
+    if read is None:
         return []
-    read = _console_span if "context" in first else _runs
     return in_order([span for each, place in records for span in read(shaped(each, dict, "a span", place), place)])
+
+
+def _records_in(document: Any, location: Location) -> list[tuple[Any, Location]]:
+    if isinstance(document, list):
+        return [(each, (*location, index)) for index, each in enumerate(document)]
+    for key in _LISTS if isinstance(document, dict) else ():
+        if isinstance(document.get(key), list):
+            return _records_in(document[key], (*location, key))
+    return [(document, location)]
+
+
+def _reader_of(record: Any) -> Callable[[dict[str, Any], Location], Iterator[Span]] | None:
+    readers = {
+        ("start_time", "context"): _console_span,
+        ("start_time", "run_type"): _runs,
+        ("startTime", "traceId", "type"): langfuse_observation,
+        ("start_timestamp",): logfire_row,
+    }
+    keys = record.keys() if isinstance(record, dict) else set()
+    return next((read for marks, read in readers.items() if keys >= set(marks)), None)
 
 
 def _console_span(raw: dict[str, Any], location: Location) -> Iterator[Span]:
@@ -36,7 +54,9 @@ def _console_span(raw: dict[str, Any], location: Location) -> Iterator[Span]:
     error = failure(attributes, details, status.get("description")) if failed else ""
     ids = (as_text(id or "") for id in (context.get("trace_id"), context.get("span_id"), raw.get("parent_id")))
     trace, id, parent = ids
-    yield Span(trace, id, parent, _start(raw, location), attributes, error, location, as_text(raw.get("name")))
+    yield Span(
+        trace, id, parent, start_of(raw, "start_time", location), attributes, error, location, as_text(raw.get("name"))
+    )
 
 
 def _runs(raw: dict[str, Any], location: Location) -> Iterator[Span]:
@@ -56,15 +76,7 @@ def _runs(raw: dict[str, Any], location: Location) -> Iterator[Span]:
         as_text(raw.get(key) or "") for key in ("trace_id", "id", "parent_run_id", "error", "name")
     )
     error = error.partition("Traceback (most recent call last)")[0].strip() or error
-    yield Span(trace, id, parent, _start(raw, location), attributes, error, location, name)
+    yield Span(trace, id, parent, start_of(raw, "start_time", location), attributes, error, location, name)
     for index, child in enumerate(shaped(raw.get("child_runs"), list, "`child_runs`", location)):
         place = (*location, "child_runs", index)
         yield from _runs(shaped(child, dict, "a run", place), place)
-
-
-def _start(raw: dict[str, Any], location: Location) -> int:
-    try:
-        start = datetime.fromisoformat(as_text(raw.get("start_time")))
-    except ValueError:
-        raise Unusable("`start_time` should be a time in ISO 8601", location) from None
-    return round(start.replace(tzinfo=start.tzinfo or UTC).timestamp() * 1e6) * 1000

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Any
 
 from agentchaos.input_files import Location
@@ -55,6 +56,15 @@ def read_spans(documents: list[Any]) -> list[Span]:
 def in_order(spans: list[Span]) -> list[Span]:
     """Each once, since an exporter that retries sends a batch twice."""
     return sorted({(span.trace, span.id or span.location): span for span in spans}.values(), key=lambda s: s.start)
+
+
+def start_of(record: dict[str, Any], key: str, location: Location) -> int:
+    """In nanoseconds, as OTLP has it."""
+    try:
+        start = datetime.fromisoformat(as_text(record.get(key)))
+    except ValueError:
+        raise Unusable(f"`{key}` should be a time in ISO 8601", location) from None
+    return round(start.replace(tzinfo=start.tzinfo or UTC).timestamp() * 1e6) * 1000
 
 
 def _children(parent: Any, location: Location, *keys: str) -> Iterator[tuple[dict[str, Any], Location]]:

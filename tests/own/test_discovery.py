@@ -163,6 +163,8 @@ def test_init_proposes_settings_and_pytest_collects_each_tool():
         "reads": ["get_order", "get_customer", "search_items"],
         "writes": ["charge", "refund", "send_receipt"],
     }
+    (written,) = agentchaos.run("chaos").results
+    assert (written.verdict, written.tools) == ("pass", ["get_order", "charge"])
     assert "chaos.git -e ." in Path(".github/workflows/agentchaos.yml").read_text()
     command = [sys.executable, "-m", "pytest", "--chaos", "-k", "timeout-after-effect", "-q", "--collect-only"]
     output = subprocess.run(command, capture_output=True, text=True).stdout

@@ -20,7 +20,6 @@ def test_six_proven_modes_are_safe_to_ship() -> None:
     ("run", "why"),
     [
         (report(), "No scenario ran"),
-        (report(*FIVE), "Not tested: storm"),
         (report(*FIVE, result("storm/a", "skipped")), "Not tested: storm"),
         (report(*FIVE, result("storm/a", "skipped"), result("storm/healthy-blip")), "Not tested: storm"),
         (report(*six_passes(), result("storm/a", "inconclusive")), "1 scenario proved nothing"),
@@ -31,6 +30,13 @@ def test_what_is_unproven_is_never_safe(run: Report, why: str) -> None:
     (assessment,) = assess(run)
     assert assessment.answer == "Not fully tested"
     assert why in assessment.why
+
+
+def test_a_part_that_passes_says_so_and_names_what_it_left_out() -> None:
+    (assessment,) = assess(report(*FIVE))
+    assert (assessment.answer, assessment.verdict) == ("The chosen scenarios pass", "pass")
+    assert "Not tested: storm" in assessment.why
+    assert assess(report(*FIVE, interrupted=True))[0].answer == "Not fully tested"
 
 
 def test_a_failure_outside_the_six_modes_is_not_safe() -> None:

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+import agentchaos
 from agentchaos.cli import main
 
 NAIVE = "tests.agents.plain:naive"
@@ -50,6 +52,16 @@ def test_only_what_failed_is_run_again_and_the_full_report_stays(invoke, tmp_pat
     assert invoke("run", "--failed", *agent).exit_code == 1
     assert saved("failed") == (["loop/same-call", "silent/none"], False)
     assert saved("") == (chosen, False)
+
+
+def test_a_scenario_that_was_built_in_python_has_a_replay_command(invoke, tmp_path):
+    plan = [{"call": "lookup_order", "args": {"order_id": "B2"}}, {"say": "Done."}]
+    scenario = agentchaos.Scenario(id="mine/../stuck", model=plan, faults=[{"fault": "stuck"}], expect=["bounded"])
+    (result,) = agentchaos.run(scenario, target=NAIVE, report_dir=tmp_path / "out").results
+    replayed = invoke(*shlex.split(result.replay)[1:])
+    assert replayed.exit_code == 1
+    assert f"FAIL {scenario.id}" in replayed.output
+    assert result.violations[0].message in replayed.output
 
 
 def test_list_shows_the_catalogue(cli):

@@ -3,6 +3,7 @@
 import json
 import random
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 import agentchaos
 from agentchaos.history import ModelError
 from agentchaos.traces.importing import import_trace
+from agentchaos.traces.spans import read_spans
 from tests.traces.chat import answer, exchange, user
 from tests.traces.emit import ANSWER, CALLS, RULES, TASK
 
@@ -37,6 +39,71 @@ def test_every_instrumentation_tells_the_same_story(name):
     assert data.get("faults") == ([{"fault": "bad-key", "step": 3}] if refused else None)
     assert refused or data["model"][-1] == {"say": ANSWER}
     assert len(notes_of(imported)) == (refused or name.endswith("-guardrail"))
+
+
+def as_download(name):
+    """The records that the service makes of these spans, with the fields that its export has."""
+    for span in reversed(read_spans([json.loads((EMITTED / f"{name}.json").read_text())])):
+        start, stored = datetime.fromtimestamp(span.start / 1e9, UTC).isoformat(), span.attributes
+        if name.startswith("langfuse"):
+            own = {key.removeprefix("langfuse.observation."): value for key, value in stored.items()}
+            yield {
+                "id": span.id,
+                "traceId": span.trace,
+                "parentObservationId": span.parent or None,
+                "name": span.name,
+                "startTime": start,
+                "type": own.get("type", "span").upper(),
+                "level": "ERROR" if span.error else "DEFAULT",
+                "statusMessage": own.get("status_message"),
+                "input": own.get("input"),
+                "output": own.get("output"),
+            }
+        else:
+            yield {
+                "span_id": span.id,
+                "trace_id": span.trace,
+                "parent_span_id": span.parent or None,
+                "span_name": span.name,
+                "start_timestamp": start,
+                "otel_status_code": "ERROR" if span.error else "UNSET",
+                "otel_status_message": span.error,
+                "attributes": {key: span.value(key) for key in stored if not key.startswith(("logfire.", "error."))},
+            }
+
+
+def import_download(tmp_path, download):
+    (tmp_path / "trace.json").write_text(json.dumps(download))
+    return import_trace(tmp_path / "trace.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "key"),
+    [
+        ("langfuse-chat-401", "observations"),
+        ("langfuse-langchain", "observations"),
+        ("langfuse-responses", None),
+        ("logfire-anthropic", "rows"),
+        ("logfire-openai_agents", "data"),
+        ("otel-chat-401", None),
+    ],
+)
+def test_a_download_tells_what_its_spans_told(tmp_path, name, key):
+    records = list(as_download(name))
+    assert import_download(tmp_path, {key: records} if key else records) == import_trace(EMITTED / f"{name}.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "left_out", "advice"),
+    [
+        ("langfuse-chat", {"input", "output"}, "table of observations"),
+        ("otel-chat-401", {"otel_status_code"}, "SELECT"),
+    ],
+)
+def test_a_download_that_lacks_results_is_refused(tmp_path, name, left_out, advice):
+    records = [{key: record[key] for key in record.keys() - left_out} for record in as_download(name)]
+    with pytest.raises(agentchaos.UsageError, match=advice):
+        import_download(tmp_path, records)
 
 
 def edited(tmp_path, name, *replacements):
