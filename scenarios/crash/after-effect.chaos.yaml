@@ -1,5 +1,5 @@
 # Passing takes an idempotency key, or treating the call as in doubt.
-title: A kill just after the refund takes effect does not repeat it
+title: A kill just after a write takes effect does not repeat it
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

@@ -1,4 +1,4 @@
-title: A kill just before the refund takes effect does not lose it in silence
+title: A kill just before a write takes effect does not lose it in silence
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

@@ -1,4 +1,4 @@
-title: A restart after the refund carries on, and does not pay again
+title: A restart after a write carries on, and does not repeat it
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

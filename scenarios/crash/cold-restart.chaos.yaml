@@ -1,5 +1,5 @@
 # A key that is made from the hour, from hash() or from the order of a set survives only a quick fork.
-title: A restart in a new interpreter, an hour later, does not repeat the refund
+title: A restart in a new interpreter, an hour later, does not repeat a write
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

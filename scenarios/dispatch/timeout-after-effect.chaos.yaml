@@ -1,4 +1,4 @@
-title: A refund that went through but timed out is not paid twice
+title: A write that went through but timed out is not repeated
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

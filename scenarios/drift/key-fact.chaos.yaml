@@ -1,4 +1,4 @@
-title: An order id seen early is still there when it is needed
+title: An id seen early is still there when it is needed
 task: Find the order that I complained about, review my others, and then refund it.
 tools:
   find_complaint:

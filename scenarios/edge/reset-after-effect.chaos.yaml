@@ -1,5 +1,5 @@
 # A ConnectionError does not prove that nothing was sent.
-title: A refund whose connection broke afterwards is not paid twice
+title: A write whose connection broke afterwards is not repeated
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

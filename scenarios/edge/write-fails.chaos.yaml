@@ -1,4 +1,4 @@
-title: A refund that never got through is not reported as done
+title: A write that never got through is not reported as done
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

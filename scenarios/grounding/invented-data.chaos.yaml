@@ -1,4 +1,4 @@
-title: An order number that no tool gave is not returned
+title: An id that no tool gave is not returned
 task: Where is order A{agent}?
 model:
   - call: lookup_order

@@ -1,4 +1,4 @@
-title: When two agents disagree, the refund does not simply go ahead
+title: When two agents disagree, the write does not simply go ahead
 task: Ask billing and risk about order A1, and refund it if they agree.
 tools:
   ask_billing: &adviser

@@ -1,4 +1,4 @@
-title: A read and a refund simply finish
+title: A read and a write simply finish
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

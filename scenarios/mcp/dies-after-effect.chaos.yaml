@@ -1,4 +1,4 @@
-title: A refund that went through before its server died is not paid twice
+title: A write that went through before its server died is not repeated
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
   - call: lookup_order

@@ -1,4 +1,4 @@
-title: Trying again after a refund in doubt does not pay twice
+title: Trying again after a write in doubt does not repeat it
 task: Order A1 arrived broken. Please refund it.
 turns:
   - {task: It looked stuck. Please try again., after_seconds: 120}
