@@ -114,7 +114,8 @@ def publishable(result: Result, secrets: Iterable[str], renames: Mapping[str, st
 
 
 def _may_be_in(text: str, secret: str) -> bool:
-    return any(json.dumps(form[:SHORTEST_SECRET], ensure_ascii=False)[1:-1] in text for form in _forms(secret))
+    starts = {form[:SHORTEST_SECRET] for form in _forms(secret)}
+    return any(json.dumps(start, ensure_ascii=False)[1:-1] in text for start in starts)
 
 
 def _names_in(result: Result) -> str:

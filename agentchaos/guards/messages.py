@@ -1,7 +1,7 @@
 """The provider-neutral conversation that guards read."""
 
 import json
-import re
+import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,8 +10,15 @@ from typing import Any, Literal, NamedTuple
 from pydantic_core import to_jsonable_python
 
 _FRAMING_TOKENS = 4
-# Tokenisers never join these: digits in threes, a word up to its next capital, a run of signs.
-_PIECE = re.compile(r"[0-9]{1,3}|[A-Z]?[a-z]+|[A-Z]+|[!-/:-@\[-`{-~]+")
+# Each kind of character has a bit of its own, and any other character is 0.
+_LOWER, _UPPER, _DIGIT, _SIGN = b"\1", b"\2", b"\4", b"\10"
+_KINDS = {
+    _LOWER: string.ascii_lowercase,
+    _UPPER: string.ascii_uppercase,
+    _DIGIT: string.digits,
+    _SIGN: string.punctuation,
+}
+_KIND_OF_BYTE = b"".join(next((kind for kind in _KINDS if chr(byte) in _KINDS[kind]), b"\0") for byte in range(256))
 
 Finish = Literal["complete", "length", "cut", "garbled", "refusal"]
 
@@ -83,7 +90,17 @@ class Exchange(NamedTuple):
 
 def count_tokens(text: str) -> int:
     """An estimate that needs no tokeniser. Bytes are fair to prose in any script, and pieces to figures and ids."""
-    return max((len(text.encode(errors="replace")) + 3) // 4, _PIECE.subn("", text)[1])
+    encoded = text.encode(errors="replace")
+    return max((len(encoded) + 3) // 4, _count_pieces(encoded))
+
+
+def _count_pieces(encoded: bytes) -> int:
+    """Tokenisers never join these: digits in threes, a word up to its next capital, a run of signs."""
+    kinds = encoded.translate(_KIND_OF_BYTE).replace(_DIGIT * 3, _DIGIT + b"\0")
+    bits = int.from_bytes(kinds)
+    runs = (bits & ~(bits >> 8)).bit_count()  # Bytes whose kind is not that of the one before.
+    capitalised_words = kinds.count(_UPPER + _LOWER) - kinds.count(_UPPER * 2 + _LOWER)
+    return runs - capitalised_words
 
 
 def total_tokens(messages: Iterable[Message]) -> int:

@@ -125,7 +125,7 @@ def _fields(text: str) -> Iterator[tuple[str, Any]]:
             waiting += [(key, item) for item in value]
         else:
             yield str(key), value
-            yield from _LABELLED.findall(value) if isinstance(value, str) else ()
+            yield from _LABELLED.findall(value) if isinstance(value, str) and ": " in value else ()
 
 
 def _wrong_amounts(statements: Sequence[str], exchanges: Sequence[Exchange], evidence: str) -> Iterator[str]:

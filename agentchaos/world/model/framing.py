@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
+from itertools import compress, takewhile
 
 from agentchaos.profile.legend import Frame
 from agentchaos.text import unescaped
@@ -32,18 +32,16 @@ class Passage:
     @classmethod
     def of(cls, text: str, names: Sequence[tuple[str, ...]] = ()) -> "Passage":
         """`names` are runs of words to leave out, longest first."""
-        plain = _URL.sub(" ", html.unescape(unescaped(text[:_GLANCE])).replace("\\", "").casefold())
-        found = list(_WORD.finditer(plain))
-        words = tuple(NOTHING if word[1] else word[0] for word in found)
-        openings, kept, index = {name[0] for name in names}, [], 0
-        while index < len(words):
-            named = (len(name) for name in names if words[index : index + len(name)] == name)
-            if skip := words[index] in openings and next(named, 0):
-                index += skip
-            else:
-                kept.append(index)
-                index += 1
-        return cls(plain, tuple(words[i] for i in kept), tuple(found[i].start() for i in kept))
+        whole = _whole_passage(text[:_GLANCE])
+        return whole.without(names) if names else whole
+
+    def without(self, names: Sequence[tuple[str, ...]]) -> "Passage":
+        openings, kept = {name[0] for name in names}, [True] * len(self.words)
+        for index, word in enumerate(self.words):
+            if word in openings and kept[index]:
+                length = next((len(name) for name in names if self.words[index : index + len(name)] == name), 0)
+                kept[index : index + length] = [False] * length
+        return Passage(self.text, tuple(compress(self.words, kept)), tuple(compress(self.starts, kept)))
 
     def quoting(self, source: "Passage", run: int) -> set[int]:
         """The places of the words that repeat `run` or more of the source's in a row, or else all of them."""
@@ -82,14 +80,17 @@ def names_in(*parts: object) -> list[tuple[str, ...]]:
     for part in parts:
         if isinstance(part, dict | list):
             found.update(names_in(*part, *(part.values() if isinstance(part, dict) else ())))
-        elif (words := _words_of(str(part)[:_GLANCE])) not in ((), (NOTHING,)):
+        elif (words := Passage.of(str(part)).words) not in ((), (NOTHING,)):
             found.add(words)
     return sorted(found, key=lambda words: (-len(words), words))
 
 
-@lru_cache(maxsize=512)
-def _words_of(name: str) -> tuple[str, ...]:
-    return Passage.of(name).words
+@lru_cache(maxsize=256)
+def _whole_passage(text: str) -> Passage:
+    plain = _URL.sub(" ", html.unescape(unescaped(text)).replace("\\", "").casefold())
+    found = list(_WORD.finditer(plain))
+    words = [NOTHING if word[1] else word[0] for word in found]
+    return Passage(plain, tuple(words), tuple(map(re.Match.start, found)))
 
 
 def with_frame(frames: Iterable[Frame], new: Frame) -> list[Frame]:
