@@ -120,7 +120,7 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
 
     def end() -> NoReturn:
         with _or_give_up():
-            (run.folder / FINISHED).write_text("\n".join(first_uses()))
+            (run.folder / FINISHED).write_bytes(pickle.dumps(first_uses()))
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()

@@ -37,7 +37,7 @@ from agentchaos.hosts.python.child import (
     skip_certificates,
 )
 from agentchaos.hosts.python.debugger import DEBUGGED, Terminal
-from agentchaos.hosts.python.preload import is_library, prepare
+from agentchaos.hosts.python.preload import FirstUse, is_library, prepare
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among
@@ -76,7 +76,7 @@ class ForkHost(Host):
         self.offers = self._target.offers | {"python"}
         package = project.target_name.partition(":")[0].partition(".")[0]
         self._own_modules = [name for name in sys.modules.keys() - before - extensions.keys() if _is_own(name, package)]
-        self._seen_modules: set[str] = set()
+        self._prepared: set[FirstUse] = set()
 
     def adapt(self, scenario: Scenario) -> Scenario:
         return self._target.adapt(scenario, self.profile)
@@ -92,7 +92,7 @@ class ForkHost(Host):
             history = self._play(scenario, seed, folder, forks, inherited)
             history = self.enclosure.unless_out_of_room(history, folder)
         if (folder / FINISHED).exists():
-            self._warm_up((folder / FINISHED).read_text().split())
+            self._warm_up(pickle.loads((folder / FINISHED).read_bytes()))
         return history, Observation(offers=self.offers)
 
     def _play(
@@ -175,16 +175,15 @@ class ForkHost(Host):
             child.join()
             child.close()
 
-    def _warm_up(self, names: list[str]) -> None:
+    def _warm_up(self, uses: list[FirstUse]) -> None:
         """Do what a child had to do on first use, so that later children need not."""
-        fresh = [name for name in names if name not in self._seen_modules]
-        self._seen_modules.update(fresh)
+        fresh = [use for use in uses if use not in self._prepared]
+        self._prepared.update(fresh)
         if not fresh or self.project.fork is False:
             return
         with Patches() as patches:
             block_network(patches, self.project.allow_hosts, lambda address: None)
-            for name in fresh:
-                prepare(name)
+            prepare(fresh)
 
 
 def _cpu_seconds(pid: int) -> float:
