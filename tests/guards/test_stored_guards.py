@@ -155,8 +155,7 @@ def test_a_disk_that_fills_after_the_effect_does_not_repeat_it(tmp_path):
         return "a long receipt " * 10_000
 
     with closing(g.Store(tmp_path / "state.db")) as store:
-        with store._database.transaction() as connection:
-            connection.exec_driver_sql("PRAGMA max_page_count=1")
+        store._database.query("PRAGMA max_page_count=1")
         with pytest.raises(g.StoreError, match="full"):
             g.EffectJournal(store, session="s", lease_seconds=0).wrap(refund)()
         with pytest.raises(g.CallFailed, match="outcome is unknown"):
@@ -175,8 +174,7 @@ def test_a_disk_that_fills_after_the_effect_does_not_repeat_it(tmp_path):
 )
 def test_damaged_tables_are_a_clear_error(location, store, damage, complaint):
     g.Checkpoint(store).save("s", 0, [1, 2, 3])
-    with store._database.transaction() as connection:
-        connection.exec_driver_sql(damage)
+    store._database.change([(damage, ())])
     with closing(g.Store(location)) as reopened, pytest.raises(g.StoreError, match=complaint):
         g.Checkpoint(reopened).restore("s")
 
@@ -200,5 +198,21 @@ def test_a_store_in_memory_sheds_the_sessions_of_users_who_never_came_back(clock
 def test_an_intent_is_flushed_on_a_server_that_commits_lazily(postgres_url):
     with closing(g.Store(f"{postgres_url}?options=-c synchronous_commit%3Doff")) as store:
         for flush, setting in ((True, "on"), (False, "off")):
-            with store._database.transaction(flush=flush) as connection:
-                assert connection.exec_driver_sql("SHOW synchronous_commit").scalar() == setting
+            finds_a_row = ("SELECT 1 WHERE current_setting('synchronous_commit') = ?", (setting,))
+            assert store._database.change([finds_a_row], flush=flush, contested=True)
+
+
+def test_only_an_intent_waits_for_the_disk_of_a_file(tmp_path):
+    with closing(g.Store(tmp_path / "state.db")) as store:
+        for flush, level in ((True, 2), (False, 1)):
+            note = ("UPDATE agentchaos_format SET version = 1 WHERE (SELECT * FROM pragma_synchronous) = ?", (level,))
+            assert store._database.change([note], flush=flush, contested=True)
+
+
+def test_records_that_are_put_together_are_all_written_or_none_is(store):
+    first = store.put("s", "taken", 1)
+    assert store.put("s", "taken", 2, beside=[("other", 3, None)]) is None
+    assert store.put("s", "other", 3, beside=[("taken", 2, None)]) is None
+    assert store.with_prefix("s", "") == {"taken": first}
+    assert store.put("s", "other", 3, beside=[("taken", 2, first)])
+    assert [store.get("s", key).value for key in ("taken", "other")] == [2, 3]

@@ -6,21 +6,32 @@ import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-import sqlalchemy as sql
-
-from agentchaos.guards.storage.database import Database, log, records
+from agentchaos.guards.storage.database import Database, Statement
 from agentchaos.guards.storage.shared_state import StoreError
+from agentchaos.guards.storage.sqlite import SqliteDatabase
 
-_SESSION = sql.bindparam("of_session", type_=sql.Text)
-_KEY = sql.bindparam("of_key", type_=sql.Text)
-_THE_RECORD = (records.c.session == _SESSION) & (records.c.key == _KEY)
-_UNCHANGED = _THE_RECORD & (records.c.revision == sql.bindparam("of_revision"))
-_APPEND = log.insert()
-_READ = sql.select(log).where(log.c.session == _SESSION).order_by(log.c.position)
-_GET = sql.select(records).where(_THE_RECORD)
-_CREATE = records.insert()
-_REPLACE = records.update().where(_UNCHANGED)
+_TABLES = ("agentchaos_log", "agentchaos_records")
+_APPEND = (
+    'INSERT INTO agentchaos_log (body, checksum, written_at, session, "position") VALUES (?, ?, ?, ?, ?)'
+    " ON CONFLICT DO NOTHING"
+)
+_READ = 'SELECT session, body, checksum, "position", written_at FROM agentchaos_log WHERE session = ? ORDER BY 4'
+_RECORDS = 'SELECT session, body, checksum, revision, "key" FROM agentchaos_records WHERE session = ?'
+_GET = f'{_RECORDS} AND "key" = ?'
+_CREATE = (
+    'INSERT INTO agentchaos_records (body, checksum, written_at, session, "key", revision) VALUES (?, ?, ?, ?, ?, 1)'
+    " ON CONFLICT DO NOTHING"
+)
+_REPLACE = (
+    "UPDATE agentchaos_records SET body = ?, checksum = ?, written_at = ?, revision = revision + 1"
+    ' WHERE session = ? AND "key" = ? AND revision = ?'
+)
+_WRITES = " UNION ALL ".join(f"SELECT session, written_at FROM {table}" for table in _TABLES)
+_IDLE = f"SELECT session FROM ({_WRITES}) AS writes GROUP BY session HAVING max(written_at) < ?"
+
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class Record(NamedTuple):
@@ -42,7 +53,7 @@ class Store:
     """
 
     def __init__(self, location: str | Path | None = None) -> None:
-        self._database = Database(location)
+        self._database = _database_at(":memory:" if location is None else str(location))
         self.remote = self._database.remote
         self.in_memory = self._database.in_memory
 
@@ -50,88 +61,85 @@ class Store:
         self._database.close()
 
     def read(self, session: str) -> Log:
-        with self._database.transaction() as connection:
-            rows = connection.execute(_READ, {"of_session": session}).all()
-        if rows and rows[-1].position != len(rows) - 1:
+        rows = self._database.query(_READ, session)
+        *_, position, written_at = rows[-1] if rows else (-1, 0.0)
+        if position != len(rows) - 1:
             raise StoreError(f"{self._database} is corrupt: steps of session {session!r} are missing")
-        return Log([self._decode(row, session) for row in rows], rows[-1].written_at if rows else 0.0)
+        return Log([self._decode(session, *row[:3]) for row in rows], written_at)
 
     def append(self, session: str, position: int, entries: Sequence[Any]) -> bool:
         """Add entries after the first `position`. False if another writer got there first."""
-        rows = [{"position": position + n, **_encode(session, entry)} for n, entry in enumerate(entries)]
-        try:
-            with self._database.transaction() as connection:
-                connection.execute(_APPEND, rows)
-        except sql.exc.IntegrityError:
-            return False
-        return True
+        rows = [(_APPEND, (*_encode(entry), session, at)) for at, entry in enumerate(entries, position)]
+        return self._database.change(rows, contested=True)
 
     def get(self, session: str, key: str) -> Record | None:
-        with self._database.transaction() as connection:
-            row = connection.execute(_GET, {"of_session": session, "of_key": key}).first()
-        return None if row is None else Record(self._decode(row, session), row.revision)
+        for *stored, revision, _ in self._database.query(_GET, session, key):
+            return Record(self._decode(session, *stored), revision)
+        return None
 
     def with_prefix(self, session: str, prefix: str) -> dict[str, Record]:
         """The session's records whose keys begin with `prefix`."""
-        query = sql.select(records).where(
-            records.c.session == session, records.c.key.startswith(prefix, autoescape=True)
-        )
-        with self._database.transaction() as connection:
-            rows = connection.execute(query).all()
-        return {row.key: Record(self._decode(row, session), row.revision) for row in rows}
+        rows = self._database.query(f'{_RECORDS} AND substr("key", 1, ?) = ?', session, len(prefix), prefix)
+        return {key: Record(self._decode(session, *stored), revision) for *stored, revision, key in rows}
 
     def put(
-        self, session: str, key: str, value: Any, *, replacing: Record | None = None, flush: bool = False
+        self,
+        session: str,
+        key: str,
+        value: Any,
+        *,
+        replacing: Record | None = None,
+        flush: bool = False,
+        beside: Sequence[tuple[str, Any, Record | None]] = (),
     ) -> Record | None:
         """Create a record or replace the one that was read. None if another writer got there first.
 
         Every write survives a killed process. With `flush`, it and all before it survive a power cut too.
+        `beside` has the key, value and `replacing` of other records: either all are written, or none is.
         """
-        revision = replacing.revision + 1 if replacing else 1
-        row = {"key": key, "revision": revision, **_encode(session, value)}
-        try:
-            with self._database.transaction(flush=flush) as connection:
-                if replacing is None:
-                    connection.execute(_CREATE, row)
-                else:
-                    where = {"of_session": session, "of_key": key, "of_revision": replacing.revision}
-                    if not connection.execute(_REPLACE, {**row, **where}).rowcount:
-                        return None
-        except sql.exc.IntegrityError:
+        rows = [_put(session, *record) for record in (*beside, (key, value, replacing))]
+        if not self._database.change(rows, flush=flush, contested=True):
             return None
-        return Record(value, revision)
+        return Record(value, replacing.revision + 1 if replacing else 1)
 
     def forget(self, session: str) -> None:
-        with self._database.transaction() as connection:
-            for table in (log, records):
-                connection.execute(table.delete().where(table.c.session == session))
+        self._database.change([(f"DELETE FROM {table} WHERE session = ?", (session,)) for table in _TABLES])
 
     def forget_idle(self, since: float) -> int:
         """Delete the sessions that have written nothing since this time, and count them."""
-        writes = sql.union_all(*(sql.select(t.c.session, t.c.written_at) for t in (log, records))).subquery()
-        idle = sql.select(writes.c.session).group_by(writes.c.session)
-        idle = idle.having(sql.func.max(writes.c.written_at) < since)
-        with self._database.transaction() as connection:
-            sessions = connection.scalars(idle).all()
-            for session in sessions:
-                # The time is checked again, to spare a conversation that has begun since.
-                for table in (log, records):
-                    connection.execute(table.delete().where(table.c.session == session, table.c.written_at < since))
+        sessions = self._database.query(_IDLE, since)
+        # The time is checked again, to spare a conversation that has begun since.
+        deletes = [f"DELETE FROM {table} WHERE session = ? AND written_at < ?" for table in _TABLES]
+        self._database.change([(delete, (session, since)) for (session,) in sessions for delete in deletes])
         return len(sessions)
 
-    def _decode(self, row: sql.Row[Any], session: str) -> Any:
-        if row.session != session:
-            raise StoreError(f"{self._database} answered session {session!r} with the data of another")
-        if not isinstance(row.body, str) or zlib.crc32(row.body.encode()) != row.checksum:
-            raise StoreError(f"{self._database} is corrupt: data of session {row.session!r} fails its checksum")
-        return json.loads(row.body)
+    def _decode(self, asked: str, session: str, body: Any, checksum: int) -> Any:
+        if session != asked:
+            raise StoreError(f"{self._database} answered session {asked!r} with the data of another")
+        if not isinstance(body, str) or zlib.crc32(body.encode()) != checksum:
+            raise StoreError(f"{self._database} is corrupt: data of session {session!r} fails its checksum")
+        return json.loads(body)
 
 
-def _encode(session: str, value: Any) -> dict[str, Any]:
-    body = json.dumps(value, separators=(",", ":"))
-    return {
-        "session": session,
-        "body": body,
-        "checksum": zlib.crc32(body.encode()),
-        "written_at": time.time(),
-    }
+def _database_at(location: str) -> Database:
+    scheme, is_url, rest = location.partition("://")
+    if not is_url:
+        return SqliteDatabase(location)
+    if (backend := scheme.partition("+")[0]) == "sqlite":
+        return SqliteDatabase(unquote(rest.partition("?")[0][1:]) or ":memory:")
+    if backend not in ("postgres", "postgresql"):
+        raise ValueError(f"a store is a SQLite path or a postgresql:// URL, not {scheme}://")
+    # SQLAlchemy takes longer to import than all of the guards.
+    from agentchaos.guards.storage.postgres import PostgresDatabase
+
+    return PostgresDatabase(location)
+
+
+def _put(session: str, key: str, value: Any, replacing: Record | None) -> Statement:
+    row = (*_encode(value), session, key)
+    return (_REPLACE, (*row, replacing.revision)) if replacing else (_CREATE, row)
+
+
+def _encode(value: Any) -> tuple[str, int, float]:
+    body = _to_json(value)
+    return body, zlib.crc32(body.encode()), time.time()
