@@ -1,7 +1,5 @@
 """Guards for agent loops. Each works alone, in any agent."""
 
-from typing import TYPE_CHECKING, Any
-
 from agentchaos.guards.calls.approval import Approval
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed, ReportFailure, protect
 from agentchaos.guards.calls.breaker import Breaker
@@ -34,10 +32,8 @@ from agentchaos.guards.steps.pinning import Pinning, StickyFacts
 from agentchaos.guards.steps.sessions import Sessions
 from agentchaos.guards.steps.tasks import Cancellation, EarlyStop
 from agentchaos.guards.storage.shared_state import StoreError
+from agentchaos.guards.storage.store import Store
 from agentchaos.guards.tools import Tool
-
-if TYPE_CHECKING:
-    from agentchaos.guards.storage.store import Store
 
 __all__ = [
     "Approval",
@@ -101,12 +97,3 @@ __all__ = [
     "protect",
     "session_scope",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # SQLAlchemy takes longer to import than all the rest, and most guards do not need it.
-    if name != "Store":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from agentchaos.guards.storage.store import Store
-
-    return Store

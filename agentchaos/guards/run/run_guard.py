@@ -1,13 +1,11 @@
 """The object that an application makes once, and that guards each of its agent's runs."""
 
-from __future__ import annotations
-
 import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agentchaos.guards.calls.approval import Approval
 from agentchaos.guards.calls.breaker import Breaker
@@ -15,9 +13,7 @@ from agentchaos.guards.run.formats import ChatFormat, MessageFormat
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.policy import RunPolicy
-
-if TYPE_CHECKING:
-    from agentchaos.guards.storage.store import Store
+from agentchaos.guards.storage.store import Store
 
 # Agents are often built for each request, and a breaker of their own would never learn that a service is dead.
 _breaker = Breaker()
@@ -45,8 +41,6 @@ class RunGuard:
         gets the care of a write. `keyed` tools accept `idempotency_key=` without showing it. `session` is for a guard
         that serves one conversation. Any other keyword sets a field of `Guards`, such as `budget=Budget(usd=1)`.
         """
-        from agentchaos.guards.storage.store import Store
-
         given = store
         store = given if isinstance(given, Store) else Store(given)
         defaults: dict[str, Any] = {"breaker": _breaker}
