@@ -12,7 +12,7 @@ from agentchaos.guards.calls.result_gate import ResultGate
 from agentchaos.guards.calls.retry import Jitter, Retry
 from agentchaos.guards.calls.timeouts import ModelTimeout, ToolTimeout, heartbeat
 from agentchaos.guards.events import GuardEvent, Stopped, listening
-from agentchaos.guards.failures import CallFailed, is_overflow
+from agentchaos.guards.failures import CallFailed, NoEffect, is_overflow
 from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
 from agentchaos.guards.run.formats import MessageFormat, chat_message, chat_reply
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
@@ -63,6 +63,7 @@ __all__ = [
     "MessageFormat",
     "ModelFallback",
     "ModelTimeout",
+    "NoEffect",
     "NoProgress",
     "Offloading",
     "Outgoing",

@@ -32,6 +32,14 @@ class NotSent(CallFailed):
     """The call was refused before it could have any effect."""
 
 
+class NoEffect(NotSent):
+    """For a write to raise when it says no and has changed nothing, so that the call may be made again."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__("tool", reason)
+        self.args = (reason,)
+
+
 class Probing(NotSent):
     """Another call is finding out whether the service is back, so a short wait may help."""
 
@@ -42,6 +50,18 @@ class ErrorResult(CallFailed):
 
 class Stalled(CallFailed):
     """The call was abandoned, and may still be running."""
+
+
+class Doubted(str):
+    """A result that looks like a failure and may be true, as the model is to read it: whole, below a caution."""
+
+    complaint: str
+    """The words of an error in the result, if it holds any."""
+
+    def __new__(cls, text: str, complaint: str = "") -> "Doubted":
+        doubted = super().__new__(cls, text)
+        doubted.complaint = complaint
+        return doubted
 
 
 _OVERFLOW = re.compile(

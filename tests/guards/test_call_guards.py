@@ -168,7 +168,7 @@ def test_the_gate_passes(result, declared):
 
 
 def test_a_failure_can_be_told_as_text():
-    text = g.protect(playing(""), g.ReportFailure(), g.ResultGate())()
+    text = g.protect(playing(""), g.ReportFailure(), g.ResultGate(strict=True))()
     assert text == "Error: the call to lookup failed. It returned blank text."
 
 

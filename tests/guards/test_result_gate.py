@@ -52,5 +52,9 @@ def test_a_page_passes_if_it_was_asked_for_and_is_no_error_page():
 
     assert "Lamps" in get("https://shop.example", "Lamps")
     for arguments in (("order A1", "Sign in"), ("https://shop.example", "502 Bad Gateway")):
-        with pytest.raises(g.CallFailed, match="web page"):
-            get(*arguments)
+        assert get(*arguments).startswith("Failure is possible: get returned a web page.")
+
+
+def test_a_strict_gate_fails_what_it_would_doubt():
+    with pytest.raises(g.CallFailed, match="blank text"):
+        g.ResultGate(strict=True).wrap(lambda: "")()

@@ -117,11 +117,69 @@ def test_trying_again_in_the_next_turn_waits_for_a_person(writes, error):
     assert results(agent)[-1] == "paid"
 
 
-def test_a_write_that_the_tool_refused_can_be_tried_in_the_next_turn():
-    agent = agent_with([write(failing(ValueError("no funds")))], *[calls("refund"), "Done."] * 2)
+@pytest.mark.parametrize("writes", [True, None])
+@pytest.mark.parametrize("error", [ValueError("no receipt"), LookupError("no address"), FileNotFoundError("logo.png")])
+def test_a_write_that_raised_after_paying_is_held_back_aloud_until_a_person_has_checked(writes, error):
+    refund = failing(error)
+    script = [calls("refund"), *[calls("refund"), "Done."] * 4]
+    agent = agent_with([g.Tool.of(refund, writes=writes)], *script)
+    for message in ("Refund.", "Try again.", "And again."):
+        agent.run_sync(message, session="s")
+    first, *repeats = results(agent)
+    assert refund.sent == 1
+    assert first.endswith(str(error)), "the model must stay free to correct its arguments"
+    assert ["not sent" in text and "may have taken effect" in text for text in repeats] == [True] * 3
+    assert agent.guards.effect_journal.release("s", "refund") >= 1
+    agent.run_sync("It never arrived.", session="s")
+    assert results(agent)[-1] == "paid"
+
+
+def test_a_keyed_write_that_raised_is_tried_again_under_its_key():
+    keys = []
+
+    def refund(idempotency_key: str) -> str:
+        keys.append(idempotency_key)
+        if len(keys) <= 2:
+            raise ValueError("no receipt")
+        return "paid"
+
+    def apologise() -> None: ...
+
+    first = [calls("refund"), calls("apologise"), calls("refund"), "Sorry."]
+    agent = agent_with([write(refund), write(apologise)], *first, *[calls("refund"), "Done."] * 2)
+    for message in ("Refund.", "Try again.", "Refund the other half too."):
+        agent.run_sync(message, session="s")
+    assert [key == keys[0] for key in keys] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("writes", [True, None])
+def test_a_call_that_raised_runs_again_once_the_model_has_seen_to_the_cause(writes):
+    def make_folder() -> None: ...
+
+    tools = [g.Tool.of(each, writes=writes) for each in (failing(FileNotFoundError("out/")), make_folder)]
+    agent = agent_with(tools, calls("refund"), calls("make_folder"), calls("refund"), "Done.")
+    agent.run_sync("Go.")
+    assert results(agent)[-1] == "paid"
+
+
+def test_a_write_that_returned_word_of_an_outage_is_not_sent_again():
+    sent = []
+
+    def refund() -> str:
+        sent.append(1)
+        return "Error: the bank timed out"
+
+    agent = agent_with([write(refund)], *[calls("refund"), "Done."] * 2)
+    for message in ("Refund.", "Try again."):
+        agent.run_sync(message, session="s")
+    assert (sent, "may have taken effect" in results(agent)[-1]) == ([1], True)
+
+
+def test_a_write_that_says_it_had_no_effect_can_be_tried_in_the_next_turn():
+    agent = agent_with([write(failing(g.NoEffect("no funds")))], *[calls("refund"), "Done."] * 2)
     for message in ("Refund.", "I have topped up."):
         agent.run_sync(message, session="s")
-    assert results(agent) == ["Error: the call to refund failed. ValueError: no funds", "paid"]
+    assert results(agent) == ["Error: the call to refund failed. no funds", "paid"]
 
 
 def test_a_keyed_write_in_doubt_keeps_its_key_until_it_is_settled():

@@ -1,10 +1,13 @@
 """Ordinary tools and true answers, which no guard may stop or fail."""
 
 import datetime as dt
+import itertools
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal
+from types import SimpleNamespace
+from typing import Any, Literal, TypedDict
 
 import pytest
 from pydantic import BaseModel
@@ -16,6 +19,10 @@ from tests.loop.test_agent import Scripted, calls
 
 class Export(BaseModel):
     status: str
+    error: str | None
+
+
+class Build(TypedDict):
     error: str | None
 
 
@@ -52,6 +59,7 @@ def returning(result, declared=Any):
         (dict[dt.date, float], {dt.date(2030, 1, 1): 2.5}),
         (dict[str, int], Counter(error=12, warning=3)),
         (Export, Export(status="error", error="Disk quota exceeded")),
+        (Build | None, {"error": "A test timed out"}),
         (Fit, Fit(1.5, 0.03)),
         (Literal["ok", "error"], "error"),
         (Literal["INFO", "ERROR"] | None, "ERROR"),
@@ -72,7 +80,7 @@ def test_the_failures_that_they_resemble_do_not(result):
     assert play(returning(result)) == ["result-gate"]
 
 
-def test_none_is_a_failure_only_from_a_function_that_could_return_more():
+def test_none_is_doubted_only_from_a_function_that_could_return_more():
     async def mark_read(key: str):
         if not key:
             return
@@ -93,6 +101,78 @@ def test_none_is_a_failure_only_from_a_function_that_could_return_more():
 )
 def test_many_questions_may_have_one_empty_answer(keys, result):
     assert play(returning(result), keys) == []
+
+
+def told(declared, result, writes):
+    model = Scripted(calls("look", key="x"), "Done.")
+    Agent(model, tools=[g.Tool.of(returning(result, declared), writes=writes)]).run_sync("Go.")
+    return model.requests[-1].messages[-1]
+
+
+@pytest.mark.parametrize("writes", [False, None, True])
+@pytest.mark.parametrize(
+    ("declared", "result"),
+    [
+        (str, "Traceback (most recent call last):\n" + "  a line of a saved crash\n" * 50),
+        (str, "<html><body>See you at five.</body></html>"),
+        (dict, {"valid": False, "error": "checksum mismatch"}),
+        (dict, ["a list, from a tool whose annotation is wrong"]),
+    ],
+    ids=["error text", "page", "error field", "other type"],
+)
+def test_what_only_looks_like_a_failure_arrives_whole_below_a_caution(declared, result, writes):
+    message = told(declared, result, writes)
+    assert not message.failed
+    assert message.text.startswith("Failure is possible")
+    assert message.text.endswith(g.as_text(result))
+
+
+@pytest.mark.parametrize(
+    ("declared", "result", "as_read", "as_undeclared", "as_write"),
+    [
+        (str, "", "caution", "caution", "plain"),
+        (Any, None, "caution", "caution", "plain"),
+        (dict, None, "failure", "caution", "caution"),
+        (dict, "Error: no such order", "failure", "failure", "failure"),
+    ],
+)
+def test_the_annotation_and_whether_it_writes_settle_what_they_can(declared, result, as_read, as_undeclared, as_write):
+    messages = [told(declared, result, writes) for writes in (False, None, True)]
+    kinds = ["failure" if m.failed else "caution" if "Failure is possible" in m.text else "plain" for m in messages]
+    assert kinds == [as_read, as_undeclared, as_write]
+
+
+def steps_until_nudged(exchanges):
+    watch = g.NoProgress().watch()
+    return next(step for step, exchange in enumerate(itertools.cycle(exchanges), 1) if watch.observe("", [exchange]))
+
+
+def test_a_switch_or_a_die_may_repeat_for_a_while_and_a_stutter_may_not():
+    on, off = (g.Exchange("lamp", arguments, "ok", wrote=True) for arguments in ('{"on": true}', '{"on": false}'))
+    test = g.Exchange("test", "{}", "1 broke")
+    assert steps_until_nudged([on, off]) == 21
+    assert steps_until_nudged([g.Exchange("roll", "{}", face) for face in "3633616"]) > 20
+    assert steps_until_nudged([on]) == 4
+    assert steps_until_nudged([on, test, off, test]) == 8
+
+
+@pytest.mark.parametrize(("seconds", "stopped"), [(10, False), (0, True)])
+def test_a_poll_may_give_one_answer_many_times_if_the_agent_waits_between(seconds, stopped, monkeypatch):
+    now = [0]
+    monkeypatch.setattr("agentchaos.guards.run.guarded_run.time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    async def pause() -> None:
+        now[0] += seconds
+
+    script = [calls("look", key="export"), calls("pause")] * 8
+    agent = Agent(Scripted(*script, "Done."), tools=[returning("running"), pause])
+    with pytest.raises(g.Stopped) if stopped else nullcontext():
+        assert agent.run_sync("Wait for the export.") == "Done."
+
+
+def test_the_next_number_of_a_series_may_be_predicted():
+    ledger = [g.Exchange("ledger", "{}", '{"last": "INV-20418"}')]
+    assert [bool(g.Grounding().problems(f"Next is INV-{n}.", ledger)) for n in (20419, 20977)] == [False, True]
 
 
 def test_an_exempt_tool_may_return_anything():

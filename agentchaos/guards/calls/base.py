@@ -22,7 +22,7 @@ from typing import Any, TypeVar, cast
 from pydantic_core import to_jsonable_python
 
 from agentchaos.guards.events import Stopped
-from agentchaos.guards.failures import failure_text
+from agentchaos.guards.failures import Doubted, failure_text
 from agentchaos.guards.frameworks import call_id_in, is_control_flow, is_injected
 from agentchaos.guards.messages import as_text
 from agentchaos.guards.threads import off_loop_if
@@ -48,11 +48,15 @@ class Call:
     """The same for a replay of this call, and for no other call of its turn. It is empty if unknown."""
     notes: list[str] = field(default_factory=list, compare=False)
     """What guards want the model to be told beside the result."""
+    writes: bool | None = False
+    """None means that nobody has said."""
+    follows: str = ""
+    """The id of the run's latest call that may have written, if that is known."""
 
     def told(self, result: Any) -> Any:
         """The result with the notes, each of which is told once."""
         notes, self.notes[:] = list(self.notes), []
-        return "\n".join([as_text(result), *notes]) if notes else result
+        return "\n".join([str(as_text(result)), *notes]) if notes or isinstance(result, Doubted) else result
 
     async def sleep(self, seconds: float) -> None:
         if self.blocking:
@@ -143,6 +147,7 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
     returns = declared_result(function, signature)
     blocking = not inspect.iscoroutinefunction(function)
     takes_key = IDEMPOTENCY_KEY in signature.parameters
+    journalled = any(guard.supplies_key for guard in guards)
     defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}
 
     hints = {name: p.annotation for name, p in signature.parameters.items()}
@@ -157,7 +162,7 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         arguments.pop(IDEMPOTENCY_KEY, None)
         injected = [name for name, value in arguments.items() if is_injected(hints.get(name), value)]
         call_id = max((call_id_in(hints.get(name), arguments.pop(name)) for name in injected), default="")
-        call = Call(function.__name__, arguments, returns, takes_key, blocking=blocking, id=call_id)
+        call = Call(function.__name__, arguments, returns, takes_key, blocking=blocking, id=call_id, writes=journalled)
         result = await chain(guards, invoke)(call)
         # A framework hands the result to a model. Any other caller needs it as it is.
         return call.told(result) if injected else result
@@ -166,7 +171,7 @@ def protect(function: _Function, *guards: CallGuard) -> _Function:
         return run_blocking(guarded(*args, **kwargs))
 
     wrapper: Any = functools.wraps(function)(guarded_sync if blocking else guarded)
-    if takes_key and any(guard.supplies_key for guard in guards):
+    if takes_key and journalled:
         # Frameworks offer the signature to the model, which must not choose the key.
         shown = [p for name, p in signature.parameters.items() if name != IDEMPOTENCY_KEY]
         wrapper.__signature__ = signature.replace(parameters=shown)

@@ -15,6 +15,7 @@ from agentchaos.guards.events import Stopped, fire
 from agentchaos.guards.failures import (
     IN_DOUBT,
     CallFailed,
+    Doubted,
     ErrorResult,
     Stalled,
     describe,
@@ -34,8 +35,8 @@ if TYPE_CHECKING:
 _HELD_BACK = "[This repeats an earlier call, so it was held back. It took effect once, and this is that call's result.]"
 _SAME_KEY = "[This was sent as the same request as the one in an earlier turn, so it took effect once in all.]"
 _UNDECLARED_DOUBT_SECONDS = 15 * 60
-# What a tool raises to say no. Their subclasses, such as KeyError and JSONDecodeError, come of reading a reply.
-_REFUSALS = (ValueError, LookupError, PermissionError, FileNotFoundError, subprocess.CalledProcessError)
+# A tool says no with these, though perhaps after its effect. Subclasses, such as KeyError, come of reading a reply.
+_OBJECTIONS = (ValueError, LookupError, PermissionError, FileNotFoundError)
 
 
 @dataclass(frozen=True)
@@ -72,10 +73,12 @@ class EffectJournal(CallGuard):
 
         while True:
             before = await records.read(resending=keyed)
-            number = before.total if before.in_doubt else self._number(before, call_id, seen)
+            unsettled = before.may_have_happened if keyed else before.in_doubt
+            number = before.total if unsettled else self._number(before, call, call_id, seen)
             if number > before.total and (left_open := await records.left_by_another_turn(resending=keyed)):
-                before = left_open._replace(total=number, calls=before.calls)
-                if keyed and before.in_doubt:
+                result = left_open.result if left_open.state == "done" else None
+                before = left_open._replace(total=number, calls=before.calls, result=result)
+                if keyed and before.may_have_happened:
                     call.notes.append(_SAME_KEY)
             repeat, calls = number <= before.total, {**before.calls, call_id: number}
             if repeat and (before.state == "done" or not keyed):
@@ -119,7 +122,11 @@ class EffectJournal(CallGuard):
                 error.add_note(IN_DOUBT)
             raise
         stored = result if isinstance(result, str) else parse_json(as_text(result))
-        await records.write(intent._replace(state="done", until=0.0, result=stored))
+        outcome = intent._replace(state="done", until=0.0, result=stored)
+        if isinstance(result, Doubted) and result.complaint:
+            # The model judges what the words mean. A repeat of the call must be safe if they are an error.
+            outcome = _after(ErrorResult("result-gate", result.complaint), before, intent)._replace(result=stored)
+        await records.write(outcome)
         self._note_seen(call_id, seen)
         return result
 
@@ -139,22 +146,22 @@ class EffectJournal(CallGuard):
             seen.pop(call_id, None)
             seen[call_id] = None
 
-    def _number(self, record: WriteRecord, call_id: str, seen: dict[str, None]) -> int:
+    def _number(self, record: WriteRecord, call: Call, call_id: str, seen: dict[str, None]) -> int:
         """Which of the turn's equal writes this call is, from 1. A run that starts over meets them in order again."""
         if record.state == "not-sent":
             return record.total + 1
         if call_id in record.calls:
             return record.calls[call_id]
         if self.undeclared:
-            return record.total + 1
+            return record.total if record.state == "raised" and call.follows in record.calls else record.total + 1
         reached = max((number for earlier, number in record.calls.items() if earlier in seen), default=0)
         straight_after = reached and next(reversed(seen)) in record.calls
         return reached if straight_after and not self.repeatable else reached + 1
 
 
 def _answer(call: Call, earlier: WriteRecord, replay: bool) -> Any:
-    if earlier.state != "done":
-        raise _in_doubt(call, "An earlier attempt did not report success.")
+    if earlier.state != "done" and not (replay and earlier.result):
+        raise _in_doubt(call, "It was not sent, because an equal call before it did not report success.")
     fire("effect-journal", f"answered a {'replay' if replay else 'repeat'} of {call.name} from the journal")
     if not replay:
         call.notes[:] = [_HELD_BACK]
@@ -164,17 +171,19 @@ def _answer(call: Call, earlier: WriteRecord, replay: bool) -> Any:
 def _after(error: Exception, before: WriteRecord, intent: WriteRecord) -> WriteRecord:
     if nothing_was_sent(error) or (is_control_flow(error) and not (error.__cause__ and is_transient(error.__cause__))):
         return before
-    if _is_refusal(error) and not before.in_doubt:
-        return intent._replace(state="failed", until=0.0)
+    objected = type(error) in _OBJECTIONS and not is_transient(error)
+    if (objected or _is_refusal(error)) and not before.in_doubt:
+        return intent._replace(state="raised" if objected or before.state == "raised" else "failed", until=0.0)
     # An abandoned call may still be running, so it keeps its lease.
     return intent._replace(state="in-doubt", until=intent.until if isinstance(error, Stalled) else 0.0)
 
 
 def _is_refusal(error: Exception) -> bool:
-    """Whether the tool answered, and its answer was no."""
+    """Whether the tool, its service or its command answered, and the answer was no."""
     if isinstance(error, CallFailed):
         return isinstance(error, ErrorResult) and not tells_of_outage(error.reason)
-    return (type(error) in _REFUSALS or 400 <= (status_of(error) or 0) < 500) and not is_transient(error)
+    said_no = isinstance(error, subprocess.CalledProcessError) or 400 <= (status_of(error) or 0) < 500
+    return said_no and not is_transient(error)
 
 
 def _in_doubt(call: Call, cause: str) -> CallFailed:

@@ -1,17 +1,18 @@
-"""Keeps a blank or bogus tool result from passing as success."""
+"""Keeps a blank or bogus tool result from passing as success, and never withholds one that may be true."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
-from typing import Any, Literal, get_args, get_origin, is_typeddict
+from typing import Any, Literal, NamedTuple, get_args, get_origin, is_typeddict
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
-from agentchaos.guards.failures import CallFailed, ErrorResult
+from agentchaos.guards.failures import CallFailed, Doubted, ErrorResult
+from agentchaos.guards.messages import as_text
 
 _OUTAGE = r"internal\ server\ error|bad\ gateway|service\ unavailable|gateway\ time-?out|too\ many\ requests"
 # The punctuation tells "Error: no route" from "Error budget: 42% left".
@@ -103,51 +104,87 @@ def _is_complaint(value: Any) -> bool:
     return isinstance(value, str) and value.strip().lower() not in _NO_ERROR and not _MEASURE.match(f"error: {value}")
 
 
-def _is_the_page_asked_for(call: Call, result: Any) -> bool:
-    if not (isinstance(result, str) and _HTML.match(result[:200])) or _ERROR_PAGE.search(result[:5000]):
-        return False
-    return bool(_ABOUT_PAGES.search(f"{call.name} {dict(call.arguments)}"))
+def _declares_error_field(declared: Any) -> bool:
+    """Then `error` is a part of the record that was asked for, as in the report on a build."""
+    return any("error" in getattr(each, "__annotations__", ()) for each in (declared, *get_args(declared)))
+
+
+def _is_the_page_asked_for(call: Call, page: str) -> bool:
+    return not _ERROR_PAGE.search(page[:5000]) and bool(_ABOUT_PAGES.search(f"{call.name} {dict(call.arguments)}"))
+
+
+class _Sign(NamedTuple):
+    """A way in which a result looks like a failure."""
+
+    returned: str
+    complaint: str = ""
+    """The words of an error, if it holds any."""
+
+
+_NOTHING, _BLANK = _Sign("nothing"), _Sign("blank text")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ResultGate(CallGuard):
-    """An empty list or dict passes, and so does None where the function declares it."""
+    """A result that looks like a failure and also breaks its declared type is one, and raises `CallFailed`.
+
+    A result that does only one of these may be true, as an empty file or a log of errors is. It is returned whole,
+    as text, below a caution.
+    """
 
     allow_html: bool = False
     allow_blank: bool = False
     exempt_tools: frozenset[str] = frozenset()
-    """Tools whose true results can look like failures, such as one that reads a file or runs a command."""
+    """Tools that never need a caution."""
+    strict: bool = False
+    """Fail a call in place of each caution."""
 
     def problem(self, result: Any, declared: Any = Any) -> str | None:
         """Why this result should not be trusted, if there is a reason."""
-        failure = self._failure(result, declared)
-        return failure.reason if failure else None
-
-    def _failure(self, result: Any, declared: Any) -> CallFailed | None:
-        if result is None:
-            expected = self.allow_blank or (declared is not Any and _fits(None, declared))
-            return None if expected else CallFailed("result-gate", "It returned nothing.")
-        if isinstance(result, str) and not _is_declared_value(result, declared):
-            if not self.allow_blank and not result.translate(_INVISIBLE).strip():
-                return CallFailed("result-gate", "It returned blank text.")
-            if _ERROR_TEXT.match(result[:200]) and not _MEASURE.match(result[:200]):
-                return ErrorResult("result-gate", f"It returned an error: {result.strip()[:300]}")
-            if not self.allow_html and _HTML.match(result[:200]):
-                return CallFailed("result-gate", "It returned a web page in place of data.")
-        if isinstance(result, Mapping) and _reports_error(result):
-            return ErrorResult("result-gate", f"It returned an error: {str(result['error'])[:300]}")
-        if declared is not Any and not _fits(result, declared):
-            return CallFailed(
-                "result-gate", f"It returned {type(result).__name__} data that does not fit its declared type."
-            )
-        return None
+        sign, _ = self._judge(Call("", returns=declared), result)
+        return sign and f"It returned {sign.returned}."
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         result = await proceed(call)
-        if call.name in self.exempt_tools:
+        sign, certain = (None, False) if call.name in self.exempt_tools else self._judge(call, result)
+        if sign is None:
             return result
-        gate = replace(self, allow_html=True) if _is_the_page_asked_for(call, result) else self
-        if failure := gate._failure(result, call.returns):
-            fire("result-gate", f"{call.name}: {failure.reason}")
-            raise failure
-        return result
+        if certain or self.strict:
+            reason = f"an error: {sign.complaint}" if sign.complaint else f"{sign.returned}."
+            fire("result-gate", f"{call.name}: It returned {reason[:300]}")
+            raise (ErrorResult if sign.complaint else CallFailed)("result-gate", f"It returned {reason[:2000]}")
+        fire("result-gate", f"cautioned the model: {call.name} returned {sign.returned}")
+        caution = f"Failure is possible: {call.name} returned {sign.returned}."
+        advice = "Rely on that only if it is a sensible answer to this call."
+        shown = "" if sign in (_NOTHING, _BLANK) else f" The whole result:\n{as_text(result)}"
+        return Doubted(f"{caution} {advice}{shown}", sign.complaint[:300])
+
+    def _judge(self, call: Call, result: Any) -> tuple[_Sign | None, bool]:
+        """What is suspect about the result, and whether that settles that the call failed."""
+        if result is None and self.allow_blank:
+            return None, False
+        sign = self._look(call, result)
+        fits = call.returns is Any or _fits(result, call.returns)
+        if sign in (_NOTHING, _BLANK) and call.writes is not False:
+            # A write owes no answer. If it declares one, or may be only a read, that is a doubt and no more.
+            return None if call.writes and fits else sign, False
+        if fits:
+            return sign, False
+        return sign or _Sign(f"{type(result).__name__} data that does not fit its declared type"), sign is not None
+
+    def _look(self, call: Call, result: Any) -> _Sign | None:
+        if result is None:
+            return None if call.returns is not Any and _fits(None, call.returns) else _NOTHING
+        if isinstance(result, Mapping) and _reports_error(result) and not _declares_error_field(call.returns):
+            return _Sign("a record with an error field", str(result["error"]))
+        if not isinstance(result, str) or _is_declared_value(result, call.returns):
+            return None
+        start = result[:200]
+        if not result.translate(_INVISIBLE).strip():
+            return None if self.allow_blank else _BLANK
+        if _ERROR_TEXT.match(start) and not _MEASURE.match(start):
+            return _Sign("text that reads like an error", result.strip())
+        if _HTML.match(start) and not (self.allow_html or _is_the_page_asked_for(call, result)):
+            title = _ERROR_PAGE.search(result[:5000])
+            return _Sign("a web page", f"a web page, {result[title.start(2) :].partition('<')[0]}" if title else "")
+        return None

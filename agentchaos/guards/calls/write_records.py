@@ -18,7 +18,8 @@ _PREFIX = "effect:"
 class WriteRecord(NamedTuple):
     """The latest of a turn's equal writes."""
 
-    state: Literal["not-sent", "started", "done", "failed", "in-doubt"] = "not-sent"
+    state: Literal["not-sent", "started", "done", "failed", "raised", "in-doubt"] = "not-sent"
+    """A write has `failed` if it was told no. One that `raised` an error of its own may have done its work first."""
     tool: str = ""
     key: str = ""
     total: int = 0
@@ -33,6 +34,10 @@ class WriteRecord(NamedTuple):
     @property
     def in_doubt(self) -> bool:
         return self.state in ("started", "in-doubt")
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.in_doubt or self.state == "raised"
 
 
 def _decode(name: str, record: Record | None) -> WriteRecord:
@@ -64,13 +69,13 @@ class WriteRecords:
         return _decode(self._name, self._own)
 
     async def left_by_another_turn(self, *, resending: bool) -> WriteRecord | None:
-        """An equal write that is in doubt, or that was in flight when this call came."""
+        """An equal write that may have happened, or that was in flight when this call came."""
         self._latest = await self._get(self._latest_name)
         if self._latest is None or self._latest.value == self._name:
             return None
         record, waited = await self._settled(self._latest.value, resending)
         other = _decode(self._latest.value, record)
-        binding = other.in_doubt and (other.expires is None or time.time() < other.expires)
+        binding = other.may_have_happened and (other.expires is None or time.time() < other.expires)
         return other if binding or (waited and other.state == "done") else None
 
     async def write(self, write: WriteRecord) -> bool:
@@ -117,7 +122,7 @@ def release_doubts(store: Store, session: str, tool: str) -> int:
     released = set()
     for name, record in store.with_prefix(session, _PREFIX).items():
         write = _decode(name, record)
-        if write.tool == tool and write.in_doubt and (write.state != "started" or write.until <= time.time()):
+        if write.tool == tool and write.may_have_happened and (write.state != "started" or write.until <= time.time()):
             free = write._replace(state="not-sent", until=0.0)
             if store.put(session, name, free._asdict(), replacing=record):
                 released.add(write.key)

@@ -1,5 +1,6 @@
 """The one wiring of the guards around a turn's model calls, tool calls, handoffs and answer."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,6 +22,8 @@ READ_RESULT = "read_result"
 _RESULT_SHARE = 0.3
 # Compaction cannot shorten the latest results, so together they have to fit in the window.
 _BATCH_SHARE = 0.75
+# A tool that takes this long and succeeds may be a wait, after which the same question can have a new answer.
+_WAIT_SECONDS = 5.0
 
 
 class ToolTraits(NamedTuple):
@@ -40,6 +43,8 @@ class GuardedRun:
         self._last_reply = Reply()
         self._searched = 0
         self._has_offloaded = False
+        self._latest_change = ""
+        self._steps_that_may_repeat = 0
         self._tool_guards: dict[tuple[ToolTraits, int], list[CallGuard | None]] = {}
 
     async def next_reply(self, models: Models, system: str, offer: Callable[[], Sequence[Any]]) -> Reply:
@@ -78,7 +83,14 @@ class GuardedRun:
         tokens = int(self._model_calls.window * min(_RESULT_SHARE, _BATCH_SHARE / among))
         if (guards := self._tool_guards.get((traits, tokens))) is None:
             guards = self._tool_guards[traits, tokens] = self._guards_for(traits, tokens)
-        return call.told(await chain(guards, invoke)(call))
+        if traits.writes is not False:
+            call = replace(call, writes=traits.writes, follows=self._latest_change)
+            self._latest_change = call.id
+        began = time.monotonic()
+        result = await chain(guards, invoke)(call)
+        if traits.repeatable or time.monotonic() - began >= _WAIT_SECONDS:
+            self._steps_that_may_repeat = 2  # This one, and the one that looks at what came of it.
+        return call.told(result)
 
     def report(self, tool: str, error: BaseException, *, undeclared: bool) -> str:
         """What the model is told of a failed call. An error that is not for the model is raised again."""
@@ -114,7 +126,9 @@ class GuardedRun:
         if not (step.calls and self.guards.no_progress):
             return
         self._progress = self._progress or self.guards.no_progress.watch(conversation.tasks)
-        if nudge := self._progress.observe(step.text, conversation.turn.exchanges[-len(step.calls) :]):
+        exchanges = conversation.turn.exchanges[-len(step.calls) :]
+        self._steps_that_may_repeat -= 1
+        if nudge := self._progress.observe(step.text, exchanges, meant=self._steps_that_may_repeat >= 0):
             conversation.add_note(nudge)
 
     def _review(self, answer: Reply, system: str, models: Models) -> str | None:

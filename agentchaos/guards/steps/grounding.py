@@ -78,6 +78,9 @@ class Grounding:
         # The model may have put a prefix to a bare number, or be showing what an identifier looks like.
         if re.search(rf"(?<!\d)0*{digits.lstrip('0')}(?!\d)", evidence) or digits in "01234567890":
             return False
+        # The neighbour of a known number is a step of arithmetic away, as the next invoice's is.
+        if any(f"{prefix}{int(digits) + step:0{len(digits)}}" in evidence for step in (-1, 1) if len(digits) < 30):
+            return False
         # A380 and RTX4090 are common knowledge. A serial number is not, nor is one more of the tools' own series.
         in_series = not prefix.isalpha() and re.search(rf"(?<![a-z]){prefix}\d", evidence)
         return len(set(digits)) > 1 and bool(in_series or (len(digits) >= _SERIAL_DIGITS and len(prefix) > 1))

@@ -43,6 +43,8 @@ class NoProgress:
     """Steps in a row that only repeat earlier calls and get the same results."""
     max_fruitless: int = 6
     """Steps in a row that vary the call yet learn nothing. Honest work can look like this for a while."""
+    max_cycling: int = 20
+    """Repeats that may be work: writes that alternate, as a switch's do, or a call whose result varies, as a die's."""
     similarity: float = 0.85
     exempt_tools: frozenset[str] = frozenset()
     """Tools that rightly give one result many times, such as a poll."""
@@ -55,36 +57,50 @@ class NoProgress:
 class ProgressWatch:
     def __init__(self, limits: NoProgress, given: Iterable[str]) -> None:
         self._limits = limits
-        self._calls: set[int] = set()
+        self._calls: set[tuple[int, int]] = set()
         self._findings: set[int] = set()
         self._given = "\n".join(given).casefold()
         self._results: deque[str] = deque(maxlen=_RESULTS_REMEMBERED)
         self._asked: set[str] = set()
         self._last_query: dict[str, str] = {}
         self._texts: deque[str] = deque(maxlen=3)
-        self._repeats = self._fruitless = 0
+        self._first_results: dict[int, int] = {}
+        self._varying: set[int] = set()
+        self._latest_writes: set[int] = set()
+        self._repeats = self._fruitless = self._cycling = 0
         self._nudged = False
 
-    def observe(self, text: str, exchanges: Sequence[Exchange]) -> str | None:
-        """Take one step: what the model said, and its calls. Returns a nudge to send, or raises `Stopped`."""
+    def observe(self, text: str, exchanges: Sequence[Exchange], *, meant: bool = False) -> str | None:
+        """Take one step: what the model said, and its calls. Returns a nudge to send, or raises `Stopped`.
+
+        `meant` says that a repeat has a reason here, as a key press has, or a poll after a wait.
+        """
         limits = self._limits
         exchanges = [exchange for exchange in exchanges if exchange.tool not in limits.exempt_tools]
         if not exchanges:
             return None
-        calls = {_call_and_outcome(exchange) for exchange in exchanges}
-        repeated = calls <= self._calls
+        calls = [_call_and_outcome(exchange) for exchange in exchanges]
+        repeated = self._calls.issuperset(calls)
+        may_be_work = self._may_be_work(exchanges, calls) or meant
         said_before = self._said_before(text)
         learnt = [self._learn(exchange, said_before) for exchange in exchanges]
-        fruitless = not any(learnt)
-        self._repeats = self._repeats + 1 if repeated else 0
-        self._fruitless = self._fruitless + 1 if repeated or fruitless else 0
-        self._calls |= calls
+        self._calls.update(calls)
         self._texts.append(text)
-
-        steps_left = min(limits.max_repeats - self._repeats, limits.max_fruitless - self._fruitless)
-        if not self._fruitless:
+        if repeated and may_be_work:
+            self._cycling += 1
+        elif repeated or not any(learnt):
+            self._repeats, self._fruitless = self._repeats + 1 if repeated else 0, self._fruitless + 1
+        else:
+            self._repeats = self._fruitless = self._cycling = 0
             self._nudged = False
-        if steps_left > 1 or not self._fruitless:
+            return None
+
+        steps_left = min(
+            limits.max_repeats - self._repeats,
+            limits.max_fruitless - self._fruitless,
+            limits.max_cycling - self._cycling,
+        )
+        if steps_left > 1:
             return None
         symptom = "the same calls give the same results" if repeated else "each try brings nothing new"
         if steps_left <= 0:
@@ -94,6 +110,20 @@ class ProgressWatch:
         self._nudged = True
         fire("no-progress", f"nudged the model: {symptom}")
         return _NUDGE.format(symptom)
+
+    def _may_be_work(self, exchanges: Sequence[Exchange], calls: Sequence[tuple[int, int]]) -> bool:
+        """Whether the step could be of use even if it is a repeat."""
+        useful, writes = False, set()
+        for exchange, (call, outcome) in zip(exchanges, calls, strict=True):
+            if exchange.wrote:
+                writes.add(call)
+                useful |= call not in self._latest_writes
+            elif not exchange.failed:
+                if self._first_results.setdefault(call, outcome) != outcome:
+                    self._varying.add(call)
+                useful |= call in self._varying
+        self._latest_writes = writes or self._latest_writes
+        return useful
 
     def _learn(self, exchange: Exchange, said_before: bool) -> bool:
         """Take in one exchange, and say whether it may have moved the work on."""
@@ -140,10 +170,10 @@ class ProgressWatch:
         )
 
 
-def _call_and_outcome(exchange: Exchange) -> int:
+def _call_and_outcome(exchange: Exchange) -> tuple[int, int]:
     parsed = parse_json(exchange.arguments)
     arguments = exchange.arguments if parsed is None else json.dumps(parsed, sort_keys=True)
-    return hash((exchange.tool, arguments, _steady(exchange.result)))
+    return hash((exchange.tool, arguments)), hash(_steady(exchange.result))
 
 
 def _steady(result: str) -> str:
