@@ -1,14 +1,20 @@
 """What a model call costs inside the `chaos` fixture, beside the same SDK on a bare in-memory transport.
 
-Run from the checkout: python -m benchmarks.calls
+Run from the checkout: python -m benchmarks.calls [WIRE...]
 """
 
 import gc
+import http.client
+import io
+import multiprocessing
+import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import httpx2
+import urllib3
 
 from agentchaos import faults
 from agentchaos.clock import realtime
@@ -43,9 +49,34 @@ def bare_client(wire):
             ready.append(dialect.write(dialect.read(path, headers, body, {}.get), WireReply("r1", "", (call,))))
         return ready[0]._replace(chunks=[ready[0].chunks[0].replace(b"call_ID", b"call_%d" % next(count))])
 
+    if wire == "bedrock":
+        answer_below_urllib3(transport)
+        return CLIENTS[wire]()
     client = CLIENTS[wire](transport)
     client.sdk._strict_response_validation = False
     return client
+
+
+def answer_below_urllib3(transport):
+    """For good. Against any server, botocore goes through urllib3's pool and has http.client read the response."""
+
+    def make_request(pool, connection, method, url, *, body, headers, response_conn, **options):
+        status, sent_headers, (sent,), _ = transport(url, headers, body)
+        lines = [f"{name}: {value}" for name, value in (sent_headers | {"content-length": len(sent)}).items()]
+        received = io.BytesIO("\r\n".join((f"HTTP/1.1 {status} OK", *lines, "", "")).encode() + sent)
+        raw = http.client.HTTPResponse(SimpleNamespace(makefile=lambda mode: received))
+        raw.begin()
+        return urllib3.HTTPResponse(
+            raw,
+            raw.getheaders(),
+            status,
+            preload_content=False,
+            original_response=raw,
+            pool=pool,
+            connection=response_conn,
+        )
+
+    urllib3.HTTPConnectionPool._make_request = make_request
 
 
 def converse(client, steps, earlier=0, result=RESULT):
@@ -62,18 +93,34 @@ def converse(client, steps, earlier=0, result=RESULT):
     return time.process_time() - began
 
 
-def compare(wire, conversations, rounds, **options):
-    """Seconds a call, in conversations of ten within one test. The collector is on, as users have it."""
-    bare, ours, bare_seconds, our_seconds = bare_client(wire), None, [], []
-    for _ in range(rounds):
-        gc.collect()
-        bare_seconds.append(sum(converse(bare, 10, **options) for _ in range(conversations)))
-        gc.collect()
-        with world() as chaos:
+def take_turns(pipe, wire, ours, earlier):
+    """One side, in a process of its own, since a world patches the whole process. Each turn is a conversation."""
+    with world() if ours else nullcontext() as chaos:
+        if ours:
             chaos.model.step(call="lookup_order", args={"order_id": "A{n}"}, times=10)
-            ours = ours or CLIENTS[wire]()
-            our_seconds.append(sum(converse(ours, 10, **options) for _ in range(conversations)))
-    return [min(seconds) / conversations / 10 for seconds in (bare_seconds, our_seconds)]
+        client = CLIENTS[wire]() if ours else bare_client(wire)
+        converse(client, 2)  # An SDK builds much on first use.
+        gc.collect()
+        while pipe.recv():
+            pipe.send(converse(client, 10, earlier))
+
+
+def compare(wire, conversations, earlier):
+    """Seconds a call, bare and within one test. The collector is on, as users have it."""
+    CLIENTS[wire](lambda *request: None)  # Imported once for both.
+    pipes, seconds = [], [0.0, 0.0]
+    for ours in (False, True):
+        near, far = multiprocessing.Pipe()
+        multiprocessing.get_context("fork").Process(target=take_turns, args=(far, wire, ours, earlier)).start()
+        far.close()
+        pipes.append(near)
+    for _ in range(conversations):
+        for side, pipe in enumerate(pipes):
+            pipe.send(True)
+            seconds[side] += pipe.recv()
+    for pipe in pipes:
+        pipe.send(False)
+    return [total / conversations / 10 for total in seconds]
 
 
 def our_share(steps, result):
@@ -108,11 +155,15 @@ def two_rate_limits(retry_after):
     print(f"{2 * retry_after / real:,.0f}x faster than waiting")
 
 
-def main():
-    for wire in CLIENTS:
-        for label, earlier, conversations in (("1,000 calls", 0, 100), ("1,000 messages", 1000, 1)):
-            bare, ours = compare(wire, conversations, 3, earlier=earlier)
+def main(wires):
+    for wire in wires or CLIENTS:
+        long_rounds = 1 if wire == "gemini" else 4  # Its SDK takes a third of a second for such a call.
+        for label, earlier, conversations in (("1,000 calls", 0, 100), ("1,000 messages", 1000, long_rounds)):
+            bare, ours = compare(wire, conversations, earlier)
             print(f"{wire:17}{label:15}bare {bare * 1e3:7.2f} ms a call, ours {ours * 1e3:7.2f} ms: {ours / bare:.2f}x")
+            sys.stdout.flush()
+    if wires:
+        return
     two_rate_limits(2)
     two_rate_limits(30)
     for label, steps, rounds, result in (
@@ -126,4 +177,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
