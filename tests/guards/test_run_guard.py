@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -61,3 +62,32 @@ def test_only_what_is_known_to_read_is_sent_again(options, tries):
 def test_tools_that_are_named_wrongly_are_refused(options):
     with pytest.raises((TypeError, ValueError), match="tool"):
         g.RunGuard(**options)
+
+
+def take_steps(guard, history, steps, shown=lambda history: history):
+    """One run, which is abandoned after `steps`. The model never answers, and each reply takes 100 tokens."""
+    run = guard.open("ann")
+    for _ in range(steps):
+        call = g.ToolCall(f"call_{len(history)}", "lookup", json.dumps({"page": len(history)}))
+        run.ask_sync(shown(history), lambda request, call=call: g.Reply("", (call,), "complete", 90, 10))
+        function = {"name": call.name, "arguments": call.arguments}
+        history.append({"role": "assistant", "tool_calls": [{"id": call.id, "function": function}]})
+        history.append({"role": "tool", "tool_call_id": call.id, "content": f"order {len(history)}"})
+
+
+@pytest.mark.parametrize("limit", [{"step_ceiling": g.StepCeiling(8)}, {"budget": g.Budget(tokens=800)}])
+@pytest.mark.parametrize("shown", [lambda history: history, lambda history: [history[0], *history[1:][-4:]]])
+@pytest.mark.parametrize("steps_a_run", [3, 20])
+def test_a_turns_limits_hold_through_restarts_and_a_history_that_is_trimmed(limit, shown, steps_a_run):
+    guard, history = g.RunGuard(writes=[], **limit), [ASKED]
+    with pytest.raises(g.Stopped, match=r"step-ceiling|budget"):
+        for _ in range(20 // steps_a_run):
+            take_steps(guard, history, steps_a_run, shown)
+    # A restart can lose the count of the one reply before it.
+    assert 8 <= len(history) // 2 <= (8 if steps_a_run == 20 else 11)
+
+
+def test_a_step_that_only_reads_writes_nothing_to_the_store():
+    store = g.Store()
+    take_steps(g.RunGuard(store, writes=[]), [ASKED], 10)
+    assert [record.revision for record in store.with_prefix("ann", "").values()] == [1]

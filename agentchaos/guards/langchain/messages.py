@@ -23,6 +23,7 @@ _BROKEN = "arguments that are not JSON"
 # Each provider's package keeps the provider's own name for it.
 _REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 _CALL_BLOCKS = {"tool_use": "id", "tool_call": "id", "function_call": "call_id"}
+_as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class LangChainFormat(MessageFormat):
@@ -48,7 +49,7 @@ def tool_message(call: ToolCall, text: str, *, failed: bool) -> ToolMessage:
 
 
 def read_call(call: Mapping[str, Any]) -> ToolCall:
-    arguments = call["args"].get(_BROKEN) or json.dumps(call["args"], ensure_ascii=False, default=str)
+    arguments = call["args"].get(_BROKEN) or _as_json(call["args"])
     return ToolCall(call["id"] or "", call["name"], arguments)
 
 

@@ -125,7 +125,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             return graph_run.cut_short_reply()
         try:
             reply = await run.ask(
-                history, send, model=model, name_of=models.name_of, system=system, tools=tools, blocking=blocking
+                history, send, model=model, name_of=self._name_of, system=system, tools=tools, blocking=blocking
             )
         except Stopped:
             self._runs.close(graph_run)
@@ -161,6 +161,9 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             output.id = output.id or f"{messages[-1].id}-result"
             await self._finish(graph_run, await graph_run.history([output], blocking=blocking), blocking)
         return output
+
+    def _name_of(self, model: Any) -> str:
+        return self._once(models.name_of, model)
 
     def _as_offered(self, tool: Any, run: FrameworkRun) -> Any:
         if isinstance(tool, dict) or not (self._once(WatchedTool, tool).shows_key and run.journals(tool.name)):

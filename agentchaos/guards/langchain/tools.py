@@ -48,7 +48,7 @@ class WatchedTool:
         signature = signature_of(function)
         self.takes_key |= IDEMPOTENCY_KEY in signature.parameters
         if tool.response_format == "content":
-            self.returns = declared_result(function, signature)
+            self.returns = _or_any(declared_result(function, signature))
 
         def enter(inner: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             attempt = _attempt.get()
@@ -103,7 +103,7 @@ async def call_tool(
         return attempt.value
 
     told = await run.call_tool(
-        call, invoke, history=history, returns=_or_any(watched), takes_key=watched.takes_key, blocking=blocking
+        call, invoke, history=history, returns=watched.returns, takes_key=watched.takes_key, blocking=blocking
     )
     if told.value is latest.value and not told.failed:
         return latest.output
@@ -113,9 +113,9 @@ async def call_tool(
     return tool_message(call, as_text(told.value), failed=told.failed)
 
 
-def _or_any(watched: WatchedTool) -> Any:
+def _or_any(declared: Any) -> Any:
     """A command or a message is checked by its text, which has no declared type."""
-    return Any if any(name in str(watched.returns) for name in ("langgraph.types", "ToolMessage")) else watched.returns
+    return Any if any(name in str(declared) for name in ("langgraph.types", "ToolMessage")) else declared
 
 
 def _message_in(output: Any, call_id: str) -> ToolMessage | None:

@@ -1,6 +1,5 @@
 """A model of the Agents SDK whose requests go through a run's guards."""
 
-import copy
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing
@@ -15,6 +14,7 @@ from agents import (
     ModelResponse,
     ModelSettings,
     OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
 )
 from agents.models._retry_runtime import provider_managed_retries_disabled
 from agents.usage import Usage
@@ -37,8 +37,12 @@ _PLAIN_ITEMS = ("message", "reasoning", "function_call")
 
 
 class GuardedAgentsModel(Model):
-    def __init__(self, model: Model, run: FrameworkRun, provider: ModelProvider, agent_name: str) -> None:
+    def __init__(
+        self, model: Model, run: FrameworkRun, provider: ModelProvider, agent_name: str, clients: dict[object, Any]
+    ) -> None:
+        """`clients` lasts for the run. It holds a copy of each API client, with its retries off."""
         self._model, self._run, self._provider, self._agent_name = model, run, provider, agent_name
+        self._clients = clients
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
@@ -92,7 +96,9 @@ class GuardedAgentsModel(Model):
 
         async def send(outgoing: Outgoing) -> Reply:
             model = outgoing.model if isinstance(outgoing.model, Model) else self._provider.get_model(outgoing.model)
-            return await _one_try(outgoing, model, request, _whole_try if outgoing.summary else attempt)
+            return await _one_try(
+                outgoing, self._with_one_client(model), request, _whole_try if outgoing.summary else attempt
+            )
 
         functions = [tool for tool in request["tools"] if isinstance(tool, FunctionTool)]
         reply = await self._run.ask(
@@ -110,6 +116,21 @@ class GuardedAgentsModel(Model):
         if receiver := next((receivers[call.name] for call in reply.calls if call.name in receivers), None):
             self._run.hand_off(Handoff(self._agent_name, receiver))
         return reply
+
+    def _with_one_client(self, model: Any) -> Any:
+        """To switch its retries off, the SDK would copy the client several times for each request."""
+        if type(model) not in (OpenAIChatCompletionsModel, OpenAIResponsesModel):
+            return model
+        if (client := self._clients.get(model._client)) is None:
+            with provider_managed_retries_disabled(True):
+                client = self._clients[model._client] = model._get_client()
+        return _with_method(model, "_get_client", lambda: client)
+
+
+def _with_method(model: Model, name: str, method: Callable[..., Any]) -> Model:
+    changed = object.__new__(type(model))
+    vars(changed).update(vars(model), **{name: method})
+    return changed
 
 
 async def _one_try(outgoing: Outgoing, model: Model, request: _Request, attempt: _Try) -> Reply:
@@ -179,6 +200,4 @@ def _noting_finish(model: OpenAIChatCompletionsModel, reasons: list[str]) -> Mod
         note(fetched)
         return fetched
 
-    noting = copy.copy(model)
-    vars(noting)["_fetch_response"] = fetch
-    return noting
+    return _with_method(model, "_fetch_response", fetch)

@@ -98,6 +98,7 @@ class _AgentsTurn(RunHooks[Any], ModelProvider):
         self._agents: dict[int, Agent[Any]] = {}
         self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
         self._agent_name = ""
+        self._clients: dict[object, Any] = {}
         self._reader = reader_of(run) if run.guards.offloading else None
         for name in ("on_agent_start", "on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
             setattr(self, name, getattr(self._hooks, name))
@@ -157,7 +158,7 @@ class _AgentsTurn(RunHooks[Any], ModelProvider):
         await self._hooks.on_agent_end(context, agent, output)
 
     def _wrap(self, model: Model) -> Model:
-        return GuardedAgentsModel(model, self._run, self._given.model_provider, self._agent_name)
+        return GuardedAgentsModel(model, self._run, self._given.model_provider, self._agent_name, self._clients)
 
     def _guard(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
         if known := self._guarded.get(id(tool)):

@@ -4,6 +4,7 @@ import copy
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any
 
 from agents import (
@@ -28,7 +29,7 @@ from agentchaos.guards.events import Stopped
 from agentchaos.guards.failures import IN_DOUBT, ErrorResult, NotSent
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
-from agentchaos.guards.run.offered import read_on, shows_key, with_key, without_key
+from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
 
 Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 _mcp_errors: ContextVar[list[bool]] = ContextVar("MCP errors")
@@ -50,7 +51,7 @@ def reader_of(run: FrameworkRun) -> FunctionTool:
     async def read(context: ToolContext[Any], arguments: str) -> Any:
         return (await read_on(run, ToolCall(context.tool_call_id, name, arguments))).value
 
-    name, description, parameters = run.reader.spec
+    name, description, parameters = reader_definition()
     return _ReaderTool(name, description, dict(parameters), _stopping(read), strict_json_schema=False)
 
 
@@ -129,10 +130,14 @@ class _GuardedCall:
             return judged
 
         call = ToolCall(context.tool_call_id, self._tool.name, with_key(arguments, None) if self.keyed else arguments)
-        told = await self._run.call_tool(call, invoke, returns=self._declared(), takes_key=self.keyed)
+        told = await self._run.call_tool(call, invoke, returns=self._returns, takes_key=self.keyed)
         if told.failed and raised:
             return await self._in_the_users_words(context, raised, told.value)
         return whole if told.value is judged else told.value
+
+    @cached_property
+    def _returns(self) -> Any:
+        return _declared(self._tool)
 
     async def _invoke(self, context: ToolContext[Any], arguments: str, added: Mapping[str, Any]) -> Any:
         if self.keyed:
@@ -158,11 +163,12 @@ class _GuardedCall:
         worded = await worded if inspect.isawaitable(worded) else worded
         return f"Error: {worded} {IN_DOUBT if IN_DOUBT in text else ''}".rstrip()
 
-    def _declared(self) -> Any:
-        """The SDK's own kinds of result are judged by what `_readable` makes of them, which has no type."""
-        function = getattr(self._tool, "__wrapped__", None)
-        declared = declared_result(function, signature_of(function)) if function else Any
-        return Any if "agents.tool." in repr(declared) else declared
+
+def _declared(tool: FunctionTool) -> Any:
+    """The SDK's own kinds of result are judged by what `_readable` makes of them, which has no type."""
+    function = getattr(tool, "__wrapped__", None)
+    declared = declared_result(function, signature_of(function)) if function else Any
+    return Any if "agents.tool." in repr(declared) else declared
 
 
 def _readable(result: Any) -> Any:

@@ -112,8 +112,9 @@ class _RunCapability(AbstractCapability[Any]):
         parts = [*_latest_parts(messages), *(upcoming.parts if upcoming else ())]
         if fresh := [part for part in parts if _identity(part) not in known]:
             new.append(ModelRequest(fresh, conversation_id=self._run.session))
-        await self._log.add(ModelMessagesTypeAdapter.dump_python(new, mode="json"))
-        self._logged += new
+        if new:
+            await self._log.add(ModelMessagesTypeAdapter.dump_python(new, mode="json"))
+            self._logged += new
 
 
 def _last_response(messages: Sequence[ModelMessage]) -> ModelResponse | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from pydantic_ai import ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn
@@ -16,7 +17,7 @@ from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guarded_run import READ_RESULT
-from agentchaos.guards.run.offered import read_on, shows_key, with_key, without_key
+from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
 
 READER: dict[str, Any] = {"agentchaos": "reader"}
 """Marks the reader. It is always in the toolset, and is offered only once there is something to read."""
@@ -29,6 +30,8 @@ class GuardedToolset(WrapperToolset[Any]):
     asked: dict[str, ToolCall]
     """The calls as the model sent them, by their ids."""
     keyed: set[str] = field(default_factory=set)
+    _returns: dict[int, tuple[object, Any]] = field(default_factory=dict)
+    """By the id of a function's schema, which is held so that the id is not used again."""
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
         tools = dict(await super().get_tools(ctx))
@@ -37,12 +40,25 @@ class GuardedToolset(WrapperToolset[Any]):
                 self.keyed.add(name)
                 tools[name] = replace(tool, tool_def=replace(tool.tool_def, parameters_json_schema=without_key(schema)))
         if tools and self.run.guards.offloading and READ_RESULT not in tools:
-            name, description, parameters = self.run.reader.spec
-            reader = ToolDefinition(
-                name=name, description=description, parameters_json_schema=dict(parameters), metadata=READER
-            )
-            tools[name] = ToolsetTool(toolset=self, tool_def=reader, max_retries=1, args_validator=_ANY_OBJECT)
+            tools[READ_RESULT] = self._reader
         return tools
+
+    @cached_property
+    def _reader(self) -> ToolsetTool[Any]:
+        name, description, parameters = reader_definition()
+        reader = ToolDefinition(
+            name=name, description=description, parameters_json_schema=dict(parameters), metadata=READER
+        )
+        return ToolsetTool(toolset=self, tool_def=reader, max_retries=1, args_validator=_ANY_OBJECT)
+
+    def _declared(self, tool: Any) -> Any:
+        while hasattr(tool, "source_tool"):
+            tool = tool.source_tool
+        if not (schema := getattr(getattr(tool, "call_func", None), "__self__", None)):
+            return Any
+        if (known := self._returns.get(id(schema))) is None:
+            known = self._returns[id(schema)] = schema, _result_type(schema.function)
+        return known[1]
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
@@ -72,7 +88,7 @@ class GuardedToolset(WrapperToolset[Any]):
         else:
             history = None if call_id in (each.id for each in self.run.latest_calls) else pieces_of(ctx.messages)
             told = await self.run.call_tool(
-                call, invoke, history=history, returns=_declared(tool), takes_key=name in self.keyed
+                call, invoke, history=history, returns=self._declared(tool), takes_key=name in self.keyed
             )
         if told.failed:
             raise ToolFailed(told.value)
@@ -90,13 +106,6 @@ def _readable(result: Any) -> Any:
     if part.files or (value is None and isinstance(result, ToolReturn) and result.content):
         return part.model_response_str() or "A file was returned."
     return value
-
-
-def _declared(tool: Any) -> Any:
-    while hasattr(tool, "source_tool"):
-        tool = tool.source_tool
-    schema = getattr(getattr(tool, "call_func", None), "__self__", None)
-    return _result_type(schema.function) if schema else Any
 
 
 def _result_type(function: Callable[..., Any]) -> Any:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import uuid
 import zlib
-from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from agentchaos.guards.failures import IN_DOUBT
@@ -21,6 +22,9 @@ from agentchaos.guards.threads import off_loop_if
 if TYPE_CHECKING:
     from agentchaos.guards.storage.store import Record, Store
 
+_Read = tuple[Message, tuple[Any, ...]]
+"""A message, and the framework's items that it was read from."""
+
 
 @dataclass
 class RunNotes:
@@ -34,6 +38,9 @@ class RunNotes:
     ended: str = ""
     """How the turn ended: `answer` or `stop`."""
     spent: tuple[int, int, float, int] = (0, 0, 0.0, 0)
+    """The turn's model calls, tokens, dollars and corrections."""
+    replies: int = 0
+    """How many of the turn's replies the history showed then. Each later one is another model call."""
     scale: float = 1.0
     rejected: list[str] = field(default_factory=list)
     rewritten: dict[str, str] = field(default_factory=dict)
@@ -44,15 +51,23 @@ class RunNotes:
 
 class FollowedHistory(RunHistory):
     def __init__(
-        self, session: str, part: str, form: MessageFormat, store: Store | None, writes: Callable[[str], bool]
+        self,
+        session: str,
+        part: str,
+        form: MessageFormat,
+        store: Store | None,
+        writes: Callable[[str], bool],
+        *,
+        metered: bool,
     ) -> None:
+        """A `metered` run has a budget, so what each step spends is stored."""
         super().__init__(session)
         self.notes = RunNotes()
-        self._form, self._store, self._writes = form, store, writes
+        self._form, self._store, self._writes, self._metered = form, store, writes, metered
         self._name = f"run:{part}"
         self._record: Record | None = None
-        self._stored: dict[str, Any] | None = None
         self._start_over()
+        self._stored = self._essentials()
 
     def _start_over(self) -> None:
         self.messages, self.tasks, self.exchanges, self.turn.exchanges = [], [], [], []
@@ -61,19 +76,21 @@ class FollowedHistory(RunHistory):
         self.seen_writes: dict[str, None] = {}
         self.unanswered: dict[str, ToolCall] = {}
         self._items: list[Any] = []
-        self._copies: Counter[int] = Counter()
+        self._copies: dict[int, int] = {}
         self._last_task = self._last_answer = ""
         self._last: Message | None = None
+        self._replies = 0
 
     def load(self) -> None:
-        self._record = self._store.get(self.session, self._name) if self._store else None
-        if self._record:
-            self.notes = RunNotes(**self._record.value)
-        elif self._store:
-            self.notes = RunNotes()
-        self._stored = asdict(self.notes)
+        """Take up what another run has stored. If none has, this one's own counts are the latest."""
+        record = self._store.get(self.session, self._name) if self._store else None
+        if record == self._record:
+            return
+        self._record, self.notes = record, RunNotes(**deepcopy(record.value) if record else {})
         self.turn.id, self.token_scale = self.notes.turn, self.notes.scale
         self.turn.model_calls, self.turn.tokens, self.turn.usd, self.turn.corrections = self.notes.spent
+        self._replies = self.notes.replies
+        self._stored = self._essentials()
 
     def follow_on(self, history: Sequence[Any]) -> bool:
         """Take in the steps that the turn has added. False if the history is not merely that."""
@@ -81,20 +98,20 @@ class FollowedHistory(RunHistory):
         if not known or len(history) <= known or list(history[:known]) != self._items:
             return False
         fresh = self._read(history[known:])
-        if any(message.role == "user" for message in fresh):
+        if any(message.role == "user" for message, _ in fresh):
             return False
         self._items += history[known:]
-        for message in fresh:
-            self._take(message)
+        for read in fresh:
+            self._take(*read)
         return True
 
     def follow_anew(self, history: Sequence[Any]) -> bool:
         """Read the whole history and the stored notes. True if the user has just spoken."""
-        self.load()
-        self._start_over()
+        self.read_only(history)
         self._items = list(history)
-        for message in self._read(history):
-            self._take(message)
+        if self.notes.turn and self.notes.task == self._last_task:
+            since = self._replies - self.notes.replies
+            self.turn.model_calls = max(self.turn.model_calls, self.notes.spent[0] + since)
         spoke = self._last is not None and self._last.role == "user"
         if spoke or not self.notes.turn:
             self._open_turn()
@@ -114,8 +131,8 @@ class FollowedHistory(RunHistory):
     def read_only(self, history: Sequence[Any]) -> None:
         self.load()
         self._start_over()
-        for message in self._read(history):
-            self._take(message)
+        for read in self._read(history):
+            self._take(*read)
 
     def fill_in(self, call: ToolCall, text: str, *, failed: bool) -> None:
         """Give a result to a call that has none, since providers reject such a history."""
@@ -169,43 +186,52 @@ class FollowedHistory(RunHistory):
 
     async def save(self, keeper: Checkpoint | Sessions | None = None, *, blocking: bool = False) -> None:
         turn, store = self.turn, self._store
-        self.notes.spent = (turn.model_calls, turn.tokens, turn.usd, turn.corrections)
-        notes = {**vars(self.notes), "rewritten": dict(self.notes.rewritten)}
-        if store is None or notes == self._stored:
+        if store is None or (essentials := self._essentials()) == self._stored:
             return
+        self.notes.spent = (turn.model_calls, turn.tokens, turn.usd, turn.corrections)
+        self.notes.replies = self._replies
+        notes = json.loads(json.dumps(vars(self.notes)))  # As it will be read back.
 
         def put() -> None:
             # Another worker may have had the session meanwhile. The journal, not this, keeps their writes apart.
             while not (record := store.put(self.session, self._name, notes, replacing=self._record)):
                 self._record = store.get(self.session, self._name)
-            self._record, self._stored = record, notes
+            self._record, self._stored = record, essentials
 
         await off_loop_if(store.remote and not blocking, put)
 
-    def _read(self, items: Sequence[Any]) -> list[Message]:
-        messages: list[Message] = []
-        for item in items:
-            message = replace(self._form.read(item), items=(item,))
-            if message.role == "assistant" and messages and messages[-1].role == "assistant":
-                first = messages.pop()
-                message = replace(
-                    first, text=first.text + message.text, calls=first.calls + message.calls, items=(*first.items, item)
-                )
-            messages.append(message)
-        return messages
+    def _essentials(self) -> object:
+        """What a restart could not work out from the history. An ordinary step changes none of it."""
+        turn, notes = self.turn, self.notes
+        unseen = turn.model_calls - self._replies, turn.corrections, self._metered and (turn.tokens, turn.usd)
+        return {**vars(notes), "rewritten": dict(notes.rewritten), "spent": unseen, "replies": None}
 
-    def _take(self, message: Message) -> None:
+    def _read(self, items: Sequence[Any]) -> list[_Read]:
+        read: list[_Read] = []
+        for item in items:
+            message = self._form.read(item)
+            if message.role == "assistant" and read and read[-1][0].role == "assistant":
+                first, earlier = read.pop()
+                whole = replace(first, text=first.text + message.text, calls=first.calls + message.calls)
+                read.append((whole, (*earlier, item)))
+            else:
+                read.append((message, (item,)))
+        return read
+
+    def _take(self, message: Message, items: tuple[Any, ...]) -> None:
         if message.role == "system":
             if not self.messages:
-                self.instructions.append(message)
+                self.instructions.append(replace(message, items=items))
                 return
             message = replace(message, role="note")
         # A key comes of the content, so it holds when the application trims the history.
         digest = zlib.crc32(repr((message.role, message.text, message.call_id, message.calls)).encode())
-        self._copies[digest] += 1
+        copies = self._copies[digest] = self._copies.get(digest, 0) + 1
         failed = message.role == "tool" and (message.failed or message.text.startswith("Error:"))
-        message = replace(message, key=f"{digest:x}.{self._copies[digest]}", failed=failed)
+        key = f"{digest:x}.{copies}"
+        message = Message(message.role, message.text, message.calls, message.call_id, failed, None, items, key)
         self.messages.append(message)
+        self._replies = 0 if message.role == "user" else self._replies + (message.role == "assistant")
         if message.role != "note":
             self._last, self.turn.answer = message, None
         if message.role == "user":

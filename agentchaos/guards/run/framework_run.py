@@ -8,9 +8,10 @@ import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-from agentchaos.guards.calls.base import Call, Proceed, chain, run_blocking
+from agentchaos.guards.calls.base import Call, Proceed, run_blocking
 from agentchaos.guards.calls.limits import ConcurrencyCap
 from agentchaos.guards.calls.timeouts import heartbeat
 from agentchaos.guards.events import Stopped
@@ -98,7 +99,9 @@ class FrameworkRun(GuardedRun):
         self.session, self._policy, self._form, self._named = session, policy, form, named
         keeper = policy.guards.checkpoint or policy.guards.sessions or policy.guards.effect_journal
         self._store = keeper.store if keeper else None
-        self._history = FollowedHistory(session, part, form, self._store, lambda name: bool(policy.traits(name).writes))
+        budget = policy.guards.budget
+        metered = budget is not None and (budget.tokens, budget.usd) != (None, None)
+        self._history = FollowedHistory(session, part, form, self._store, policy.is_write, metered=metered)
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
         self._one_write_at_a_time = _WriteQueue(1)
@@ -173,7 +176,8 @@ class FrameworkRun(GuardedRun):
             return await self.execute(sent, traits, invoked, among=len(self._last_reply.calls) or 1)
 
         # Frameworks start all of a reply's calls at once.
-        in_order = chain([self._one_write_at_a_time if traits.writes and self.guards.dispatch else None], guarded)
+        queued = traits.writes and self.guards.dispatch
+        in_order = partial(self._one_write_at_a_time.around, proceed=guarded) if queued else guarded
         try:
             arguments = Dispatch().parse(call, [call.name])
             keyed = takes_key or self._policy.takes_key(call.name)
@@ -273,7 +277,7 @@ class FrameworkRun(GuardedRun):
         deadline = Deadline.of(budget, self._model_calls.started) if budget else None
         try:
             with within(Scope(self.session, followed.turn.id, followed.seen_writes)):
-                return await chain([deadline], work)(call)
+                return await (deadline.around(call, work) if deadline else work(call))
         except Stopped as stopped:
             if stopped.guard not in ("sessions", "store"):
                 followed.notes.ended = "stop"  # The same message is now a new try, with a new allowance.

@@ -104,7 +104,7 @@ class ModelCalls:
         transcript, rejections = self._transcript, 0
         while True:
             tools = offer()
-            fixed = _fixed_tokens(system, json.dumps(tools, ensure_ascii=False, default=_schema))
+            fixed = _fixed_tokens(system, _schemas_as_text(tools))
             if await self._set_aside_latest(fixed, models.blocking):
                 continue
             await self._compact(fixed, models)
@@ -261,6 +261,9 @@ def _schema(value: Any) -> Any:
     return dict(value) if isinstance(value, Mapping) else str(value)
 
 
+_schemas_as_text = json.JSONEncoder(ensure_ascii=False, default=_schema).encode
+
+
 @lru_cache(maxsize=64)
 def _fixed_tokens(system: str, tools: str) -> int:
     return count_tokens(system) + count_tokens(tools)
@@ -282,6 +285,8 @@ def _blames_the_messages(error: Exception) -> bool:
 
 
 def _sendable(reply: Reply) -> Reply:
+    if reply.text.isascii() and all(call.arguments.isascii() for call in reply.calls):
+        return reply
     calls = tuple(call._replace(arguments=well_formed(call.arguments)) for call in reply.calls)
     return replace(reply, text=well_formed(reply.text), calls=calls)
 

@@ -2,12 +2,16 @@
 
 import json
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY
+from agentchaos.guards.calls.offloading import Offloading
 from agentchaos.guards.messages import ToolCall, parse_json
 from agentchaos.guards.run.framework_run import FrameworkRun, Told
 from agentchaos.guards.steps.dispatch import Dispatch
+from agentchaos.guards.storage.store import Store
+from agentchaos.guards.tools import Tool, ToolDefinition
 
 
 def shows_key(schema: Mapping[str, Any]) -> bool:
@@ -28,6 +32,12 @@ def with_key(arguments: str, key: str | None) -> str:
         return arguments
     given.pop(IDEMPOTENCY_KEY, None)
     return json.dumps(given if key is None else {**given, IDEMPOTENCY_KEY: key})
+
+
+@cache
+def reader_definition() -> ToolDefinition:
+    """That of `run.reader`, which is the same for every run and is seldom needed itself."""
+    return Tool.of(Offloading(Store()).read_result).spec
 
 
 async def read_on(run: FrameworkRun, call: ToolCall) -> Told:

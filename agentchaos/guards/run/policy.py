@@ -34,5 +34,8 @@ class RunPolicy:
         is_read = self.writes is not None if self.reads is None else tool in self.reads
         return ToolTraits(False if is_read or tool == READ_RESULT else None)
 
+    def is_write(self, tool: str) -> bool:
+        return bool(self.traits(tool).writes)
+
     def takes_key(self, tool: str) -> bool:
         return tool in self.keyed

@@ -36,7 +36,7 @@ class Dispatch:
             if fresh != call.id:
                 fire("dispatch", f"gave a call to {call.name} an id of its own")
             used.add(fresh)
-            unique.append(call._replace(id=fresh))
+            unique.append(ToolCall(fresh, call.name, call.arguments))
         return tuple(unique)
 
     def parse(self, call: ToolCall, offered: Collection[str]) -> dict[str, Any]:
