@@ -5,6 +5,7 @@ import string
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from pydantic_core import to_jsonable_python
@@ -19,6 +20,7 @@ _KINDS = {
     _SIGN: string.punctuation,
 }
 _KIND_OF_BYTE = b"".join(next((kind for kind in _KINDS if chr(byte) in _KINDS[kind]), b"\0") for byte in range(256))
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 Finish = Literal["complete", "length", "cut", "garbled", "refusal"]
 
@@ -104,7 +106,7 @@ def _count_pieces(encoded: bytes) -> int:
 
 
 def total_tokens(messages: Iterable[Message]) -> int:
-    return sum(message.tokens for message in messages)
+    return sum(map(attrgetter("tokens"), messages))
 
 
 def head(text: str, tokens: int) -> str:
@@ -130,7 +132,7 @@ def as_text(result: Any) -> str:
     if isinstance(result, str):
         return well_formed(result)
     try:
-        return well_formed(json.dumps(_jsonable(result), ensure_ascii=False))
+        return well_formed(_to_json(_jsonable(result)))
     except UnicodeEncodeError:  # Pydantic refuses a lone surrogate in a key.
         return well_formed(json.dumps(result, ensure_ascii=False, default=_jsonable))
 

@@ -25,7 +25,7 @@ from agentchaos.guards.events import Stopped
 from agentchaos.guards.failures import Doubted, failure_text
 from agentchaos.guards.frameworks import call_id_in, is_control_flow, is_injected
 from agentchaos.guards.messages import as_text
-from agentchaos.guards.threads import off_loop_if
+from agentchaos.guards.threads import in_thread
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -65,13 +65,12 @@ class Call:
             await asyncio.sleep(seconds)
 
     async def run(self, work: Callable[[], _T], *, slow: bool) -> _T:
-        return await off_loop_if(slow and not self.blocking, work)
+        return await in_thread(work) if slow and not self.blocking else work()
 
     def fingerprint(self, *context: str) -> str:
         """Equal for the same tool and arguments, whatever their order and whether 40 is written 40.0."""
         data = to_jsonable_python(dict(self.arguments), fallback=_without_address)
-        arguments = json.loads(json.dumps(data), parse_float=_number)
-        text = json.dumps([*context, self.name, arguments], sort_keys=True)
+        text = _sorted_json([*context, self.name, _with_whole_numbers(json.dumps(data))])
         return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
@@ -84,6 +83,9 @@ def _number(text: str) -> float:
     number = float(text)
     return int(number) if number.is_integer() else number
 
+
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
+_with_whole_numbers = json.JSONDecoder(parse_float=_number).decode
 
 Proceed = Callable[[Call], Awaitable[Any]]
 
@@ -109,6 +111,8 @@ def chain(guards: Iterable[CallGuard | None], innermost: Proceed) -> Proceed:
 
 async def read_out(call: Call, result: Any) -> Any:
     """An iterator can be read only once, so whoever must look at one passes on a list."""
+    if type(result) in (str, dict, list):
+        return result
     if isinstance(result, AsyncIterator) and not call.blocking:
         return [item async for item in result]
     return await call.run(lambda: list(result), slow=True) if isinstance(result, Iterator) else result

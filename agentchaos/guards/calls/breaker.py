@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
@@ -33,10 +34,18 @@ class _Circuit(NamedTuple):
         return self.open_until is not None and (caller in self.witnesses or len(self.witnesses) >= _WITNESSES)
 
 
+_HEALTHY = _Circuit()
+
+
+@lru_cache(maxsize=1024)
+def _alias(session: str | None) -> str:
+    return hashlib.sha256(ascii(session).encode()).hexdigest()[:12]
+
+
 def _service(call: Call) -> str:
     """A tool that is given a URL has a service behind each host."""
-    urls = (_HOST.match(value) for value in call.arguments.values() if isinstance(value, str))
-    return " ".join([call.name, *sorted({url[1].lower() for url in urls if url})])
+    urls = [url for value in call.arguments.values() if isinstance(value, str) and (url := _HOST.match(value))]
+    return " ".join([call.name, *sorted({url[1].lower() for url in urls})]) if urls else call.name
 
 
 class Breaker(CallGuard):
@@ -66,8 +75,8 @@ class Breaker(CallGuard):
         self._state = shared_state(url)
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        caller = hashlib.sha256(ascii(current_session()).encode()).hexdigest()[:12]
-        admission = await self._update(call, lambda circuit, now: self._admit(circuit, now, caller))
+        caller, key = _alias(current_session()), f"breaker:{_service(call)}"
+        admission = await self._update(call, key, lambda circuit, now: self._admit(circuit, now, caller))
         if isinstance(admission, NotSent):
             fire("breaker", f"refused a call to {call.name}")
             raise admission
@@ -81,18 +90,17 @@ class Breaker(CallGuard):
                 health = "dead" if is_transient(error) else "alive"
             raise
         finally:
-            if await self._update(call, lambda circuit, now: self._record(circuit, now, caller, admission, health)):
+            record = partial(self._record, caller=caller, probe=admission, health=health)
+            if await self._update(call, key, record):
                 fire("breaker", f"opened for {call.name} for {self.cooldown_seconds:g} s")
 
-    async def _update(self, call: Call, step: Callable[[_Circuit, float], tuple[_Circuit, _T]]) -> _T:
+    async def _update(self, call: Call, key: str, step: Callable[[_Circuit, float], tuple[_Circuit, _T]]) -> _T:
         def change(value: Any) -> tuple[Any, _T]:
-            circuit, result = step(_Circuit(*value or ()), time.time())
-            return None if circuit == _Circuit() else list(circuit), result
+            circuit, result = step(_Circuit(*value) if value else _HEALTHY, time.time())
+            return None if circuit == _HEALTHY else list(circuit), result
 
         keep_seconds = 10 * (self.cooldown_seconds + self.probe_seconds)
-        return await call.run(
-            lambda: self._state.update(f"breaker:{_service(call)}", change, keep_seconds), slow=self._state.remote
-        )
+        return await call.run(partial(self._state.update, key, change, keep_seconds), slow=self._state.remote)
 
     def _admit(self, circuit: _Circuit, now: float, caller: str) -> tuple[_Circuit, NotSent | float | None]:
         """A refusal, the mark of a probe, or None for an ordinary call."""
@@ -114,7 +122,7 @@ class Breaker(CallGuard):
         if health == "unknown":
             return circuit._replace(probe_until=None) if probe else circuit, False
         if health == "alive":
-            return _Circuit(), False
+            return _HEALTHY, False
         failures = circuit.failures + 1
         since = circuit.failing_since if circuit.failures else now
         lasting = failures >= self.threshold and now - since >= self.min_failing_seconds

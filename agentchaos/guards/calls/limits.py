@@ -116,7 +116,7 @@ class ConcurrencyCap(CallGuard):
     async def around(self, call: Call, proceed: Proceed) -> Any:
         turn = self._join_queue()
         try:
-            if not turn.done():
+            if turn:
                 fire(self.guard, f"{call.name} waits behind {self.calls} calls in flight")
                 if call.blocking:
                     turn.result()
@@ -125,18 +125,17 @@ class ConcurrencyCap(CallGuard):
             return await proceed(call)
         finally:
             # A turn that cannot be cancelled was granted, even if its waiter never woke.
-            if not turn.cancel():
+            if not (turn and turn.cancel()):
                 self._pass_on()
 
-    def _join_queue(self) -> Future[None]:
-        turn: Future[None] = Future()
+    def _join_queue(self) -> Future[None] | None:
+        """What to wait for, unless a place is free."""
         with self._lock:
             if self._free:
                 self._free -= 1
-                turn.set_result(None)
-            else:
-                self._waiting.append(turn)
-        return turn
+                return None
+            self._waiting.append(Future())
+            return self._waiting[-1]
 
     def _pass_on(self) -> None:
         with self._lock:

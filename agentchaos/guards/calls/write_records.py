@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from agentchaos.guards.calls.base import Call
@@ -83,21 +83,18 @@ class WriteRecords:
         session, starting = self._scope.session, write.state == "started"
 
         def put() -> Record | None:
-            if starting and not self._point_here():
-                return None
+            value, pointer = write._asdict(), self._pointer_here() if starting else ()
             # Only the intent is flushed. If a power cut loses the result, the write is merely in doubt.
-            return self._store.put(session, self._name, write._asdict(), replacing=self._own, flush=starting)
+            return self._store.put(session, self._name, value, replacing=self._own, flush=starting, beside=pointer)
 
         self._own = await self._call.run(put, slow=self._store.remote)
         return self._own is not None
 
-    def _point_here(self) -> bool:
+    def _pointer_here(self) -> Sequence[tuple[str, str, Record | None]]:
         latest, self._latest, session = self._latest, None, self._scope.session
         if latest is None and self._own:  # A call that is sent again has not looked at other turns.
             latest = self._store.get(session, self._latest_name)
-        if latest and latest.value == self._name:
-            return True
-        return self._store.put(session, self._latest_name, self._name, replacing=latest) is not None
+        return () if latest and latest.value == self._name else [(self._latest_name, self._name, latest)]
 
     async def _get(self, name: str) -> Record | None:
         return await self._call.run(lambda: self._store.get(self._scope.session, name), slow=self._store.remote)
