@@ -229,7 +229,8 @@ def nothing_was_sent(error: BaseException) -> bool:
 
 
 def tells_of_outage(text: str) -> bool:
-    """Whether an error that a tool returned as text speaks of a service that gave no answer."""
+    """Whether an error that a tool returned as text speaks of a service that was reached and gave no answer."""
+    text = re.sub(r"connection ?refused", "", text, flags=re.IGNORECASE)
     return bool(_OUTAGE.search(text) or re.search(r"timed? ?out|connection|\b50[0234]\b", text, re.IGNORECASE))
 
 

@@ -20,7 +20,10 @@ _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_sig
 
 
 class OpenAIChat(OpenAIModel):
+    _has_reasoned = False
+
     async def complete(self, request: Request) -> Reply:
+        heartbeat(thinking=self._reasons)
         system = [{"role": "system", "content": request.system}] if request.system else []
         body: Json = {"messages": [*system, *map(self._encode, request.messages)]}
         if self.stream:
@@ -28,6 +31,14 @@ class OpenAIChat(OpenAIModel):
         tools = [{"type": "function", "function": tool._asdict()} for tool in request.tools]
         sending = self.send(self.client.chat.completions, self.with_settings(body, tools), "messages")
         return await self.receive(sending, self._read)
+
+    @property
+    def _reasons(self) -> bool:
+        """This API sends nothing while a model thinks, so only the settings or an earlier bill can foretell it."""
+        return self._has_reasoned or self.settings.get("reasoning_effort") not in (None, "none")
+
+    def _note_reasoning(self, usage: Any) -> None:
+        self._has_reasoned |= bool(getattr(getattr(usage, "completion_tokens_details", None), "reasoning_tokens", 0))
 
     def _encode(self, message: Message) -> Json:
         if message.role == "tool":
@@ -53,6 +64,7 @@ class OpenAIChat(OpenAIModel):
         draft = _ChatDraft()
         if not self.stream:
             choice = response.choices[0]
+            self._note_reasoning(response.usage)
             if choice.message is not None:  # Azure leaves it out of a filtered choice.
                 draft.add(choice.message, whole=True)
             return draft.reply(str(self), choice.finish_reason, response.usage, closed=choice.finish_reason == "")
@@ -63,9 +75,10 @@ class OpenAIChat(OpenAIModel):
                 reason = choice.finish_reason or reason
                 # Some gateways keep a stream alive with empty deltas.
                 if choice.delta is not None and any(choice.delta.to_dict(warnings=False).values()):
-                    heartbeat()
                     grew = draft.add(choice.delta, whole=False)
+                    heartbeat(thinking=not (draft.text or draft.calls) and self._reasons)
             closed = not grew and bool(chunk.usage and chunk.usage.completion_tokens)
+        self._note_reasoning(usage)
         return draft.reply(str(self), reason, usage, closed=closed)
 
 

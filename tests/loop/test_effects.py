@@ -91,12 +91,13 @@ def test_a_repeatable_write_runs_each_time():
     assert press.sent == 3
 
 
-def test_a_test_that_reported_an_error_runs_again_after_a_fix():
+@pytest.mark.parametrize("error", ["Error: 1 test broke", "Error: connection refused"])
+def test_a_test_that_reported_an_error_runs_again_after_a_fix(error):
     fixed = []
 
     def shell(command: str) -> str:
         fixed.extend([command] if command == "fix" else [])
-        return "fine" if fixed else "Error: 1 test broke"
+        return "fine" if fixed else error
 
     agent = agent_with([write(shell)], *(calls("shell", command=word) for word in ("test", "fix", "test")), "Done.")
     agent.run_sync("Go.")

@@ -175,6 +175,11 @@ def test_the_next_number_of_a_series_may_be_predicted():
     assert [bool(g.Grounding().problems(f"Next is INV-{n}.", ledger)) for n in (20419, 20977)] == [False, True]
 
 
+def test_a_price_may_be_multiplied_by_a_number_that_nobody_gave():
+    plan = [g.Exchange("plan", "{}", '{"price": 29}')]
+    assert [bool(g.Grounding().problems(f"The price is ${price}.", plan)) for price in (348, 350)] == [False, True]
+
+
 def test_an_exempt_tool_may_return_anything():
     assert g.ResultGate(exempt_tools=frozenset({"look"})).wrap(returning(""))("empty.txt") == ""
 

@@ -202,6 +202,20 @@ def test_silence_is_allowed_while_the_model_thinks_and_only_then(chaos):
         Provider(AnthropicMessages, claude("end_turn", thought(130.0), said(600.0))).run()
 
 
+def test_chat_waits_for_a_model_that_is_known_to_reason(chaos):
+    late, effort = [chunk(role="assistant"), 600.0, chunk("stop", content="Shipped.")], {"reasoning_effort": "high"}
+    bill = {"choices": [], "usage": {"completion_tokens_details": {"reasoning_tokens": 900}}}
+    assert Provider(OpenAIChat, late, settings=effort).run() == "Shipped."
+    assert Provider(OpenAIChat, [chunk("tool_calls", tool_calls=[chat_call("a")]), bill], late).run() == "Shipped."
+    for provider in (Provider(OpenAIChat, late), Provider(OpenAIChat, [chunk(content="Sh"), *late], settings=effort)):
+        with pytest.raises(g.Stopped, match="timed out after 120 s"):
+            provider.run()
+
+
+def test_an_open_model_is_priced_by_whoever_hosts_it():
+    assert g.Budget(usd=1).cost("llama-3.3-70b-versatile", 1000, 1000) > 0
+
+
 def test_an_abandoned_request_counts_towards_the_budget(chaos):
     with pytest.raises(g.Stopped, match="budget"):
         Provider(AnthropicMessages, claude("end_turn", said(600.0))).run(budget=g.Budget(tokens=5))

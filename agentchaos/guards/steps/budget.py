@@ -29,9 +29,9 @@ class Price(NamedTuple):
 
 @lru_cache(maxsize=256)
 def _seller(model: str) -> str | None:
-    """Who lists a price for the model: its maker, or the gateway whose form of name it has."""
+    """Who lists a price for the model: its maker, the gateway whose form of name it has, or else the dearest."""
     try:
-        import genai_prices
+        import genai_prices.data
     except ImportError:
         raise ImportError(f"give a price for {model} in Budget(prices=...), or install the `prices` extra") from None
     for seller in (None, "openrouter" if "/" in model else "aws"):
@@ -39,7 +39,11 @@ def _seller(model: str) -> str | None:
             return genai_prices.calc_price(genai_prices.Usage(input_tokens=1), model, provider_id=seller).provider.id
         except LookupError:
             continue
-    return None
+    usage = genai_prices.Usage(input_tokens=1000, output_tokens=1000)
+    hosts = [host.id for host in genai_prices.data.providers if host.find_model(model)]
+    return max(
+        hosts, key=lambda host: genai_prices.calc_price(usage, model, provider_id=host).total_price, default=None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Checks an answer's identifiers, amounts and statuses against what the tools and the user said."""
 
 import ast
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -160,7 +161,9 @@ def _stem(word: str) -> str:
 def _follows(claimed: float, value: float, others: set[float]) -> bool:
     """Whether it is a known figure, or the value rounded, in other units, or a step of arithmetic away."""
     readings = {*others, value / 100, value / 1000, value * 100, round(value, -1), round(value, -2)}
-    for other in (*others, *range(1, _MOST_MULTIPLES + 1)):
+    # Any whole multiple, as of a monthly price for a year, unless it is only a slipped zero.
+    multiple = round(claimed / value) if value and math.isfinite(value) and claimed > value else 1
+    for other in (*others, 1 if multiple in (10, 1000) else multiple, *range(1, _MOST_MULTIPLES + 1)):
         readings |= {value * other, value / (other or 1)}
     for other in others:
         readings |= {value + other, value - other, value * (1 + other / 100), value * (1 - other / 100)}
