@@ -112,7 +112,7 @@ Recall = Callable[[str], list[WireMessage] | None]
 
 
 class Wire(ABC):
-    """One provider dialect. It keeps no state and knows no faults."""
+    """One provider dialect. It knows no faults, and no request changes how it reads another."""
 
     name: ClassVar[str]
     keep_alive: ClassVar[bytes] = b": keep-alive\n\n"
@@ -128,7 +128,7 @@ class Wire(ABC):
 
     @abstractmethod
     def read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:
-        """Never raises: whatever is wrong with the request becomes the conversation's `flaw`."""
+        """Never raises: whatever is wrong with the request becomes the `flaw`. Headers go by lower-case name."""
 
     @abstractmethod
     def write(self, conversation: Conversation, reply: WireReply) -> Response: ...

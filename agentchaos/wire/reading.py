@@ -1,5 +1,6 @@
 """What reading a request has in common across dialects."""
 
+import gc
 import re
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -72,6 +73,17 @@ class JsonWire(Wire):
     """Its words for a bad field, with `{where}` and `{expected}`."""
 
     def read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:
+        # A long request is thousands of objects that die here. Had they met the collector, they would count as
+        # long-lived, and it would soon walk the whole heap.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._read(path, headers, body, recall)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _read(self, path: str, headers: Mapping[str, str], body: bytes, recall: Recall) -> Conversation:
         conversation = Conversation()
         self.read_envelope(conversation, path, headers)
         try:

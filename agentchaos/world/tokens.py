@@ -1,6 +1,7 @@
 """Counting tokens as today's tokenisers do, near enough, with nothing to download."""
 
 import string
+from operator import mul
 
 from agentchaos.history import History, ModelRequest, RunStarted
 from agentchaos.message import WireMessage
@@ -17,25 +18,25 @@ _KINDS = {
 }
 _KIND_OF_BYTE = b"".join(next((kind for kind, held in _KINDS.items() if byte in held), b" ") for byte in range(256))
 # A tokeniser splits where the kind changes, and within long runs. The weights follow o200k_base.
-_WEIGHTS = (
-    (b"a", 0.05),
-    (b" a", 0.84),
-    (b".a", 0.6),
-    (b"0a", 0.9),
-    (b"0", 0.25),
-    (b" 0", 1.5),
-    (b".0", 0.8),
-    (b"a0", 0.7),
-    (b".", 0.6),
-    (b"^", 0.33),
-    (b"~", 0.5),
-    (b"#", 0.68),
-)
+_WEIGHTS = {
+    b"a": 0.05,
+    b" a": 0.84,
+    b".a": 0.6,
+    b"0a": 0.9,
+    b"0": 0.25,
+    b" 0": 1.5,
+    b".0": 0.8,
+    b"a0": 0.7,
+    b".": 0.6,
+    b"^": 0.33,
+    b"~": 0.5,
+    b"#": 0.68,
+}
 
 
 def count_tokens(text: str) -> int:
     kinds = b" " + text.encode(errors="replace").translate(_KIND_OF_BYTE)
-    tokens = sum([kinds.count(pattern) * weight for pattern, weight in _WEIGHTS])
+    tokens = sum(map(mul, map(kinds.count, _WEIGHTS), _WEIGHTS.values()))
     # Even a run of one character takes a token now and then.
     return int(max(tokens, len(text) / 8) + 0.99)
 

@@ -182,7 +182,7 @@ def test_accepted(provider, path, change, texts):
 
 @pytest.mark.parametrize(("version", "status"), [("2023-06-01", 200), ("2026-10-21", 400)])
 def test_anthropic_dropped_sampling_settings_in_its_newer_version(provider, version, status):
-    provider.post(ANTHROPIC, {**VALID[ANTHROPIC], "temperature": 1}, {"Anthropic-Version": version})
+    provider.post(ANTHROPIC, {**VALID[ANTHROPIC], "temperature": 1}, {"anthropic-version": version})
     assert provider.response.status == status
 
 

@@ -53,12 +53,11 @@ class AnthropicWire(JsonWire):
         return path.endswith("/v1/messages") or _VERTEX_PATH.search(path) is not None
 
     def read_envelope(self, conversation: Conversation, path: str, headers: Mapping[str, str]) -> None:
-        ours = {name.lower(): value for name, value in headers.items() if name.lower().startswith("anthropic-")}
-        conversation.private["betas"] = ours.get("anthropic-beta", "")
+        conversation.private["betas"] = headers.get("anthropic-beta", "")
         # Vertex names its own version in the body, which has the older rules.
         vertex = _VERTEX_PATH.search(path)
         conversation.model = vertex[1] if vertex else ""
-        conversation.private["api_version"] = "" if vertex else ours.get("anthropic-version", "")
+        conversation.private["api_version"] = "" if vertex else headers.get("anthropic-version", "")
 
     def read_request(self, conversation: Conversation, request: Json, recall: Recall) -> None:
         read_request(conversation, request)

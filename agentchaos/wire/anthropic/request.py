@@ -10,12 +10,14 @@ from agentchaos.wire.anthropic.tools import read_tools
 from agentchaos.wire.neutral import Conversation, Problem
 from agentchaos.wire.pairing import find_mismatch, first_repeat
 from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
+from agentchaos.wire.turns import TurnReader
 
 NO_THREADS = "thread_unsupported_request"
 """The error code on which a client may fall back to sending its whole history."""
 
 _FIRST_API_WITHOUT_SAMPLING = "2026-10-21"
 _EMPTY_TEXT = "text content blocks must be non-empty"
+_EMPTY_TURN = "all messages must have non-empty content except for the optional final assistant message"
 
 
 def read_request(conversation: Conversation, request: Json) -> None:
@@ -25,8 +27,9 @@ def read_request(conversation: Conversation, request: Json) -> None:
         # A thread keeps the tools, and a reply cannot be recalled with those.
         conversation.flaw = Problem("unsupported", "the fake provider holds no `thread`", code=NO_THREADS)
     _read_system(conversation, request.get("system"))
-    history = _MessageReader(conversation)
-    history.read(objects(request.get("messages"), "messages"))
+    if not (turns := objects(request.get("messages"), "messages")):
+        reject(conversation, "messages: at least one message is required")
+    history = _MessageReader.read(conversation, turns)
     read_tools(conversation, request, history.tool_changes)
     output_format = optional(request.get("output_config"), dict, "output_config").get("format")
     if output_format := output_format or request.get("output_format"):
@@ -73,38 +76,37 @@ def _block_text(block: Json, where: str) -> str:
     return _plain_text(block.get("content"), where) if kind == "search_result" else ""
 
 
-class _MessageReader:
+class _MessageReader(TurnReader):
     """Turns into neutral messages, remembering where each came from for the provider's error texts."""
 
     def __init__(self, conversation: Conversation) -> None:
-        self.conversation = conversation
+        super().__init__(conversation)
+        self.last_was_empty = False
         self.thinking: list[Retained] = []
         self.tool_changes: list[Json] = []
         self.origins: dict[int, tuple[int, int]] = {}
         self.running: set[str] = set()
 
-    def read(self, turns: list[Json]) -> None:
-        conversation = self.conversation
-        if not turns:
-            reject(conversation, "messages: at least one message is required")
-        for index, turn in enumerate(turns):
-            role, content = turn.get("role"), turn.get("content")
-            if role not in ("user", "assistant", "system"):
-                raise Unreadable(f"messages.{index}.role", "'user' or 'assistant'")
-            if not content:
-                if role == "system" and turn.get("output_config"):  # It only changes settings.
-                    continue
-                if role != "assistant" or index < len(turns) - 1:
-                    message = "all messages must have non-empty content except for the optional final assistant message"
-                    reject(conversation, f"messages.{index}: {message}")
-            if type(content) is str:
-                if content.isspace():
-                    reject(conversation, f"messages: {BLANK_TEXT}")
-                conversation.messages.append(WireMessage(role, content))
-            elif type(content) is list:
-                self._read_blocks(role, content, index)
-            else:
-                raise Unreadable(f"messages.{index}.content", "a string or an array")
+    def read_turn(self, turn: Json, index: int) -> None:
+        conversation, role, content = self.conversation, turn.get("role"), turn.get("content")
+        if self.last_was_empty:
+            reject(conversation, f"messages.{index - 1}: {_EMPTY_TURN}")
+        if role not in ("user", "assistant", "system"):
+            raise Unreadable(f"messages.{index}.role", "'user' or 'assistant'")
+        if not content:
+            if role == "system" and turn.get("output_config"):  # It only changes settings.
+                return
+            self.last_was_empty = True
+            if role != "assistant":
+                reject(conversation, f"messages.{index}: {_EMPTY_TURN}")
+        if type(content) is str:
+            if content.isspace():
+                reject(conversation, f"messages: {BLANK_TEXT}")
+            conversation.messages.append(WireMessage(role, content))
+        elif type(content) is list:
+            self._read_blocks(role, content, index)
+        else:
+            raise Unreadable(f"messages.{index}.content", "a string or an array")
 
     def _read_blocks(self, role: Literal["user", "assistant", "system"], blocks: list[object], index: int) -> None:
         messages = self.conversation.messages

@@ -9,6 +9,7 @@ from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.wire.pairing import first_repeat
 from agentchaos.wire.reading import Json, Unreadable, json_text, objects, optional, reject, required
 from agentchaos.wire.tool_names import NameRule
+from agentchaos.wire.turns import TurnReader
 from agentchaos.wire.writing import parse_object
 
 FROM_MODEL = "The model returned the following errors: "
@@ -29,7 +30,8 @@ _NAMES = NameRule(
 def read_request(conversation: Conversation, request: Json) -> None:
     if system := _plain_text(request.get("system"), "system"):
         conversation.messages.append(WireMessage("system", system))
-    _read_turns(conversation, objects(request.get("messages"), "messages"))
+    turns = objects(request.get("messages"), "messages")
+    _check_results(conversation, _ConverseReader.read(conversation, turns).asked, [], len(turns))
     if request.get("toolConfig") is not None:
         _read_tools(conversation, required(request["toolConfig"], dict, "toolConfig"))
     elif any(message.calls for message in conversation.messages):
@@ -84,10 +86,14 @@ def _read_tools(conversation: Conversation, settings: Json) -> None:
         conversation.forced_tool = required(_descend(choice, "tool").get("name"), str, "toolChoice.tool.name")
 
 
-def _read_turns(conversation: Conversation, turns: list[Json]) -> None:
-    asked: list[str] = []
-    for index, turn in enumerate(turns):
-        role = turn.get("role")
+class _ConverseReader(TurnReader):
+    def __init__(self, conversation: Conversation) -> None:
+        super().__init__(conversation)
+        self.asked: list[str] = []
+        """The ids of the calls that the next turn must answer."""
+
+    def read_turn(self, turn: Json, index: int) -> None:
+        conversation, role = self.conversation, turn.get("role")
         if role not in ("user", "assistant", "system"):
             raise Unreadable(f"messages.{index}.role", "one of [user, assistant, system]")
         blocks = objects(turn.get("content"), "messages.content")
@@ -95,13 +101,11 @@ def _read_turns(conversation: Conversation, turns: list[Json]) -> None:
             reject(conversation, f"The content field in the Message object at messages.{index} is empty.")
         calls, answered = _read_blocks(conversation, role, blocks, index)
         if role == "system":
-            continue
-        if answered != asked:
-            _check_results(conversation, asked, answered, index)
-        asked = calls
+            return
+        _check_results(conversation, self.asked, answered, index)
+        self.asked = calls
         if len(calls) > 1 and (repeated := first_repeat(calls)) is not None:
             reject(conversation, f"The toolUse blocks at messages.{index}.content contain duplicate Ids: {repeated}")
-    _check_results(conversation, asked, [], len(turns))
 
 
 def _read_blocks(
@@ -151,6 +155,8 @@ def _is_hosted(block: Json) -> bool:
 
 def _check_results(conversation: Conversation, asked: list[str], answered: list[str], index: int) -> None:
     """Unlike Anthropic's own API, Converse wants all of a turn's results in the very next turn."""
+    if answered == asked:
+        return
     where = f"messages.{index}.content"
     if (repeated := first_repeat(answered)) is not None:
         reject(conversation, f"The toolResult blocks at {where} contain duplicate Ids: {repeated}")
