@@ -137,6 +137,10 @@ def as_text(result: Any) -> str:
         return well_formed(json.dumps(result, ensure_ascii=False, default=_jsonable))
 
 
+def is_empty_list(result: Any) -> bool:
+    return isinstance(result, list | tuple) and not result
+
+
 def _jsonable(value: Any) -> Any:
     return to_jsonable_python(value, fallback=str, bytes_mode="base64")
 

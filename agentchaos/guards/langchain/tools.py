@@ -15,7 +15,7 @@ from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signa
 from agentchaos.guards.failures import CallFailed, ErrorResult, NotSent
 from agentchaos.guards.langchain.messages import read_call, tool_message
 from agentchaos.guards.langchain.models import settled
-from agentchaos.guards.messages import as_text
+from agentchaos.guards.messages import as_text, is_empty_list
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import with_key
 from agentchaos.guards.threads import in_thread
@@ -105,7 +105,8 @@ async def call_tool(
     told = await run.call_tool(
         call, invoke, history=history, returns=watched.returns, takes_key=watched.takes_key, blocking=blocking
     )
-    if told.value is latest.value and not told.failed:
+    # LangChain takes an empty list for a list of content blocks, and would show the model a blank.
+    if told.value is latest.value and not told.failed and not is_empty_list(told.value):
         return latest.output
     if not told.failed and (message := _message_in(latest.output, call.id)):
         message.content = as_text(told.value)  # Its artifact, and a command around it, stay.

@@ -23,6 +23,7 @@ from agents import (
     RunResult,
     RunResultStreaming,
     Tool,
+    ToolErrorFormatterArgs,
     UserError,
 )
 from agents.tool_context import ToolContext
@@ -87,6 +88,11 @@ class GuardedRunner:
             _inside_a_tool.reset(tokens[1])
 
 
+def _as_an_error(error: ToolErrorFormatterArgs[Any]) -> str | None:
+    """The API has no flag for a failed call, so a call that did not run is marked as the guards mark theirs."""
+    return None if error.kind == "tool_exception" else f"Error: {error.default_message}"
+
+
 class _AgentsTurn(RunHooks[Any], ModelProvider):
     """One run. Its agents are the application's own, so that `last_agent` and a saved `RunState` stay true."""
 
@@ -95,6 +101,7 @@ class _AgentsTurn(RunHooks[Any], ModelProvider):
         self.config = replace(config, model_provider=self)
         if run.guards.dispatch:
             self.config.tool_not_found_behavior = "return_error_to_model"
+            self.config.tool_error_formatter = config.tool_error_formatter or _as_an_error
         self._agents: dict[int, Agent[Any]] = {}
         self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
         self._agent_name = ""

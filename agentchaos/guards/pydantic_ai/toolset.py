@@ -13,7 +13,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from agentchaos.guards.calls.base import declared_result, signature_of
 from agentchaos.guards.failures import ErrorResult
-from agentchaos.guards.messages import ToolCall, as_text
+from agentchaos.guards.messages import ToolCall, as_text, is_empty_list
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guarded_run import READ_RESULT
@@ -94,9 +94,10 @@ class GuardedToolset(WrapperToolset[Any]):
             raise ToolFailed(told.value)
         if isinstance(whole, ToolReturn) and isinstance(whole.content, str) and whole.content:
             whole = replace(whole, content=[whole.content])  # Which tells it from a message of the user.
-        if told.value is judged:
+        value = as_text(told.value) if is_empty_list(told.value) else told.value  # Or the model is shown a blank.
+        if value is judged:
             return whole
-        return replace(whole, return_value=told.value) if isinstance(whole, ToolReturn) else told.value
+        return replace(whole, return_value=value) if isinstance(whole, ToolReturn) else value
 
 
 def _readable(result: Any) -> Any:
