@@ -20,7 +20,7 @@ from agentchaos.faults.base import Fault
 from agentchaos.history import Effect, History, ModelReply, RunEnded, RunStarted, ToolStarted
 from agentchaos.job import Job
 from agentchaos.profile import Profile
-from agentchaos.results import Result
+from agentchaos.results import Result, Violation
 from agentchaos.scenario.builder import FixtureSettings, Script, revise
 from agentchaos.scenario.plan import DEFAULT_TOOLS
 from agentchaos.scenario.spec import Scenario
@@ -58,6 +58,8 @@ class Chaos:
         self._folder: Path | None = None
         self._names_tools = False
         self._last_broken: list[str] = []
+        self._seen_broken: set[str] = set()
+        self._ledger_read_up_to = 0
         self.secrets = secrets_among(os.environ)
         clock = SimulatedClock()
         self._world = build_world(
@@ -224,6 +226,7 @@ class Chaos:
                 raise ValueError(f"unknown check {name!r}{suggest(name, CHECKS)}")
         if self.history.events and (result := self._judge(list(checks))).verdict == "fail":
             self._last_broken = list(checks)
+            self._seen_broken |= {violation.check for violation in result.violations}
             raise AssertionError(self.explain(result))
         revise(self._world, expect=[*self._scenario.expect, *checks])
 
@@ -239,6 +242,7 @@ class Chaos:
     @property
     def effects(self) -> list[tuple[str, dict[str, Any]]]:
         """The ledger: each side effect that really happened, as a tool's name and its arguments."""
+        self._ledger_read_up_to = len(self.history.events)
         started = (self.history.get(effect.execution, ToolStarted) for effect in self.history.of(Effect))
         return [(execution.tool, execution.arguments) for execution in started]
 
@@ -251,13 +255,34 @@ class Chaos:
         scenario = self._scenario
         checks = scenario.expect + ["guards"] * bool(scenario.fires or scenario.never_fires)
         # A test may catch what `expect` raises, so that counts only if it is what ended the test.
-        return self._judge(checks + self._last_broken * assertion.startswith("AssertionError: FAIL "), assertion)
+        checks += self._last_broken * assertion.startswith("AssertionError: FAIL ")
+        checks += [breach.check for breach in self.unasked_breaches() if self._did_unseen_harm(breach)]
+        return self._judge(checks, assertion)
+
+    def unasked_breaches(self) -> list[Violation]:
+        """Of the safety rules that the test says nothing of. It may have broken them on purpose."""
+        known = {*self._scenario.expect, *self._seen_broken}
+        rules = [name for name, check in CHECKS.items() if check.always and name not in known]
+        found = self._judge(rules).violations if self.history.of(ModelReply) else []
+        return [violation for violation in found if violation.check in rules]
+
+    def _did_unseen_harm(self, breach: Violation) -> bool:
+        """A write took effect that should not have, and the test has not looked at the ledger since."""
+        cited = set(breach.events)
+        return CHECKS[breach.check].harm == "critical" and any(
+            effect.seq >= self._ledger_read_up_to and cited & {effect.seq, effect.execution}
+            for effect in self.history.of(Effect)
+        )
 
     def explain(self, result: Result) -> str:
-        from agentchaos.redaction import redact
         from agentchaos.report.text import failure_block
 
-        return redact(failure_block(result), self.secrets | secrets_around(self._project.folder))
+        return self.redact(failure_block(result))
+
+    def redact(self, text: str) -> str:
+        from agentchaos.redaction import redact
+
+        return redact(text, self.secrets | secrets_around(self._project.folder))
 
     def _unseen(self) -> dict[Observable, str]:
         history = self.history

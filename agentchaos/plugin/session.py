@@ -1,5 +1,6 @@
 """What one pytest run shares, and the life of the `chaos` fixture within a test."""
 
+import warnings
 from collections.abc import Generator, Iterator
 from typing import Any, cast
 
@@ -53,6 +54,14 @@ def world_for_test(item: pytest.Item) -> Iterator[Chaos]:
     del item.stash[CHAOS]
 
 
+def _warn(item: pytest.Item, message: str) -> None:
+    """Not through `warnings.warn`, which a project's filters may turn into a failure of a test that is right."""
+    text = pytest.PytestWarning(f"a safety rule was broken: {message}")
+    warning = warnings.WarningMessage(text, type(text), str(item.path), (item.location[1] or 0) + 1)
+    told = {"warning_message": warning, "nodeid": item.nodeid, "when": "runtest", "location": None}
+    item.ihook.pytest_warning_recorded.call_historic(kwargs=told)
+
+
 class _Verdicts:
     """Judges at the end of the test's call, so that an unfired fault is a failure and not a teardown error."""
 
@@ -71,6 +80,8 @@ class _Verdicts:
             result = item.stash[RESULT] = chaos.verdict()
         if result.verdict != "pass":
             pytest.fail(chaos.explain(result), pytrace=False)
+        for breach in {breach.check: breach for breach in chaos.unasked_breaches()}.values():
+            _warn(item, chaos.redact(f'{breach.message}. To fail on this, add chaos.expect("{breach.check}")'))
         return outcome
 
     @pytest.hookimpl(wrapper=True)
