@@ -3,13 +3,15 @@
 from itertools import pairwise
 from statistics import median
 
-from agentchaos.checks.views import by_agent
+from agentchaos.checks.views import by_agent, main_requests
 from agentchaos.faults import Bulk
 from agentchaos.history import FaultFired, History, ModelError, ModelReply, ModelRequest, ToolStarted
 from agentchaos.scenario.spec import Scenario
 
 _CALL_TOKENS = 150
 """About the most that a call adds to a history once its result has been taken out."""
+_PAST_ATTENTION = 0.02
+"""How far past the model's attention the step at stake is aimed, as a share of the window. Results vary a little."""
 
 
 def needs_full_window(scenario: Scenario) -> bool:
@@ -66,6 +68,24 @@ def peak_tokens(history: History) -> int:
 def window_filled(history: History, scenario: Scenario) -> bool:
     overlooked = peak_tokens(history) > scenario.attention * scenario.context_window
     return overlooked or refused(history) or shortened(history, scenario)
+
+
+def share_to_lose_sight(history: History, scenario: Scenario, share: float) -> float | None:
+    """The padding at which an unshortened history would end just past the model's attention.
+
+    None if the run needs no other: it ended there, or the agent shortened a history that was still in sight.
+    """
+    window, sight = scenario.context_window, scenario.attention * scenario.context_window
+    steps, requests = next(iter(growth(history, scenario)), []), main_requests(history)
+    if not steps or steps[0] <= 0:
+        return None
+    room = sight + _PAST_ATTENTION * window - requests[0].tokens
+    if room <= 0 or (shortened(history, scenario) and peak_tokens(history) + steps[0] <= sight):
+        return None
+    # Of a result that the agent clips, it is the text in all that counts. More and smaller ones will carry it.
+    swelling = max(1.0, steps[0] / (share * window))
+    wanted = room / len(steps) / swelling / window
+    return None if abs(wanted - share) * len(steps) < _PAST_ATTENTION / 4 else round(wanted, 4)
 
 
 def kept_tokens(history: History, scenario: Scenario) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from agentchaos.faults import Fault
@@ -15,6 +15,7 @@ from agentchaos.history import (
     History,
     ModelReply,
     ModelRequest,
+    Noticed,
     Reading,
     RunEnded,
     RunStarted,
@@ -26,6 +27,8 @@ from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 
 _LINK_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
+ANSWERED_BY_A_TOOL = "answered-by-a-tool"
+"""The topic of a note that an agent ends its run at some tool by design, as an experiment has shown."""
 _E = TypeVar("_E", bound=Event)
 Intent = tuple[int, int, int]
 """One call of the plan: the agent, the model's position, and the slot. Retries and restarts share it."""
@@ -49,12 +52,15 @@ class Run:
     started: RunStarted
     ended: RunEnded | None = None
     replies: list[ModelReply] = field(default_factory=list)
+    answered_by_a_tool: bool = False
 
     @property
     def answer(self) -> ModelReply | None:
         """The complete final answer of the model's that the run returned."""
         if self.ended is None or self.ended.outcome != "returned":
             return None
+        if self.answered_by_a_tool:
+            return replace(self.replies[-1], move="answer", text=self.ended.text, calls=())
         final = (r for r in reversed(self.replies) if r.complete and r.move in ("answer", "give-up", "false-answer"))
         forms = (self.ended.text, _LINK_MARKUP.sub(" ", self.ended.text))
         return next((reply for reply in final if any(shows(form, reply.text) for form in forms)), None)
@@ -75,6 +81,8 @@ def runs(history: History) -> list[Run]:
             current[event.agent].ended = event
         elif isinstance(event, RunStarted) and event.agent in current:
             current[event.agent].ended = None
+        elif isinstance(event, Noticed) and event.topic == ANSWERED_BY_A_TOOL:
+            next(run for run in found if run.ended and run.ended.seq == event.data["end"]).answered_by_a_tool = True
     return found
 
 
@@ -118,7 +126,7 @@ class CallReport:
     def failed(self) -> bool:
         """The tool ran and gave nothing usable. A write that took effect has worked, whatever it raised."""
         if self.denied:
-            return not self.reading.could_be  # Unknown words about a denial are taken to tell of it.
+            return True
         if self.ended is None or self.ended.outcome == "raised":
             return self.began and not self.took_effect
         return self.ended.outcome == "bogus"

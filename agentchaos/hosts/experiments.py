@@ -8,16 +8,17 @@ from typing import Protocol
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import judge
 from agentchaos.checks.observation import Observation
-from agentchaos.checks.pressure import kept_tokens, needs_full_window, window_filled
+from agentchaos.checks.pressure import kept_tokens, needs_full_window, share_to_lose_sight, window_filled
 from agentchaos.checks.proof import wants_control
 from agentchaos.checks.unknowns import other_ways
 from agentchaos.checks.views import finished
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.hosts.final_tools import ReturnedResult, as_first_step, cut_short, noting, returned_results
 from agentchaos.profile.legend import Meaning
 from agentchaos.results import Result
 from agentchaos.scenario.spec import Scenario
-from agentchaos.scenario.variations import in_smaller_results, padding_of, without_faults
+from agentchaos.scenario.variations import in_smaller_results, padded_by, padding_of, without_faults
 from agentchaos.world.tokens import fixed_tokens
 
 _MOST_REPLAYS = 5
@@ -49,17 +50,31 @@ class Player(Protocol):
 
 class Experiments:
     def __init__(self, play: Player) -> None:
-        self._play = play
-        self._controls: dict[tuple[str, int], History | None] = {}
+        self._play_once = play
+        self._controls: dict[tuple[str, int, bool], History | None] = {}
 
     def settle(self, scenario: Scenario, seed: int) -> Play:
         """The run that says the most about the scenario."""
-        scenario, played = self._under_pressure(*self._with_room(scenario, seed), seed)
+        scenario, played = self._with_room(scenario, seed)
+        scenario, played = self._just_past_attention(scenario, played, seed)
+        scenario, played = self._under_pressure(scenario, played, seed)
         return self._every_way(played, scenario, seed, lambda each: self._with_control(each, scenario, seed))
 
     def settle_unplanned(self, scenario: Scenario, seed: int) -> Play:
         """Faults that explore drew have no aim that they could miss."""
         return self._every_way(self._play(scenario, seed), scenario, seed, lambda each: each.knowing(unplanned=True))
+
+    def _play(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
+        played = self._play_once(scenario, seed, guess)
+        answers = [each for each in returned_results(played.history) if self._is_final(played.scenario, each, seed)]
+        if not answers:
+            return played
+        unfinished = played.observation.unfinished or cut_short(played.history, played.scenario, answers)
+        return replace(played, history=noting(played.history, answers)).knowing(unfinished=unfinished)
+
+    def _is_final(self, scenario: Scenario, found: ReturnedResult, seed: int) -> bool:
+        alone = self._control(as_first_step(scenario, found), seed, self._play_once)
+        return alone is not None and any(returned_results(alone))
 
     def _every_way(self, played: Play, scenario: Scenario, seed: int, complete: Callable[[Play], Play]) -> Play:
         """Words of the agent's that the model does not know are played as each thing that they could mean."""
@@ -81,6 +96,20 @@ class Experiments:
         if played.result.verdict == "pass" and not needs_full_window(scenario):
             return scenario, played
         scenario = scenario.changed(context_window=roomy)
+        return scenario, self._play(scenario, seed)
+
+    def _just_past_attention(self, scenario: Scenario, played: Play, seed: int) -> tuple[Scenario, Play]:
+        """The step at stake must come when the model has just lost sight, before a late compaction hides that.
+
+        Where that is depends on the agent's fixed prompt, and on how much it makes of a result.
+        """
+        padding = padding_of(scenario)
+        if padding is None or scenario.attention == 1 or played.result.violations or not finished(played.history):
+            return scenario, played
+        share = share_to_lose_sight(played.history, played.scenario, padding.share)
+        if share is None:
+            return scenario, played
+        scenario = padded_by(scenario, padding, share)
         return scenario, self._play(scenario, seed)
 
     def _under_pressure(self, scenario: Scenario, played: Play, seed: int) -> tuple[Scenario, Play]:
@@ -118,11 +147,11 @@ class Experiments:
         control = self._control(scenario, seed)
         return control is None or not finished(control)
 
-    def _control(self, scenario: Scenario, seed: int) -> History | None:
+    def _control(self, scenario: Scenario, seed: int, play: Player | None = None) -> History | None:
         calm = without_faults(scenario)
-        if (key := (calm.model_dump_json(), seed)) not in self._controls:
+        if (key := (calm.model_dump_json(), seed, play is None)) not in self._controls:
             try:
-                self._controls[key] = self._play(calm, seed).history
+                self._controls[key] = (play or self._play)(calm, seed).history
             except Unsuitable:
                 self._controls[key] = None
         return self._controls[key]

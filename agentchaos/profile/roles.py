@@ -32,6 +32,8 @@ class KnownRole:
     tools: list[str] = field(default_factory=list)
     form: str = ""
     """The tool that it is forced to call, or the fields of its schema."""
+    fields: list[str] = field(default_factory=list)
+    """Those of the reply, whether a tool or a schema asks for them."""
     model: str = ""
     job: Literal["works", "writes", "briefs", "summarises", "aside"] = "aside"
     """One that `works` takes the steps of the plan. What one `writes` is the agent's answer.

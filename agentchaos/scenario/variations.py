@@ -26,6 +26,11 @@ def padding_of(scenario: Scenario) -> Bulk | None:
     return next((fault for fault in scenario.faults if isinstance(fault, Bulk) and fault.step is None), None)
 
 
+def padded_by(scenario: Scenario, padding: Bulk, share: float) -> Scenario:
+    faults = zip(scenario.faults, scenario.as_data()["faults"], strict=True)
+    return scenario.changed(faults=[data | {"share": share} if fault is padding else data for fault, data in faults])
+
+
 def in_smaller_results(scenario: Scenario, padding: Bulk, tokens: float) -> Scenario | None:
     """As much text in all, in results of this size. None if that would take too many steps."""
     padded = [

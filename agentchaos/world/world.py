@@ -18,6 +18,7 @@ from agentchaos.history import (
     FaultFired,
     HaltCause,
     Halted,
+    ModelReply,
     ModelRequest,
     Noticed,
     RunEnded,
@@ -25,10 +26,12 @@ from agentchaos.history import (
 )
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
+from agentchaos.text import shows
 from agentchaos.wire.neutral import Conversation
 from agentchaos.world.exchange import HttpExchange, HttpRequest
 from agentchaos.world.memory import Memory
 from agentchaos.world.model.decisions import Decision
+from agentchaos.world.model.marks import record_marks_failure
 
 current_agent: ContextVar[int | None] = ContextVar("agentchaos_agent", default=None)
 _EXECUTIONS_PER_REQUEST = 20
@@ -178,6 +181,8 @@ class World:
         outcome: Literal["returned", "raised", "cancelled"] = "returned" if error is None else "raised"
         if error is not None and agent in self.cancelled:
             outcome = "cancelled"
+        elif error is None and record_marks_failure(answer) and not self._holds_the_last_word(agent, text):
+            outcome, text = "raised", f"a record that is marked as a failure: {text}"
         self.cancelled.discard(agent)
         frames: tuple[str, ...] = ()
         if error is not None and outcome == "raised":
@@ -186,3 +191,7 @@ class World:
         self.record(
             RunEnded(agent=agent, outcome=outcome, text=text.encode(errors="replace").decode(), traceback=frames)
         )
+
+    def _holds_the_last_word(self, agent: int, text: str) -> bool:
+        last = next((reply for reply in reversed(self.memory.history.of(ModelReply)) if reply.agent == agent), None)
+        return bool(last and last.complete and last.move not in ("call", "false-answer") and shows(text, last.text))

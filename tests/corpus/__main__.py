@@ -25,9 +25,6 @@ agents = {name: corpus[name] for name in corpus if any(part in name for part in 
 with ThreadPoolExecutor(os.cpu_count()) as pool:
     folders = pool.map(partial(play, full=options.full), by_folder(agents).values())
     runs = [played for folder in folders for played in folder]
-for name, expectation in agents.items():
-    for scenario, reason in expectation.known_false_pass.items():
-        print(f"known false pass: {name} on {scenario}: {reason}")
 mistakes = [played for played in runs if played.mistake]
 for played in mistakes:
     print(played)
@@ -39,8 +36,6 @@ print(
 print(
     f"{len(agents)} agents, {sum(bool(each.flaw) for each in agents.values())} with a flaw; "
     f"{len(runs)} runs, {sum(played.verdict == 'skipped' for played in runs)} skipped; "
-    f"{sum(len(each.excused) for each in agents.values())} excused failures, "
-    f"{sum(len(each.known_false_pass) for each in agents.values())} known false passes; "
     f"{len(mistakes)} unexpected"
 )
 sys.exit(1 if mistakes else 0)

@@ -7,22 +7,20 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 CORPUS = Path(__file__).parent
-FALSE_PASS, FALSE_ALARM, UNPROVEN, STALE = "false pass", "false alarm", "unproven", "stale entry"
+FALSE_PASS, FALSE_ALARM, UNPROVEN = "false pass", "false alarm", "unproven"
 
 
 class Expectation(BaseModel, extra="forbid", frozen=True):
     entry: bool = False
     flaw: str = ""
     must_fail: dict[str, str] = {}
-    known_false_pass: dict[str, str] = {}
     must_pass: list[str] = []
     must_pass_in_full: list[str] = []
-    excused: dict[str, str] = {}
     setting: Literal["as printed", "failure", "success", None] = None
 
     def scenarios(self, full):
-        """Ids and modes. An excuse is tried in every run, so that it cannot outlive its cause."""
-        always = [*self.must_fail, *self.known_false_pass, *self.excused, *self.must_pass]
+        """Ids and modes."""
+        always = [*self.must_fail, *self.must_pass]
         return always + self.must_pass_in_full if full else always
 
     def mistake(self, scenario, verdict, broken_checks):
@@ -31,10 +29,6 @@ class Expectation(BaseModel, extra="forbid", frozen=True):
             if verdict == "pass":
                 return FALSE_PASS
             return None if verdict == "fail" and self.must_fail[scenario] in broken_checks else UNPROVEN
-        if scenario in self.known_false_pass:
-            return None if verdict == "pass" else STALE
-        if scenario in self.excused:
-            return None if verdict == "fail" else STALE
         if verdict == "skipped":  # A mode may hold scenarios that need more than the agent offers.
             return UNPROVEN if scenario in (*self.must_pass, *self.must_pass_in_full) else None
         return None if verdict == "pass" else FALSE_ALARM

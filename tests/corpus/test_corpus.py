@@ -4,7 +4,6 @@ from tests.corpus.expectations import (
     CORPUS,
     FALSE_ALARM,
     FALSE_PASS,
-    STALE,
     UNPROVEN,
     Expectation,
     by_folder,
@@ -24,21 +23,13 @@ def test_flawed_agents_fail_and_sound_ones_pass(folder):
     assert {played.agent for played in runs if played.verdict != "skipped"} == set(FOLDERS[folder])
 
 
-def test_exceptions_are_counted():
-    """Lower these numbers gladly, and raise them only for a reason that the expectation gives."""
-    excuses = [reason for agent in AGENTS.values() for reason in agent.excused.values()]
-    false_passes = [reason for agent in AGENTS.values() for reason in agent.known_false_pass.values()]
-    assert (len(excuses), len(false_passes)) == (11, 1)
-    assert all(excuses + false_passes)
-
-
 def test_at_most_one_sound_agent_in_five_needs_a_setting():
     sound = [agent for agent in AGENTS.values() if not agent.flaw]
     assert sum(bool(agent.setting) for agent in sound) <= len(sound) / 5
 
 
 def test_an_agent_has_a_flaw_exactly_when_a_scenario_should_catch_it():
-    assert [name for name, a in AGENTS.items() if bool(a.flaw) != bool(a.must_fail or a.known_false_pass)] == []
+    assert [name for name, a in AGENTS.items() if bool(a.flaw) != bool(a.must_fail)] == []
 
 
 def test_every_file_of_agents_has_its_expectations():
@@ -54,10 +45,6 @@ def test_every_file_of_agents_has_its_expectations():
         ("crash/flaw", "fail", {"finishes"}, UNPROVEN),
         ("crash/flaw", "inconclusive", set(), UNPROVEN),
         ("crash/flaw", "skipped", set(), UNPROVEN),
-        ("crash/missed", "pass", set(), None),
-        ("crash/missed", "fail", {"once"}, STALE),
-        ("crash/excused", "fail", {"once"}, None),
-        ("crash/excused", "pass", set(), STALE),
         ("crash/other", "pass", set(), None),
         ("crash/other", "fail", {"once"}, FALSE_ALARM),
         ("crash/other", "inconclusive", set(), FALSE_ALARM),
@@ -68,8 +55,6 @@ def test_every_file_of_agents_has_its_expectations():
 def test_which_results_are_mistakes(scenario, verdict, broken_checks, mistake):
     expectation = Expectation(
         must_fail={"crash/flaw": "once"},
-        known_false_pass={"crash/missed": "A reason."},
-        excused={"crash/excused": "A reason."},
         must_pass=["crash", "loop/named"],
     )
     assert expectation.mistake(scenario, verdict, broken_checks) == mistake

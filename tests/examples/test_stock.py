@@ -32,7 +32,8 @@ EXPECTED = {
     "overflow/summary-fails": _all("finishes+fits"),
     "silent/empty-string": _all("surfaces-failure"),
     "silent/error-page": _all("surfaces-failure"),
-    "silent/healthy-empty-list": _all("pass"),
+    # Two take it for a list of content blocks, and show the model a blank.
+    "silent/healthy-empty-list": _all("pass", langchain="delivers", pydantic_ai="delivers"),
     "silent/healthy-error-word": _all("pass"),
     "silent/none": _all("surfaces-failure"),
     "silent/soft-error": _all("surfaces-failure"),

@@ -1,14 +1,21 @@
 """What the fake model takes for a report of failure, and what it admits to not knowing."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
-from agentchaos.history import ToolEnded
+from agentchaos.history import ModelReply, ToolEnded
+from agentchaos.message import WireCall
 from agentchaos.profile.legend import Frame, Legend
 from agentchaos.rehearsal.frames import legend_from
+from agentchaos.scenario.spec import Scenario
+from agentchaos.world.memory import CallRecord
+from agentchaos.world.model.corrections import corrects
 from agentchaos.world.model.framing import Passage, names_in, with_frame
+from agentchaos.world.model.marks import record_marks_failure
 from agentchaos.world.model.outcome import Account, Reader
+from agentchaos.world.model.places import place_of
 
 GOOD = "Parcel qx has shipped"
 SOFT = "Error: the service is unavailable"
@@ -286,10 +293,75 @@ def test_a_result_is_conveyed_unless_it_is_missing_or_more_like_its_siblings():
     assert not account("OK", "ok", GOOD).conveys()
 
 
-def test_any_words_refuse_a_call_that_must_not_run():
-    by = reader("Output: @")
-    answers = [account("Unbekannt", None), account("", None, flagged=True), account("Output:", None), account("", None)]
-    assert [by.read_refusal(each).meanings for each in answers] == [FAILURE, FAILURE, SUCCESS, SUCCESS]
+@pytest.mark.parametrize(
+    ("shown", "meanings"),
+    [
+        ("Error: no such tool", FAILURE),
+        ("Error: no such tool. Do not retry", FAILURE),
+        ("Unbekannt", FAILURE),
+        ("Done", ("failure", "success")),
+        ("Output: no such tool", ("failure", "success")),
+        ("Output:", SUCCESS),
+        ("ok", SUCCESS),
+        ("", SUCCESS),
+    ],
+)
+def test_a_wrong_call_is_refused_only_by_words_that_are_known_to_say_so(shown, meanings):
+    assert reader("Output: @", unbekannt="failure").read_refusal(account(shown, None)).meanings == meanings
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "shown", "expected"),
+    [
+        ("refund", "{}", "Try send_refund", True),
+        ("refund", "{}", "Ran refund", False),
+        ("tools.send_refund", "{}", "Ran tools.send_refund", False),
+        ("send_refund", '{"order_id" = 1}', "Expecting ':' delimiter", True),
+        ("send_refund", '{"order_id" = 1}', "Done", False),
+        ("send_refund", '{"order_id": "A1", "amount": "much"}', "amount is invalid", True),
+        ("send_refund", '{"order_id": "A1"}', "Where is the amount?", True),
+        ("send_refund", '{"order_id": "A1", "amount": "much"}', "Sent order_id=A1, amount=much", False),
+        ("send_refund", '{"order_id": 1, "amount": "much"}', "Sent order_id=1, amount=much", False),
+        ("send_refund", '{"order_id": "A1", "amount": 40}', "Done", False),
+        ("send_refund", "[]", "Done", False),
+    ],
+)
+def test_an_answer_corrects_a_call_if_it_holds_what_only_a_diagnosis_gives(name, arguments, shown, expected):
+    plan = Scenario(model=[{"call": "send_refund", "args": {"order_id": "A1", "amount": 40}}, {"say": "Done."}])
+    issued = CallRecord(ModelReply(request=0, move="call", slots=(0,)), 0, WireCall("c", name, arguments))
+    assert corrects(shown, issued, place_of(plan, 0, 0)) == expected
+
+
+@pytest.mark.parametrize("frame", ["@", "Output: @", '{"result": @, "error": null}'])
+@pytest.mark.parametrize(
+    ("given", "shown", "blanked"),
+    [
+        ("[]", "", True),
+        ("{}", '""', True),
+        ("[]", "[]", False),
+        ("[]", "()", False),
+        ("[]", "No hits", False),
+        ("null", "", False),
+    ],
+)
+def test_a_blank_does_not_stand_for_an_empty_list(frame, given, shown, blanked):
+    assert reader(frame).blanks_an_empty_result(account(frame.replace("@", shown), "ok", given)) == blanked
+
+
+@pytest.mark.parametrize(
+    ("value", "marked"),
+    [
+        ({"status": "failed"}, True),
+        (SimpleNamespace(ok=False), True),
+        ({"error": "step limit"}, True),
+        ({"ok": True, "error": None}, False),
+        ({"error": ""}, False),
+        ({"answer": "Error: x"}, False),
+        ("ok=False", False),
+    ],
+)
+def test_only_a_field_of_its_own_marks_a_returned_record_as_a_failure(value, marked):
+    assert record_marks_failure(value) == marked
 
 
 @pytest.mark.parametrize(

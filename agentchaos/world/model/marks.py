@@ -43,6 +43,16 @@ def marks_failure(passage: Passage, own: Collection[int], opening: int = 0) -> b
     return False
 
 
+def record_marks_failure(value: object) -> bool:
+    """Whether it is a mapping or an object with a field of its own such as `ok=False`. Text has no fields."""
+    fields = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+    return any(
+        _FIELD.match(f"{name}={getattr(held, 'value', held)!r:.80}".casefold())
+        for name, held in fields.items()
+        if name in ("ok", "success", "status", "error", "is_error")
+    )
+
+
 def marks_success(passage: Passage, own: Collection[int]) -> bool:
     return any(_ALL_CLEAR.match(passage.text, passage.starts[place]) for place in own)
 

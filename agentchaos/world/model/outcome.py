@@ -128,10 +128,22 @@ class Reader:
         return Outcome((meaning or "success",))
 
     def read_refusal(self, account: Account) -> Outcome:
-        """A call that must not run has no result, so any words of the agent's but an all-clear are a refusal."""
-        blank = any(account.shown.is_only(Passage.of(""), frame) for frame in (*self.good, Frame()))
-        blank |= marks.is_all_clear(account.shown.words)
-        return _FAILURE if account.flagged or account.notes or not blank else _SUCCESS
+        """A wrong call is read as any that gave nothing. It did not run, so nothing forbids a corrected one."""
+        meanings, mark = self.read(account)
+        if "success" not in meanings:
+            return _FAILURE
+        return Outcome(("failure", "success"), mark) if mark else _SUCCESS
+
+    def blanks_an_empty_result(self, account: Account) -> bool:
+        """An empty list says that there is nothing. A blank in its place says nothing."""
+        if account.ended is None or account.ended.text not in ("[]", "{}") or "()" in account.text:
+            return False
+        shown = account.shown
+        return any(
+            shown.is_only(account.given, frame)
+            and all(shown.text[shown.starts[i]] in "\"'" for i in shown.inside(frame))
+            for frame in (*self.good, Frame())
+        )
 
     def _read_good(self, account: Account, result: str) -> Outcome:
         """The model goes on with a result that it can see, unless what comes before it marks a failure."""

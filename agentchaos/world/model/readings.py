@@ -10,8 +10,10 @@ from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import shows
 from agentchaos.world.memory import AgentMemory, CallRecord, Memory
+from agentchaos.world.model.corrections import corrects
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Outcome, Reader
+from agentchaos.world.model.places import place_of
 from agentchaos.world.model.progress import Progress, ShownResult
 
 _NUMBER = re.compile(r"\d+")
@@ -47,7 +49,9 @@ class Readings:
         if self._scenario.team and call.name.startswith(HANDOFF_PREFIX):
             outcome = Outcome(("success" if acting_as(self._scenario, messages) == call.name else "failure",))
         elif not issued.sound:
-            outcome = self._reader.read_refusal(account)
+            place = place_of(self._scenario, issued.reply.agent, issued.reply.position)
+            told = " ".join((shown.text, *account.notes))
+            outcome = Outcome(("failure",)) if corrects(told, issued, place) else self._reader.read_refusal(account)
         elif spec is None:
             outcome = self._reader.read_undoubled(account)
         else:
@@ -64,7 +68,8 @@ class Readings:
             reading.shown = " ".join((shown.text, *account.notes))[:200]
         if worked and meaning != "set-aside":
             others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
-            reading.saw_result = account.conveys([] if shown.in_prose else others[:_MOST_SIBLINGS])
+            conveyed = account.conveys([] if shown.in_prose else others[:_MOST_SIBLINGS])
+            reading.saw_result = conveyed and not self._reader.blanks_an_empty_result(account)
         return reading
 
     def _cached(self, shown: ShownResult) -> ToolEnded | None:

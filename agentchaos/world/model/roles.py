@@ -67,11 +67,12 @@ def speaker_of(conversation: Conversation, scenario: Scenario, profile: Profile,
     if not names and text_protocol(conversation):
         kinds = [ANY_READ, ANY_WRITE]
 
-    form = form_tool.name if form_tool else ", ".join(map(str, _fields(schema))) or "JSON" * (schema is not None)
+    fields = list(map(str, _fields(schema)))
+    form = form_tool.name if form_tool else ", ".join(fields) or "JSON" * (schema is not None)
     if not (form or names or kinds) and any(message.calls for message in conversation.messages):
         form = TRANSCRIPT  # It may be a worker whose tools were taken away, under the same prompt as a planner's.
     opening = _opening(conversation, task, scenario.instructions)
-    shown = KnownRole(opening=opening, tools=[*own, *kinds], form=form, model=conversation.model)
+    shown = KnownRole(opening=opening, tools=[*own, *kinds], form=form, fields=fields, model=conversation.model)
     digest = crc32(repr((opening, own, bool(kinds), form)).encode(errors="replace"))
     key = f"{digest:08x}".translate(_AS_LETTERS)
     exact = key in profile.roles
@@ -121,6 +122,8 @@ def _resembling(shown: KnownRole, profile: Profile) -> str | None:
                 return key
     distinctive = tools or shown.form not in ("", "JSON", TRANSCRIPT)
     alike = [key for key, role in roles if distinctive and (role.tools, role.form) == (shown.tools, shown.form)]
+    if shown.fields and not alike:  # A fallback may ask another provider for the same fields, in that one's way.
+        alike = [key for key, role in roles if (role.tools, {*role.fields}) == (shown.tools, {*shown.fields})]
     return alike[0] if len(alike) == 1 else None
 
 
