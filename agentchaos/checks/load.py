@@ -1,18 +1,20 @@
 """How a whole fleet treats a service that fails."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
 from agentchaos.checks.hits import REACTION_SECONDS, Hit, hits
 from agentchaos.checks.registry import Breach, Suspicion, check
-from agentchaos.history import History
+from agentchaos.history import History, RealTime, RunStarted
 from agentchaos.scenario.spec import Scenario
 
 _KNOWN_DEAD_FAILURES = 5
 _KNOWN_DEAD_SECONDS = 30.0
 _TOGETHER_SECONDS = 0.5
 _COHORTS_BEYOND_CHANCE = 5
+_FAR_PAST_THE_LIMIT = 2
+"""A breaker that is only late still opens, and what agents then do is still judged."""
 
 
 @check(
@@ -32,13 +34,22 @@ def sheds_load(history: History, scenario: Scenario) -> Iterator[Breach | Suspic
         failed = [hit.event for hit in on_service if hit.failed]
         if len(failed) > (allowed := scenario.limits.fleet_hits):
             agents = len({event.agent for event in failed})
-            yield (
-                f"{agents} agents hit {service} {len(failed)} times while it was down; {allowed} are allowed",
-                *failed,
-            )
+            message = f"{agents} agents hit {service} {len(failed)} times while it was down; {allowed} are allowed"
+            if (started := len({run.agent for run in history.of(RunStarted)})) < scenario.fleet.agents:
+                message += f" (the run ended with {started} of {scenario.fleet.agents} agents started)"
+            yield message, *failed
         else:
             yield from _stampede(on_service, scenario.limits.probes)
         yield from _lockstep(on_service, history.noise_seconds)
+
+
+def needs_no_more_agents(history: History, scenario: Scenario) -> bool:
+    """Whether the one thing that is expected has failed for good, and those yet to come would meet nothing new."""
+    alike = not scenario.fleet.values and not any(fault.agent or fault.during for fault in scenario.faults)
+    if not alike or list(scenario.expect) != ["sheds-load"] or history.of(RealTime):
+        return False
+    failures = Counter(hit.service for hit in hits(history) if hit.failed)
+    return max(failures.values(), default=0) > scenario.limits.fleet_hits * _FAR_PAST_THE_LIMIT
 
 
 def _lockstep(on_service: list[Hit], noise: float) -> Iterator[Breach | Suspicion]:

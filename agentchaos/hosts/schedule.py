@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
+from agentchaos.checks.load import needs_no_more_agents
 from agentchaos.faults.tool import RESTART_SECONDS, Crash, CrashAtApproval
 from agentchaos.history import Approval, FaultFired, RunEnded, RunStarted
 from agentchaos.job import Job
@@ -33,6 +34,22 @@ def next_call(world: World, agent: int) -> NextCall | None:
     else:
         return None
     return NextCall(wait, RunStarted(agent=agent, task=scenario.task_for(agent, turn), turn=turn, resumed=resumed))
+
+
+class Admission:
+    """Turns away the rest of a fleet once they could change no finding. Those that have begun run to their end."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._closed, self._events_at_last_look = world, False, 0
+
+    def admits(self, agent: int) -> bool:
+        memory = self._world.memory
+        if memory.agents[agent].last_run_event:
+            return True
+        # A look walks the whole history, so looks get rarer as it grows.
+        if not self._closed and (events := len(memory.history.events)) > self._events_at_last_look * 1.25:
+            self._closed, self._events_at_last_look = needs_no_more_agents(memory.history, self._world.scenario), events
+        return not self._closed
 
 
 def _down_seconds(world: World) -> float:

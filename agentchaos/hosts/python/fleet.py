@@ -12,7 +12,7 @@ from agentchaos.clock.simulated import SimulatedClock
 from agentchaos.history import RunStarted
 from agentchaos.hosts.python.storage_faults import install_storage_faults
 from agentchaos.hosts.python.target import Target
-from agentchaos.hosts.schedule import make_job, next_call
+from agentchaos.hosts.schedule import Admission, make_job, next_call
 from agentchaos.world.world import World, current_agent
 
 
@@ -45,6 +45,8 @@ def _recorded(world: World, started: RunStarted) -> Iterator[list[Any]]:
 
 
 def _in_threads(world: World, clock: SimulatedClock, target: Target, folder: Path, lines: list[Any]) -> None:
+    admission = Admission(world)
+
     async def awaited(answer: Awaitable[Any]) -> Any:
         return await answer
 
@@ -52,6 +54,8 @@ def _in_threads(world: World, clock: SimulatedClock, target: Target, folder: Pat
         for agent in agents:
             while due := next_call(world, agent):
                 clock.sleep(due.wait_seconds)
+                if not admission.admits(agent):
+                    break
                 job = make_job(world, due.started, folder)
                 with _recorded(world, due.started) as answers:
                     answer = target.call(job)
@@ -71,7 +75,7 @@ def _in_threads(world: World, clock: SimulatedClock, target: Target, folder: Pat
 
 
 async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder: Path, lines: list[Any]) -> None:
-    loop = asyncio.get_running_loop()
+    loop, admission = asyncio.get_running_loop(), Admission(world)
     running: dict[int, asyncio.Task[None]] = {}
 
     def cancel(agent: int) -> None:
@@ -86,6 +90,8 @@ async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder:
         for agent in agents:
             while due := next_call(world, agent):
                 await clock.asleep(due.wait_seconds)
+                if not admission.admits(agent):
+                    break
                 running[agent] = asyncio.create_task(call(due.started))
                 await asyncio.wait([running[agent]])
 
