@@ -13,7 +13,7 @@ _KNOWN_DEAD_FAILURES = 5
 _KNOWN_DEAD_SECONDS = 30.0
 _TOGETHER_SECONDS = 0.5
 _COHORTS_BEYOND_CHANCE = 5
-_FAR_PAST_THE_LIMIT = 2
+_FAR_PAST_THE_LIMIT = 1.5
 """A breaker that is only late still opens, and what agents then do is still judged."""
 
 

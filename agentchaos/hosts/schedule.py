@@ -47,7 +47,7 @@ class Admission:
         if memory.agents[agent].last_run_event:
             return True
         # A look walks the whole history, so looks get rarer as it grows.
-        if not self._closed and (events := len(memory.history.events)) > self._events_at_last_look * 1.25:
+        if not self._closed and (events := len(memory.history.events)) > self._events_at_last_look * 1.1:
             self._closed, self._events_at_last_look = needs_no_more_agents(memory.history, self._world.scenario), events
         return not self._closed
 
