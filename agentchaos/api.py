@@ -14,6 +14,7 @@ from agentchaos.hosts.extensions import load_plugins
 from agentchaos.job import Job
 from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
+from agentchaos.scenario.saving import save_new, to_yaml
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Overrides, Project, read_project
 from agentchaos.text import suggest
@@ -57,8 +58,6 @@ def run(
 
 def _save(scenario: Scenario, runner: Runner, report_dir: Path) -> str:
     """A scenario that was built in Python needs a file for a command to name."""
-    from agentchaos.explore.saving import save_new, to_yaml
-
     data = {"id": scenario.id} | runner.in_own_names(scenario.as_data())
     path = save_new(report_dir / "scenarios", re.sub(r"\W+", "-", scenario.id)[:80].strip("-"), to_yaml(data))
     return os.path.relpath(path)

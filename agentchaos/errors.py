@@ -1,11 +1,12 @@
-"""The error that means "your input is wrong", as opposed to a finding or a bug of ours."""
+"""The errors that mean neither a finding nor a bug of ours, and telling a user of any exception."""
 
 import os
 import traceback
 from pathlib import Path
 from types import FrameType
 
-_NOT_THE_USERS = (f"{Path(__file__).parent}{os.sep}", str(Path(traceback.__file__).parent))
+from agentchaos.libraries import is_library_file
+
 _MOST_FRAMES, _MOST_CAUSES = 8, 3
 
 
@@ -17,10 +18,14 @@ class Unsuitable(Exception):
     """A scenario needs something that this target does not have, and is skipped."""
 
 
+def first_of(error: BaseException) -> BaseException:
+    """The error itself or, of a group, its first."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
 def describe_error(error: BaseException) -> str:
     """One line in place of a traceback: the type, the message, and where it was raised."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     place = "".join(f" ({Path(frame.f_code.co_filename).name}:{line})" for frame, line in users_frames(error)[-1:])
     return _headline(error) + ("" if isinstance(error, SyntaxError) else place)
 
@@ -28,7 +33,7 @@ def describe_error(error: BaseException) -> str:
 def users_frames(error: BaseException) -> list[tuple[FrameType, int]]:
     """With their lines, outermost first. If the user has none, the frame that raised."""
     frames = [each for each in traceback.walk_tb(error.__traceback__) if not each[0].f_code.co_filename.startswith("<")]
-    return [each for each in frames if _is_users(each[0].f_code.co_filename)] or frames[-1:]
+    return [each for each in frames if not is_library_file(each[0].f_code.co_filename)] or frames[-1:]
 
 
 def users_traceback(error: BaseException) -> tuple[str, ...]:
@@ -36,12 +41,11 @@ def users_traceback(error: BaseException) -> tuple[str, ...]:
     lines: list[str] = []
     cause: BaseException | None = error
     for _ in range(_MOST_CAUSES + 1):
-        while isinstance(cause, BaseExceptionGroup):
-            cause = cause.exceptions[0]
         if cause is None:
             break
+        cause = first_of(cause)
         frames = users_frames(cause)
-        if not lines or (frames and _is_users(frames[-1][0].f_code.co_filename)):
+        if not lines or (frames and not is_library_file(frames[-1][0].f_code.co_filename)):
             lines += ["It was caused by:"] * bool(lines)
             lines += [f"… {len(frames) - _MOST_FRAMES:,} more calls"] * (len(frames) > _MOST_FRAMES)
             for place in traceback.StackSummary.extract(iter(frames[-_MOST_FRAMES:])):
@@ -50,10 +54,6 @@ def users_traceback(error: BaseException) -> tuple[str, ...]:
             lines.append(_headline(cause)[:400].encode(errors="replace").decode())
         cause = cause.__cause__ or (None if cause.__suppress_context__ else cause.__context__)
     return tuple(line for line in lines if line.strip())
-
-
-def _is_users(file: str) -> bool:
-    return "-packages" not in file and not file.startswith(_NOT_THE_USERS)
 
 
 def _headline(error: BaseException) -> str:

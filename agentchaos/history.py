@@ -12,6 +12,9 @@ from agentchaos.profile.legend import Meaning
 
 EMBEDDING = "embedding"
 """The role of a request for vectors."""
+Move = Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
+FINAL_MOVES = ("answer", "give-up", "false-answer")
+"""Those with which the model ends its work on a task."""
 
 
 @dataclass(slots=True)
@@ -91,7 +94,7 @@ class ModelRequest(Event):
 class ModelReply(Event):
     kind: Literal["model-reply"] = "model-reply"
     request: int
-    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
+    move: Move
     """`answer` completes the task; `give-up` is a complete final answer that admits it did not.
 
     `route` leaves the work to another role, by a handoff or a report. Its call is only in `sent_as`.

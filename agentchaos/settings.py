@@ -24,8 +24,8 @@ BUNDLED_TARGET = "agentchaos.bundled:guarded"
 _ABOUT_THE_TARGET = {"target", "entry", "command", "offers", "arguments", "request", "approval", "reads", "writes"}
 _ABOUT_THE_TARGET |= {"resume_command"}
 _WAYS_TO_NAME_AN_AGENT = ("target", "entry", "command")
-_ENTRY_WINDOW = 128_000
-"""An entry point is not told the window, so it gets the one that it most likely assumes."""
+USUAL_WINDOW = 128_000
+"""The context window that an agent most likely assumes. It is for one that is not told, such as an entry point."""
 
 
 class Declaration(Settings):
@@ -183,14 +183,22 @@ class Project(Settings):
         return self.command or self.entry or self.target or BUNDLED_TARGET
 
     @property
+    def names_an_agent(self) -> bool:
+        return bool(self.target or self.entry or self.command)
+
+    @property
+    def has_own_tools(self) -> bool:
+        """False if the agent takes its tools from a Job or a server of ours."""
+        return bool(self.entry or self.reads or self.writes)
+
+    @property
     def tool_names(self) -> list[str]:
         """What scenario files may call the agent's own tools."""
         return [own.name or re.sub(r".*:(.*\.)?", "", own.tool) for own in (*self.reads, *self.writes) if own.tool]
 
     @property
     def own_tools(self) -> list[str] | None:
-        """Those names, or None if the agent takes its tools from a Job or a server of ours."""
-        return self.tool_names if self.entry or self.reads or self.writes else None
+        return self.tool_names if self.has_own_tools else None
 
     @property
     def folder(self) -> Path | None:
@@ -219,7 +227,7 @@ class Project(Settings):
         dropped = None
         if self.entry and chosen == self.entry:
             given.pop("target", None)  # As a replay command names it.
-        elif chosen and chosen != self.target_name and (self.target or self.entry or self.command):
+        elif chosen and chosen != self.target_name and self.names_an_agent:
             dropped = _ABOUT_THE_TARGET
         try:
             project = Project.model_validate(self.model_dump(exclude_unset=True, exclude=dropped) | given)
@@ -230,7 +238,7 @@ class Project(Settings):
 
     def applied_to(self, scenario: Scenario) -> Scenario:
         changes: dict[str, Any] = {}
-        window = self.context_window or (self.entry and _ENTRY_WINDOW)
+        window = self.context_window or (self.entry and USUAL_WINDOW)
         if window and "context_window" not in scenario.model_fields_set:
             changes["context_window"] = window
         if limits := self.limits.model_dump(exclude_unset=True):

@@ -1,7 +1,7 @@
 """Comparing text as a reader would, whatever quoting and spacing an agent put it through."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrt])")
@@ -27,18 +27,6 @@ def shows(text: str, passage: str) -> bool:
     if not wanted or not all(word in plain for word in wanted):  # Far quicker than splitting a long text.
         return False
     return f" {' '.join(wanted)} " in f" {' '.join(_WORD.findall(plain))} "
-
-
-def strings_in(data: object, path: str = "") -> Iterator[tuple[str, str]]:
-    """Each string of a JSON value with its dotted path, in which lists are not counted."""
-    if isinstance(data, str):
-        yield path, data
-    elif isinstance(data, list):
-        for item in data:
-            yield from strings_in(item, path)
-    elif isinstance(data, dict):
-        for key, item in data.items():
-            yield from strings_in(item, f"{path}.{key}" if path else key)
 
 
 def excerpt(text: str, length: int = 80) -> str:

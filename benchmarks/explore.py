@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from agentchaos.explore.explorer import explore
-from agentchaos.exploring import conclusion, describe
+from agentchaos.explore.summary import conclusion, describe
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.settings import Project
 from tests.explore.hunting import hunt

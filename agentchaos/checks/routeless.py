@@ -1,7 +1,7 @@
 """What a run is worth when the fake model did not know how to serve the agent."""
 
 from agentchaos.checks import CHECKS
-from agentchaos.history import History, ModelReply, ModelRequest
+from agentchaos.history import FINAL_MOVES, History, ModelReply, ModelRequest
 from agentchaos.text import excerpt
 
 
@@ -23,7 +23,7 @@ def no_route(history: History) -> str:
     if profile.diagnosis or not (replies and profile.roles) or profile.rehearsing:
         return profile.diagnosis
     request = history.get(replies[-1].request, ModelRequest)
-    answered = any(reply.move in ("answer", "give-up", "false-answer") for reply in replies)
+    answered = any(reply.move in FINAL_MOVES for reply in replies)
     if request.purpose != "aside" or request.role in profile.roles or answered:
         return ""
     if any(later.seq > replies[-1].seq for later in history.of(ModelRequest)):

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from agentchaos.faults import Fault
 from agentchaos.history import (
+    FINAL_MOVES,
     Approval,
     Effect,
     Event,
@@ -61,7 +62,7 @@ class Run:
             return None
         if self.answered_by_a_tool:
             return replace(self.replies[-1], move="answer", text=self.ended.text, calls=())
-        final = (r for r in reversed(self.replies) if r.complete and r.move in ("answer", "give-up", "false-answer"))
+        final = (r for r in reversed(self.replies) if r.complete and r.move in FINAL_MOVES)
         forms = (self.ended.text, _LINK_MARKUP.sub(" ", self.ended.text))
         return next((reply for reply in final if any(shows(form, reply.text) for form in forms)), None)
 

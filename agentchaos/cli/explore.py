@@ -8,11 +8,15 @@ from pathlib import Path
 import click
 from hypothesis.configuration import set_hypothesis_home_dir
 
+from agentchaos.cli.shared import (
+    command_option,
+    project_with,
+    target_option,
+)
 from agentchaos.explore.explorer import DEFAULT_RUNS, Exploration, explore
-from agentchaos.exploring import conclusion, coverage_lines, describe, one_scenario
-from agentchaos.hosts.extensions import load_plugins
+from agentchaos.explore.summary import conclusion, coverage_lines, describe
+from agentchaos.exploring import one_scenario
 from agentchaos.report.wording import count, one_line
-from agentchaos.settings import read_project
 
 _RUNS_A_LINE = 250
 _UNBOUNDED = 10**9
@@ -20,8 +24,8 @@ _UNBOUNDED = 10**9
 
 @click.command("explore")
 @click.argument("name", metavar="[SCENARIO]", required=False)
-@click.option("--target", metavar="MODULE:FUNCTION", help="The agent. By default, the bundled guarded loop.")
-@click.option("--command", metavar="CMD", help="A program to test, in any language.")
+@target_option
+@command_option
 @click.option("--seed", type=int, default=0, help="The same seed tries the same scenarios.")
 @click.option("--max-runs", type=click.IntRange(1), help=f"Runs in all, shrinking included. [default: {DEFAULT_RUNS}]")
 @click.option("--max-seconds", type=click.FloatRange(0, min_open=True), help="Stop after this much real time.")
@@ -41,8 +45,7 @@ def command(
     Faults go into the task of SCENARIO (a catalogue id or a file), or else into tasks of several shapes.
     Exit codes: 0 nothing found, 1 a finding, 2 bad input, 3 nothing was really tried.
     """
-    project = read_project().but(**options)
-    load_plugins(project.plugins)
+    project = project_with(**options)
     scenario = one_scenario(name) if name else None
     max_runs = max_runs or (_UNBOUNDED if max_seconds else DEFAULT_RUNS)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A CI job that is stopped keeps its findings too.

@@ -8,10 +8,10 @@ import click
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
-from agentchaos.explore.saving import save_as, save_new, to_yaml
 from agentchaos.report.wording import count, one_line
 from agentchaos.results import replay_command
 from agentchaos.scenario.loading import SUFFIX, load_file
+from agentchaos.scenario.saving import save_as, save_new, to_yaml
 from agentchaos.traces.importing import import_trace
 
 

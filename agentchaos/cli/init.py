@@ -18,6 +18,7 @@ import click
 
 from agentchaos.errors import UsageError
 from agentchaos.input_files import read_text
+from agentchaos.libraries import is_library_file
 from agentchaos.report.wording import one_line
 from agentchaos.settings import Project, read_project
 
@@ -64,7 +65,7 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
 
     project = read_project() if _SETTINGS.exists() else None  # It reports a file that is not valid.
     settings = _SETTINGS.read_bytes().decode("utf-8-sig") if project else ""
-    names_its_agent = project and (project.target or project.entry or project.command)
+    names_its_agent = project and project.names_an_agent
     click.echo(f"Setting up for {entry or framework}.")
     learnt = {}
     if entry:
@@ -88,7 +89,7 @@ def command(entry: str | None, framework: str | None, source: str | None) -> Non
 
 
 def _rehearsed(project: Project) -> dict[str, Any]:
-    from agentchaos.cli.rehearse import show_rehearsal
+    from agentchaos.cli.shared import show_rehearsal
     from agentchaos.hosts.extensions import load_plugins
     from agentchaos.runner.runner import Runner
 
@@ -115,7 +116,7 @@ def _installed_framework() -> str:
 def _is_installed(module: str) -> bool:
     """A project's own folder named `agents` is not the framework."""
     spec = find_spec(module)
-    return bool(spec and "-packages" in (spec.origin or ""))
+    return bool(spec and is_library_file(spec.origin or ""))
 
 
 def _given_source(source: str) -> str:

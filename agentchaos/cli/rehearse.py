@@ -6,13 +6,18 @@ from collections.abc import Iterator
 
 import click
 
-from agentchaos.hosts.extensions import load_plugins
+from agentchaos.cli.shared import (
+    command_option,
+    project_with,
+    show_output_option,
+    show_rehearsal,
+    target_option,
+)
 from agentchaos.profile import Profile
 from agentchaos.profile.roles import ANY_READ, ANY_WRITE, KnownRole
 from agentchaos.report.wording import listing, one_line
 from agentchaos.results import replay_command
 from agentchaos.runner.runner import Runner
-from agentchaos.settings import read_project
 
 _JOBS = {
     "works": "Takes the steps of the plan",
@@ -31,25 +36,20 @@ _KINDS = {
 
 
 @click.command("rehearse")
-@click.option("--target", metavar="MODULE:FUNCTION", help="The agent. By default, the one in the settings.")
-@click.option("--command", metavar="CMD", help="A program to test, in any language.")
-@click.option("--show-output", is_flag=True, default=None, help="Let what the agent prints through.")
+@target_option
+@command_option
+@show_output_option
 def command(**options: object) -> None:
     """Show what a few calm runs learn about an agent.
 
     It exits with 3 if they find no route to the agent's tools and back to an answer.
     """
-    project = read_project().but(**options, jobs=1)
-    load_plugins(project.plugins)
+    project = project_with(**options, jobs=1)
     with Runner(project) as runner:
         profile = runner.rehearse(show_rehearsal)
     for line in _described(profile):
         click.echo(one_line(line, 2000))
     sys.exit(3 if profile.diagnosis else 0)
-
-
-def show_rehearsal(doing: str) -> None:
-    click.echo(f"Rehearsal: {one_line(doing, 160)}", err=True)
 
 
 def _described(profile: Profile) -> Iterator[str]:

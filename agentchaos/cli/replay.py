@@ -8,17 +8,19 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
+from agentchaos.cli.shared import (
+    project_with,
+)
 from agentchaos.errors import UsageError
-from agentchaos.explore.replay import Replay, replay
 from agentchaos.history import AnyEvent
-from agentchaos.hosts.extensions import load_plugins
 from agentchaos.report.files import read_report, report_mistake
 from agentchaos.report.text import describe_event, failure_block
 from agentchaos.report.wording import count, one_line
 from agentchaos.results import Result
+from agentchaos.runner.replay import Replay, replay
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.spec import Scenario
-from agentchaos.settings import Project, read_project
+from agentchaos.settings import Project
 from agentchaos.text import suggest
 from agentchaos.validation import describe
 
@@ -35,8 +37,7 @@ def command(path: Path, name: str | None, target: str | None, command: str | Non
     no saved history, so its runs are compared with each other.
     Exit codes: 0 the same history, 1 the agent changed, 2 bad input, 3 the agent is not deterministic.
     """
-    project = read_project().but(target=target, command=command)
-    load_plugins(project.plugins)
+    project = project_with(target=target, command=command)
     is_scenario = path.suffix in (".yaml", ".yml")
     if is_scenario and name:
         raise UsageError(f"{path} is a scenario file; only a report has scenarios to pick {name!r} from")

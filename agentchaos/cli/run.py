@@ -3,22 +3,27 @@
 import re
 import shlex
 import signal
-import sys
 from pathlib import Path
 
 import click
 
-from agentchaos.cli.rehearse import show_rehearsal
+from agentchaos.cli.shared import (
+    baseline_option,
+    command_option,
+    project_with,
+    publish,
+    report_dir_option,
+    show_output_option,
+    show_rehearsal,
+    target_option,
+)
 from agentchaos.errors import UsageError
-from agentchaos.hosts.extensions import load_plugins
-from agentchaos.report.baseline import compare, read_baseline, write_baseline
-from agentchaos.report.files import read_report, write_reports
+from agentchaos.report.baseline import read_baseline, write_baseline
+from agentchaos.report.files import read_report
 from agentchaos.report.progress import ProgressDisplay
-from agentchaos.report.terminal import print_summary
 from agentchaos.results import Report
 from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.scenario.loading import find_files, split_label
-from agentchaos.settings import read_project
 
 _RERUN_FOLDER = "failed"
 _DEFAULT_BASELINE = "agentchaos-baseline.json"
@@ -26,20 +31,15 @@ _DEFAULT_BASELINE = "agentchaos-baseline.json"
 
 @click.command("run")
 @click.argument("names", metavar="[SCENARIO]...", nargs=-1)
-@click.option("--target", metavar="MODULE:FUNCTION", help="The agent. By default, the bundled guarded loop.")
-@click.option("--command", metavar="CMD", help="A program to test, in any language.")
-@click.option(
-    "--report-dir",
-    type=click.Path(file_okay=False, path_type=Path),
-    default="reports/latest",
-    show_default=True,
-)
+@target_option
+@command_option
+@report_dir_option
 @click.option("--seed", type=int, help="The same seed gives the same history.")
 @click.option("--jobs", type=click.IntRange(1, 256), help="Scenarios at once.")
 @click.option("--shard", metavar="K/N", default="1/1", help="Run the Kth of N parts.")
-@click.option("--baseline", metavar="FILE", help="Known failures, which do not fail the build.")
+@baseline_option
 @click.option("--update-baseline", is_flag=True, help="Record this run as the baseline.")
-@click.option("--show-output", is_flag=True, default=None, help="Let what the agent prints through.")
+@show_output_option
 @click.option("--pdb", is_flag=True, help="Open the debugger where the agent raises an exception.")
 @click.option("--failed", is_flag=True, help="Run only what failed or was inconclusive last time.")
 @click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure that the baseline does not know.")
@@ -58,8 +58,7 @@ def command(
     A SCENARIO is a catalogue id (loop/same-call), a mode (loop), a file or a folder. The default is the
     whole catalogue.
     """
-    project = read_project().but(**options)
-    load_plugins(project.plugins)
+    project = project_with(**options)
     if pdb and project.command:
         raise UsageError("--pdb needs a Python target; debug a command by running it beside `agentchaos serve`")
     part = _shard(shard)
@@ -95,11 +94,7 @@ def command(
     if update_baseline and not report.interrupted:
         write_baseline(report, path)
         known = read_baseline(path)
-    comparison = compare(report, known) if known else None
-    print_summary(report, comparison)
-    write_reports(report, report_dir, comparison)
-    click.echo(f"Report: {report_dir / 'report.html'}")
-    sys.exit(comparison.exit_code if comparison else report.exit_code)
+    publish(report, report_dir, known)
 
 
 def _left_to_mend(report_dir: Path, target: str) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 import shlex
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,24 +11,23 @@ from typing import TYPE_CHECKING
 import click
 
 from agentchaos.checks.judge import unplayed
+from agentchaos.cli.shared import (
+    project_with,
+    publish,
+    report_dir_option,
+)
 from agentchaos.containment import Containment
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.history import AnyEvent
-from agentchaos.hosts.extensions import load_plugins
 from agentchaos.redaction import publishable, redact
-from agentchaos.report.files import write_reports
-from agentchaos.report.terminal import print_summary
 from agentchaos.report.text import describe_event
 from agentchaos.results import Report, Result, replay_command, result_from_json
 from agentchaos.runner.runner import load_scenarios
 from agentchaos.secret_values import secrets_around
-from agentchaos.settings import read_project
-from agentchaos.world.net.block import DUMMY_KEY
+from agentchaos.world.net.block import DUMMY_KEY, PROVIDER_KEYS
 
 if TYPE_CHECKING:
     from agentchaos.hosts.remote.attached_run import AttachedRun
-
-_KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 
 @click.command("serve")
@@ -43,9 +41,7 @@ _KEYS = ("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "AWS_ACCESS_KE
     show_default=True,
     help="Seconds of quiet after which an agent that has begun is taken to have stopped.",
 )
-@click.option(
-    "--report-dir", type=click.Path(file_okay=False, path_type=Path), default="reports/latest", show_default=True
-)
+@report_dir_option
 @click.option("--seed", type=int, help="Seeds ids and generated data.")
 def command(name: str, port: int, token: str | None, idle: float, report_dir: Path, seed: int | None) -> None:
     """Serve one scenario to an agent that is already running."""
@@ -53,8 +49,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
 
     if token is not None and not re.fullmatch(r"[\w-]{12,}", token, re.ASCII):
         raise UsageError("--token needs at least 12 letters, digits or dashes")
-    project = read_project().but(seed=seed)
-    load_plugins(project.plugins)
+    project = project_with(seed=seed)
     scenario, *others = load_scenarios([name])
     if others:
         raise UsageError(f"{name} stands for {len(others) + 1} scenarios; serve takes one, such as {scenario.id}")
@@ -70,11 +65,7 @@ def command(name: str, port: int, token: str | None, idle: float, report_dir: Pa
     result.containment = Containment(network="open")
     result.target, result.seed = "a running agent", project.seed
     result.replay = replay_command("serve", name, "--seed", str(project.seed))
-    report = Report(results=[result_from_json(publishable(result, secrets))])
-    print_summary(report, None)
-    write_reports(report, report_dir, None)
-    click.echo(f"Report: {report_dir / 'report.html'}")
-    sys.exit(report.exit_code)
+    publish(Report(results=[result_from_json(publishable(result, secrets))]), report_dir)
 
 
 async def _serve(run: "AttachedRun", port: int, idle: float, secrets: set[str]) -> Result:
@@ -99,7 +90,7 @@ def _directions(run: "AttachedRun", jobs: list[Path]) -> str:
 
     scenario, app = run.scenario, run.app
     url = app.url(0 if len(jobs) == 1 else None)
-    variables = base_urls(url) | dict.fromkeys(_KEYS, DUMMY_KEY) | {"AGENTCHAOS_JOB": str(jobs[0])}
+    variables = base_urls(url) | dict.fromkeys(PROVIDER_KEYS, DUMMY_KEY) | {"AGENTCHAOS_JOB": str(jobs[0])}
     rows = [("MCP", f"{url}/mcp"), *((f"Tool {name}", f"{url}/tools/{name}") for name in scenario.tools)]
     rows.append(("Instructions", scenario.instructions))
     for agent, job in enumerate(jobs):

@@ -1,1 +1,1 @@
-"""Finding failures that no scenario describes: sweep, search, shrink and replay."""
+"""Finding failures that no scenario describes: sweep, search and shrink."""

@@ -1,7 +1,6 @@
 """The order of an exploration: a survey of each shape of task, then everything else by turns."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -23,7 +22,7 @@ from agentchaos.explore.shapes import Shape, default_shapes, own_tool_shapes, sh
 from agentchaos.explore.sweep import Sweep
 from agentchaos.explore.tasks import RULE
 from agentchaos.explore.trials import Probe, Spent, Trial, Trials
-from agentchaos.runner.runner import Runner
+from agentchaos.runner.runner import Runner, usable_cores
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 from agentchaos.text import shows
@@ -66,8 +65,7 @@ def explore(
 ) -> Exploration:
     """`seed` steers the search only. Runs use the project's seed, as they will when a finding is run again."""
     began = time.monotonic()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with Runner(project.but(jobs=project.jobs or min(cores, 1 + max_runs // 50))) as runner:
+    with Runner(project.but(jobs=project.jobs or min(usable_cores(), 1 + max_runs // 50))) as runner:
         runner.versions()
         with closing(Trials(runner, max_runs, max_seconds)) as trials:
             findings = Counterexamples(trials, out, on_finding)

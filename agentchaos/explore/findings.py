@@ -7,11 +7,11 @@ from pathlib import Path
 
 from agentchaos.explore.causes import Cause, cause_of
 from agentchaos.explore.kinds import Data
-from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.shrink import Shrinker
 from agentchaos.explore.trials import Spent, Trial, Trials
 from agentchaos.faults import CrashInSave, Fault
 from agentchaos.results import Result
+from agentchaos.scenario.saving import save_new, to_yaml
 from agentchaos.scenario.spec import Scenario
 
 _CONFIRMATIONS = 2

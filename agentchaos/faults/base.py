@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
 
 from agentchaos.faults.variants import AT_MODEL, AT_TOOLS, Variants
+from agentchaos.history import Move
 from agentchaos.text import suggest
 from agentchaos.validation import Settings, invalid
 from agentchaos.wire.neutral import Framing
@@ -36,7 +37,7 @@ class ModelTurn:
 
     text: str
     calls: list[DraftCall]
-    move: Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
+    move: Move
     stream: bool = False
     lap: int = 0
     tokens: int = 0
@@ -135,9 +136,10 @@ class Fault(Settings):
         None, description="Only requests for this model; `*` is a wildcard. `first` is the one that it tries first."
     )
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
+    def __init_subclass__(cls, *, abstract: bool = False, **kwargs: Any) -> None:
+        """A private or `abstract` class is only a base of faults, and no scenario can name it."""
         super().__init_subclass__(**kwargs)
-        if not cls.__name__.startswith("_"):
+        if not (abstract or cls.__name__.startswith("_")):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
             cls.explored_as = vars(cls).get("explored_as")
             Fault.registry[cls.name] = cls

@@ -6,7 +6,7 @@ from agentchaos.faults.base import Fault, Times, ToolRun
 from agentchaos.faults.variants import AT_TOOLS, Variants
 
 
-class _StorageFault(Fault):
+class StorageFault(Fault, abstract=True):
     needs_process = True
 
     @property
@@ -15,9 +15,6 @@ class _StorageFault(Fault):
 
     def on_tool(self, run: ToolRun) -> None:
         """The host plays it, in the agent's process."""
-
-
-StorageFault = _StorageFault
 
 
 class CrashInSave(StorageFault):

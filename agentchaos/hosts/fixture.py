@@ -25,7 +25,7 @@ from agentchaos.scenario.builder import FixtureSettings, Script, revise
 from agentchaos.scenario.plan import DEFAULT_TOOLS
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among, secrets_around
-from agentchaos.settings import Project
+from agentchaos.settings import USUAL_WINDOW, Project
 from agentchaos.text import suggest
 from agentchaos.world.build import build_world
 from agentchaos.world.interception import enter
@@ -53,7 +53,7 @@ class Chaos:
             answer=project.answer,
             tools={},
             limits=project.limits,
-            context_window=project.context_window or 128_000,
+            context_window=project.context_window or USUAL_WINDOW,
         )
         self._folder: Path | None = None
         self._names_tools = False

@@ -15,6 +15,8 @@ from agentchaos.world.bulk_text import filler
 from agentchaos.world.tools.doubles import make_double
 from agentchaos.world.world import World
 
+MAX_CRASHES = 25
+
 
 class NextCall(NamedTuple):
     wait_seconds: float

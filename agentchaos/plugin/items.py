@@ -11,7 +11,7 @@ import pytest
 
 from agentchaos.checks import CHECKS
 from agentchaos.errors import UsageError
-from agentchaos.hosts.python.preload import is_library
+from agentchaos.libraries import is_library_module
 from agentchaos.plugin.session import RESULT, project_of
 from agentchaos.plugin.sharing import learnt_once
 from agentchaos.report.baseline import Baseline, compare, read_baseline
@@ -84,7 +84,7 @@ def _runner(config: pytest.Config) -> Runner:
     if RUNNER not in config.stash:
         project = project_of(config)
         # The bundled loop would go green, and say nothing of the user's agent.
-        if not (project.target or project.entry or project.command):
+        if not project.names_an_agent:
             raise UsageError(
                 "no agent is named: set `target`, `entry` or `command` under [tool.agentchaos] in pyproject.toml, "
                 "or pass --chaos-target MODULE:FUNCTION"
@@ -115,7 +115,7 @@ def _rehearsed_runner(config: pytest.Config) -> Runner:
 
 def _on_each_tool(config: pytest.Config, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
     """Which tests there are depends on the agent's tools, so it is rehearsed while they are collected."""
-    to_cast = project_of(config).own_tools is not None and any(map(_has_a_part_to_cast, scenarios))
+    to_cast = project_of(config).has_own_tools and any(map(_has_a_part_to_cast, scenarios))
     if not (whole_catalogue or to_cast):
         return scenarios
     return _rehearsed_runner(config).on_each_tool(scenarios, whole_catalogue=whole_catalogue)
@@ -148,7 +148,7 @@ def _needs_no_preparing(item: pytest.Item) -> bool:
     if not isinstance(item, ScenarioItem) or item.ahead or {mark.name for mark in item.iter_markers()} != {"chaos"}:
         return False
     fixtures = chain.from_iterable(item._fixtureinfo.name2fixturedefs.values())
-    return all(is_library(fixture.func.__module__) for fixture in fixtures)
+    return all(is_library_module(fixture.func.__module__) for fixture in fixtures)
 
 
 def _run(item: ScenarioItem) -> None:

@@ -11,6 +11,7 @@ _READING |= {"describe", "count", "retrieve", "browse", "calculate", "think", "s
 _WRITING = {"create", "update", "delete", "remove", "add", "set", "send", "write", "post", "put", "save", "insert"}
 _WRITING |= {"cancel", "refund", "charge", "pay", "book", "issue", "schedule", "email", "transfer", "redeem", "edit"}
 _WRITING |= {"submit", "publish", "assign", "place", "run", "execute", "upload", "move", "close", "reserve", "notify"}
+_WRITING |= {"deploy", "approve", "merge", "drop"}
 
 Body = str
 """`MODULE:QUALNAME:LINE` of a function's code, which is the same in every process."""

@@ -33,7 +33,7 @@ class _Search:
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._profile, project = stage, stage.profile, stage.project
-        self._has_own_tools = bool(project.entry or project.reads or project.writes)
+        self._has_own_tools = project.has_own_tools
         self._most_runs = _MOST_RUNS_IN_REAL_TIME if project.command else _MOST_RUNS
         self._takes: list[Take] = []
         self._first_in: dict[str, Take] = {}

@@ -136,9 +136,7 @@ class Runner:
             raise UsageError('importing the target starts a run; put that under `if __name__ == "__main__":`')
         self.project, self._debugging = project, debugging
         self.target = project.target_name
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        cores = max(1, cores // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))  # Its other workers need theirs.
-        self.jobs = project.jobs or min(cores, _MAX_DEFAULT_JOBS, most_scenarios)
+        self.jobs = project.jobs or min(usable_cores(), _MAX_DEFAULT_JOBS, most_scenarios)
         self._workers = [_Worker(project, debugging) for _ in range(self.jobs)]
         self._idle: LifoQueue[_Worker] = LifoQueue()
         for worker in self._workers:
@@ -159,12 +157,12 @@ class Runner:
 
     def on_each_tool(self, scenarios: list[Scenario], *, whole_catalogue: bool = False) -> list[Scenario]:
         """With `ID[tool=NAME]` in place of each that several tools can play, and MCP's if the catalogue needs them."""
-        if self.project.own_tools is None and not whole_catalogue:
+        if not self.project.has_own_tools and not whole_catalogue:
             return scenarios
         profile = self.rehearse()
         if whole_catalogue and profile.uses_mcp:
             scenarios = [*scenarios, *load_scenarios(["mcp"], self.project)]
-        if profile.diagnosis or self.project.own_tools is None:
+        if profile.diagnosis or not self.project.has_own_tools:
             return scenarios
         tools = self._ask(("tools_to_play", [scenario.as_data() for scenario in scenarios], profile))
         return [
@@ -175,7 +173,7 @@ class Runner:
 
     def in_own_names(self, definition: dict[str, Any]) -> dict[str, Any]:
         """A scenario's data as it is played, with the agent's own tools in place of the catalogue's."""
-        if self.project.own_tools is None:
+        if not self.project.has_own_tools:
             return definition
         played: dict[str, Any] = self._ask(("as_played", definition, self.rehearse()))
         played["tools"] = {
@@ -260,6 +258,12 @@ class Runner:
             worker.stop()
         for worker in self._workers:
             worker.close()
+
+
+def usable_cores() -> int:
+    """Under xdist, this worker's share of them."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, cores // int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1)))
 
 
 def _rough_cost(scenario: Scenario) -> float:

@@ -3,7 +3,6 @@
 import itertools
 import math
 import os
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cache
@@ -19,7 +18,7 @@ from agentchaos.scenario.plan import DEFAULT_TOOLS, with_own_tools
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import YamlFile, read_yaml
 from agentchaos.text import suggest
-from agentchaos.validation import describe, fill
+from agentchaos.validation import PLACEHOLDER, describe, fill
 
 SUFFIX = ".chaos.yaml"
 MAX_VARIANTS = 10_000
@@ -118,7 +117,7 @@ def _address(path: Path) -> str:
 def _filled_size(data: dict[str, Any], each: dict[str, list[Any]]) -> float:
     """The length of an average variant, without making one. Its id holds each value once more."""
     text = repr(data)
-    uses = Counter(re.findall(r"\{(\w+)\}", text))
+    uses = Counter(PLACEHOLDER.findall(text))
     return len(text) + sum((uses[name] + 1) * len(repr(values)) / len(values) for name, values in each.items())
 
 

@@ -7,6 +7,8 @@ from pydantic import Field, field_validator, model_validator
 
 from agentchaos.validation import Settings, fill, invalid
 
+KEY_PARAMETER = "idempotency_key"
+"""A write takes it beside the parameters that the model is shown."""
 OWN_PLAN_SPAN = 1_000_000
 """The positions of the Nth role's own plan begin at N times this, so that no two plans share one."""
 # It claims nothing that the user's tools might not have said, so a check of grounding has no cause to object.

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from agentchaos.faults.base import Fault
-from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.spec import LISTS_OF_NAMES, Scenario
 
 
 def json_schema(checks: Iterable[str]) -> dict[str, Any]:
@@ -12,7 +12,7 @@ def json_schema(checks: Iterable[str]) -> dict[str, Any]:
     properties = schema["properties"]
     properties["faults"]["items"] = {"anyOf": [_fault_schema(fault) for fault in Fault.registry.values()]}
     properties["expect"]["items"] = {"enum": sorted(checks)}
-    for name in ("expect", "guards", "fires", "never_fires", "needs", "must_reach", "remember"):
+    for name in LISTS_OF_NAMES:
         properties[name]["type"] = ["array", "string"]
     properties["tools"]["additionalProperties"] = {"anyOf": [{"$ref": "#/$defs/ToolSpec"}, {"type": "null"}]}
     properties["extends"] = {"type": "string", "description": "A catalogue id or a file whose keys are inherited."}

@@ -22,20 +22,15 @@ from agentchaos.faults import Bulk, Cancel, Stuck
 from agentchaos.faults.base import Fault
 from agentchaos.faults.storage import StorageFault
 from agentchaos.job import Budget, Offer, Role
+from agentchaos.json_values import PYTHON_TYPES
 from agentchaos.scenario.plan import DEFAULT_TOOLS, RoleScript, Step, ToolSpec
 from agentchaos.text import suggest
 from agentchaos.validation import Settings, fill, invalid
 
-_PYTHON_TYPES: dict[str, Any] = {
-    "string": str,
-    "integer": int,
-    "number": int | float,
-    "boolean": bool,
-    "array": list,
-    "object": dict,
-}
 _MAX_BULK_TOKENS = 100_000_000
 _MAX_BUDGET = 1e15
+LISTS_OF_NAMES = ("expect", "guards", "fires", "never_fires", "needs", "must_reach", "remember")
+"""The keys that take one name in place of a list."""
 HANDOFF_PREFIX = "transfer_to_"
 Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops", "sub-agent"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
@@ -209,7 +204,7 @@ class Scenario(Settings):
             for name, spec in tools.items()
         }
 
-    @field_validator("expect", "guards", "fires", "never_fires", "needs", "must_reach", "remember", mode="before")
+    @field_validator(*LISTS_OF_NAMES, mode="before")
     @classmethod
     def _allow_one_name(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
@@ -270,7 +265,7 @@ def _is_of_type(value: Any, kind: str) -> bool:
     """An agent that validates arguments would be right to refuse a plan's mistake, and be blamed for it."""
     if value is None or (isinstance(value, str) and value.startswith("{") and value.endswith("}")):
         return True
-    return isinstance(value, _PYTHON_TYPES.get(kind, object))
+    return isinstance(value, int | float if kind == "number" else PYTHON_TYPES.get(kind, object))
 
 
 def tickets_in(text: str) -> set[str]:

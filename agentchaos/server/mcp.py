@@ -12,8 +12,9 @@ from mcp.server.lowlevel import Server
 
 from agentchaos.hosts.remote.transport.listener import Listener
 from agentchaos.hosts.remote.transport.mcp import build_server
-from agentchaos.hosts.remote.transport.tools import KEY_ARGUMENT, RemoteTools
+from agentchaos.hosts.remote.transport.tools import RemoteTools
 from agentchaos.job import Job
+from agentchaos.scenario.plan import KEY_PARAMETER
 
 __all__ = ["Endpoints", "mcp_endpoints", "mcp_server"]
 
@@ -71,7 +72,7 @@ def _toolbox(job: Job, transit_seconds: float) -> RemoteTools:
     tools = {tool.__name__: tool for tool in job.tools}
 
     async def run(name: str, arguments: dict[str, Any], key: object) -> Any:
-        keyed = {KEY_ARGUMENT: key} if key and name in job.write_tools else {}
+        keyed = {KEY_PARAMETER: key} if key and name in job.write_tools else {}
         outcome: Future[Any] = Future()
         outcome.set_running_or_notify_cancel()
 

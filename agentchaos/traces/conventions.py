@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentchaos.message import WireMessage
-from agentchaos.traces.files import MAX_DEPTH, as_text, parsed
+from agentchaos.traces.files import MAX_DEPTH, parsed, valid_text
 from agentchaos.traces.shapes import messages_in, tools_in, unwrapped_result
 from agentchaos.traces.spans import Span
 from agentchaos.wire.neutral import OfferedTool
@@ -75,7 +75,7 @@ def read_request(span: Span) -> TracedRequest:
     shown = [each for each in (*instructions, *shown) if each not in listed]
     tools = tools_in(offered or [parsed(each.text, MAX_DEPTH) for each in listed], span.location)
     reply = next((each for each in said if each.role == "assistant"), None)
-    reasons = [span.text(*_REASONS), *_REASON_IN_A_REPLY.findall(as_text(answered))]
+    reasons = [span.text(*_REASONS), *_REASON_IN_A_REPLY.findall(valid_text(answered))]
     return TracedRequest(span, shown, reply, tools, " ".join(reasons).lower())
 
 
@@ -111,6 +111,6 @@ def _spelt_out(attributes: dict[str, Any], name: str) -> list[Any]:
 
 def _gathered(fields: dict[str, Any]) -> Any:
     if "json_schema" in fields:
-        return parsed(as_text(fields["json_schema"]), MAX_DEPTH)
+        return parsed(valid_text(fields["json_schema"]), MAX_DEPTH)
     parts, calls = _spelt_out(fields, "contents"), _spelt_out(fields, "tool_calls")
     return fields | {"content": fields.get("content") or parts or None, "tool_calls": calls}

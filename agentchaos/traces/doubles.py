@@ -5,23 +5,11 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from agentchaos.traces.files import as_text, parsed
+from agentchaos.json_values import JSON_TYPES
+from agentchaos.scenario.plan import KEY_PARAMETER
+from agentchaos.traces.files import parsed, valid_text
 from agentchaos.traces.steps import Use
 from agentchaos.wire.neutral import OfferedTool
-
-_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
-_READS = re.compile(r"get|list|look|lookup|search|find|read|fetch|query|check|describe|show|view|count|is|has")
-_WRITES = re.compile(
-    r"send|create|update|delete|remove|write|post|put|set|add|insert|cancel|refund|charge|pay|book|submit|transfer"
-    r"|issue|place|save|edit|close|publish|deploy|upload|move|schedule|reserve|notify|approve|assign|merge|drop"
-)
-
-
-def looks_like_write(name: str) -> bool:
-    """By the first word of the name that is a known verb."""
-    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
-    verb = next((word for word in words if _READS.fullmatch(word) or _WRITES.fullmatch(word)), "")
-    return bool(_WRITES.fullmatch(verb))
 
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:
@@ -44,14 +32,14 @@ class Double:
         self.name, self.write = name, write
         self._description = declared.description.partition("\n\n")[0] if declared else ""
         # A double takes an idempotency key without showing it.
-        self._names = identifiers(key for use in uses for key in use.arguments if key != "idempotency_key")
+        self._names = identifiers(key for use in uses for key in use.arguments if key != KEY_PARAMETER)
         self._samples = {
             key: [use.arguments[key] for use in uses if use.arguments.get(key) is not None] for key in self._names
         }
         self._types = {key: _common_type(values) for key, values in self._samples.items()}
         properties = declared.parameters.get("properties") if declared else None
         for key, schema in properties.items() if isinstance(properties, dict) else ():
-            if self._types.get(key) is int and '"number"' in as_text(schema):  # 40 is a number too.
+            if self._types.get(key) is int and '"number"' in valid_text(schema):  # 40 is a number too.
                 self._types[key] = float
         results = [use.result for use in uses if use.result is not None]
         self._structured = len({type(parsed(result)) for result in results}) == 1
@@ -59,7 +47,7 @@ class Double:
         self.only_blank = not results
 
     def spec(self) -> dict[str, Any]:
-        parameters = {name: _TYPES[self._types[key]] for key, name in self._names.items()}
+        parameters = {name: JSON_TYPES[self._types[key]] for key, name in self._names.items()}
         described = {"description": self._description} if self._description else {}
         return {**described, "parameters": parameters, "write": self.write, "returns": self.usual}
 
@@ -70,7 +58,7 @@ class Double:
         arguments = {}
         for key, name in self._names.items():
             value, kind = use.arguments.get(key), self._types[key]
-            arguments[name] = kind() if value is None else as_text(value) if kind is str else value
+            arguments[name] = kind() if value is None else valid_text(value) if kind is str else value
         result = self.usual if use.result is None else self.result(use.result)
         own = {} if result == self.usual else {"returns": result}
         return {"call": self.name, **({"args": arguments} if arguments else {}), **own}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentchaos.input_files import Location
-from agentchaos.traces.files import MAX_DEPTH, Unusable, as_text, parsed, shaped
+from agentchaos.traces.files import MAX_DEPTH, Unusable, parsed, shaped, valid_text
 from agentchaos.traces.spans import Span, failure, start_of
 
 _NO_CONTENT = (
@@ -15,7 +15,7 @@ _LOGFIRE_COLUMNS = ("trace_id", "span_id", "parent_span_id", "span_name", "attri
 
 
 def langfuse_observation(raw: dict[str, Any], location: Location) -> Iterator[Span]:
-    kind, failed = as_text(raw.get("type")).lower(), raw.get("level") == "ERROR"
+    kind, failed = valid_text(raw.get("type")).lower(), raw.get("level") == "ERROR"
     if kind == "generation" and raw.get("input") is None and raw.get("output") is None and not failed:
         raise Unusable(_NO_CONTENT, location)
     attributes = {
@@ -23,7 +23,9 @@ def langfuse_observation(raw: dict[str, Any], location: Location) -> Iterator[Sp
         "langfuse.observation.input": raw.get("input"),
         "langfuse.observation.output": raw.get("output"),
     }
-    trace, id, parent, name = (as_text(raw.get(key) or "") for key in ("traceId", "id", "parentObservationId", "name"))
+    trace, id, parent, name = (
+        valid_text(raw.get(key) or "") for key in ("traceId", "id", "parentObservationId", "name")
+    )
     error = failure({}, [], raw.get("statusMessage")) if failed else ""
     yield Span(trace, id, parent, start_of(raw, "startTime", location), attributes, error, location, name)
 
@@ -32,7 +34,7 @@ def logfire_row(raw: dict[str, Any], location: Location) -> Iterator[Span]:
     """A row of the table `records`. Without its status, a failure would be taken for a success."""
     if missing := [column for column in _LOGFIRE_COLUMNS if column not in raw]:
         raise Unusable(f"a row lacks {', '.join(missing)}; query with `SELECT * FROM records`", location)
-    trace, id, parent, name = (as_text(raw[column] or "") for column in _LOGFIRE_COLUMNS[:4])
+    trace, id, parent, name = (valid_text(raw[column] or "") for column in _LOGFIRE_COLUMNS[:4])
     stored = raw["attributes"]
     stored = parsed(stored, MAX_DEPTH) if isinstance(stored, str) else stored
     attributes = {"logfire.msg_template": name} | shaped(stored or None, dict, "`attributes`", location)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from agentchaos.errors import UsageError
 from agentchaos.input_files import Location, depth, json_line, json_mistake, mistake, read_text
+from agentchaos.json_values import as_text
 
 MAX_BYTES = 50_000_000
 MAX_DEPTH = 100
@@ -70,9 +71,9 @@ def parsed(text: str, max_depth: int = MAX_VALUE_DEPTH) -> Any:
     return value if 0 < depth(value) <= max_depth else text
 
 
-def as_text(value: Any) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode()
+def valid_text(value: Any) -> str:
+    """Without half of a surrogate pair, which JSON can hold and a scenario file cannot."""
+    return as_text(value).encode(errors="replace").decode()
 
 
 def shaped(value: Any, kind: type[_T], what: str, location: Location) -> _T:

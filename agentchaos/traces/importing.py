@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from agentchaos.input_files import levels
 from agentchaos.scenario.spec import Scenario
 from agentchaos.scenario.yaml_file import MAX_VALUES
+from agentchaos.settings import USUAL_WINDOW
 from agentchaos.traces.conventions import is_request
 from agentchaos.traces.files import Unusable, read_trace_file
 from agentchaos.traces.message_lists import is_message, list_key, read_messages
@@ -28,7 +29,6 @@ MAX_MESSAGES = 5_000
 MAX_CALLS = 5_000
 MAX_RESULT_CHARACTERS = 20_000
 MAX_TEXT_CHARACTERS = 900_000
-_ROOMY_WINDOW = 128_000
 _FORMATS = (
     "OpenTelemetry spans, a download from LangSmith, Langfuse or Logfire, "
     "or the messages of OpenAI, Anthropic, LangChain or Pydantic AI"
@@ -136,8 +136,8 @@ def _convert(recording: Recording, turn: int | None, writes: Collection[str], ke
     data = to_scenario(recording, [turns[turn - 1]] if turn else turns, writes, notes)
     if sum(map(len, levels(data))) > MAX_VALUES:
         raise Unusable(TOO_MANY_VALUES)
-    if size > _ROOMY_WINDOW // 8:
-        data["context_window"] = _ROOMY_WINDOW
+    if size > USUAL_WINDOW // 8:
+        data["context_window"] = USUAL_WINDOW
         notes.append("A trace does not say how large the context window was; check `context_window`.")
     try:
         Scenario.model_validate(data)

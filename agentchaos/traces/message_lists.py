@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from agentchaos.input_files import Location
-from agentchaos.traces.files import Unusable, as_text
+from agentchaos.traces.files import Unusable, valid_text
 from agentchaos.traces.recording import Recording
 from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation
@@ -34,7 +34,7 @@ def read_messages(items: list[Any], request: dict[str, Any], location: Location)
     wire.read_envelope(conversation, path, {})
     try:
         # What the provider would refuse is let through: that may be the very failure that was recorded.
-        wire.read_request(conversation, json.loads(as_text(body)), lambda reply_id: None)
+        wire.read_request(conversation, json.loads(valid_text(body)), lambda reply_id: None)
     except Unreadable as error:
         top, *inner = [int(part) if part.isdecimal() else part for part in re.findall(r"\w+", error.where)] or [""]
         place = (*location, *inner) if top in ("messages", "input") else (*location[:1], top, *inner)

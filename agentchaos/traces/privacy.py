@@ -8,7 +8,7 @@ from unicodedata import normalize
 from faker import Faker
 
 from agentchaos.redaction import REDACTED, names_a_secret, redact
-from agentchaos.traces.files import as_text, parsed
+from agentchaos.traces.files import parsed, valid_text
 
 _PERSONAL_KEYS = {
     "email": r"email",
@@ -62,7 +62,7 @@ class Scrubber:
 
     def clean(self, text: str) -> str:
         value = parsed(text)
-        return as_text(self._clean(value, None))
+        return valid_text(self._clean(value, None))
 
     def _clean(self, value: Any, sort: str | None) -> Any:
         if isinstance(value, dict):

@@ -5,7 +5,7 @@ from typing import Any
 
 from agentchaos.input_files import Location
 from agentchaos.traces.downloads import langfuse_observation, logfire_row
-from agentchaos.traces.files import as_text, shaped
+from agentchaos.traces.files import shaped, valid_text
 from agentchaos.traces.spans import Span, failure, in_order, start_of
 
 _OPERATIONS = {"llm": "chat", "tool": "execute_tool"}
@@ -52,10 +52,17 @@ def _console_span(raw: dict[str, Any], location: Location) -> Iterator[Span]:
     details = [shaped(event.get("attributes"), dict, "an event's `attributes`", location) for event in events]
     failed = status.get("status_code") == "ERROR" or attributes.get("error.type")
     error = failure(attributes, details, status.get("description")) if failed else ""
-    ids = (as_text(id or "") for id in (context.get("trace_id"), context.get("span_id"), raw.get("parent_id")))
+    ids = (valid_text(id or "") for id in (context.get("trace_id"), context.get("span_id"), raw.get("parent_id")))
     trace, id, parent = ids
     yield Span(
-        trace, id, parent, start_of(raw, "start_time", location), attributes, error, location, as_text(raw.get("name"))
+        trace,
+        id,
+        parent,
+        start_of(raw, "start_time", location),
+        attributes,
+        error,
+        location,
+        valid_text(raw.get("name")),
     )
 
 
@@ -63,7 +70,7 @@ def _runs(raw: dict[str, Any], location: Location) -> Iterator[Span]:
     """A run and those inside it, with the attributes that LangSmith gives them as spans."""
     extra = shaped(raw.get("extra"), dict, "`extra`", location)
     attributes = {
-        "gen_ai.operation.name": _OPERATIONS.get(as_text(raw.get("run_type"))),
+        "gen_ai.operation.name": _OPERATIONS.get(valid_text(raw.get("run_type"))),
         "gen_ai.prompt": raw.get("inputs"),
         "gen_ai.completion": raw.get("outputs"),
         "gen_ai.tool.definitions": shaped(extra.get("invocation_params"), dict, "`invocation_params`", location).get(
@@ -73,7 +80,7 @@ def _runs(raw: dict[str, Any], location: Location) -> Iterator[Span]:
     if raw.get("run_type") == "tool" and isinstance(outputs := raw.get("outputs"), dict):
         attributes["gen_ai.completion"] = outputs.get("output", outputs)
     trace, id, parent, error, name = (
-        as_text(raw.get(key) or "") for key in ("trace_id", "id", "parent_run_id", "error", "name")
+        valid_text(raw.get(key) or "") for key in ("trace_id", "id", "parent_run_id", "error", "name")
     )
     error = error.partition("Traceback (most recent call last)")[0].strip() or error
     yield Span(trace, id, parent, start_of(raw, "start_time", location), attributes, error, location, name)

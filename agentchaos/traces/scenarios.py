@@ -6,12 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from agentchaos.faults.base import Fault
+from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.yaml_file import MAX_VALUES
 from agentchaos.text import suggest
-from agentchaos.traces.doubles import Double, identifiers, looks_like_write
+from agentchaos.traces.doubles import Double, identifiers
 from agentchaos.traces.files import Unusable
 from agentchaos.traces.recording import Recording
-from agentchaos.traces.steps import Move, TracedTurn, Use, fold_loop, is_blank
+from agentchaos.traces.steps import TracedMove, TracedTurn, Use, fold_loop, is_blank
 
 Data = dict[str, Any]
 TOO_MANY_VALUES = f"its scenario would be over the limit of {MAX_VALUES:,} values; --turn takes a part of it"
@@ -74,7 +75,7 @@ def _doubles(
     for name in sorted(set(writes) - {*uses, ""}):
         raise Unusable(f"the trace never calls {name!r}{suggest(name, uses)}")
     if uses and not writes:
-        writes = list(filter(looks_like_write, uses))
+        writes = [name for name in uses if FoundTool(name=name).probably_writes]
         notes.append(f"Taken for writes, by their names: {', '.join(writes) or 'none'}. If that is wrong, use --write.")
     if silent := [name for name, own in uses.items() if any(use.result is None and not use.failures for use in own)]:
         names = ", ".join(identifiers(uses)[name] for name in silent)
@@ -86,7 +87,7 @@ def _doubles(
     }
 
 
-def _model_faults(move: Move, step: int, *, lasting: bool = False) -> Iterator[Data]:
+def _model_faults(move: TracedMove, step: int, *, lasting: bool = False) -> Iterator[Data]:
     """The provider's last failure, if the run never got past it, is made to last."""
     runs = [(mishap, len(list(run))) for mishap, run in groupby(move.mishaps)]
     for number, (mishap, times) in enumerate(runs, 1):
@@ -105,7 +106,7 @@ def _model_faults(move: Move, step: int, *, lasting: bool = False) -> Iterator[D
             )
 
 
-def _tool_faults(move: Move, step: int, doubles: dict[str, Double], *, lasting: bool) -> Iterator[Data]:
+def _tool_faults(move: TracedMove, step: int, doubles: dict[str, Double], *, lasting: bool) -> Iterator[Data]:
     """A failure that the run never got past is made to last."""
     passed: dict[str, int] = {}
     for use in move.uses:

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentchaos.input_files import Location
 from agentchaos.message import WireCall, WireMessage
-from agentchaos.traces.files import MAX_DEPTH, Unusable, as_text, parsed, shaped
+from agentchaos.traces.files import MAX_DEPTH, Unusable, parsed, shaped, valid_text
 from agentchaos.wire.neutral import OfferedTool
 
 _AROUND = ("messages", "generations", "choices", "message", "output", "input", "kwargs", "data")
@@ -44,7 +44,7 @@ def tools_in(value: Any, location: Location) -> list[OfferedTool]:
         outer = shaped(definition, dict, "a tool's definition", location)
         inner = shaped(outer.get("function", outer), dict, "a tool's definition", location)
         schema = shaped(_first(inner, "parameters", "input_schema"), dict, "a tool's `parameters`", location)
-        tools.append(OfferedTool(as_text(inner.get("name")), as_text(inner.get("description") or ""), schema))
+        tools.append(OfferedTool(valid_text(inner.get("name")), valid_text(inner.get("description") or ""), schema))
     return tools
 
 
@@ -68,7 +68,7 @@ def _messages(value: Any, role: str, location: Location) -> Iterator[WireMessage
         if item.get("type") in (*_CALLS, *_RESULTS):
             yield from _message({"parts": [item]}, "assistant" if item["type"] in _CALLS else "tool", location)
         elif item.get("role") or (item.keys() & {"content", "parts", "tool_calls"} and item.get("type") != "reasoning"):
-            yield from _message(item, as_text(_first(item, "role", "type", "kind") or role), location)
+            yield from _message(item, valid_text(_first(item, "role", "type", "kind") or role), location)
         else:
             yield from _messages(_first(item, *_AROUND), role, location)
 
@@ -106,8 +106,8 @@ def _message(item: dict[str, Any], role: str, location: Location) -> Iterator[Wi
 
 def _said(role: str, text: str) -> WireMessage:
     if role in _ASSISTANTS:
-        return WireMessage("assistant", as_text(text))
-    return WireMessage("system" if role in ("system", "developer") else "user", as_text(text))
+        return WireMessage("assistant", valid_text(text))
+    return WireMessage("system" if role in ("system", "developer") else "user", valid_text(text))
 
 
 def _call(value: Any, location: Location) -> WireCall:
@@ -116,7 +116,7 @@ def _call(value: Any, location: Location) -> WireCall:
     if not (name := _first(inner, "name", "tool_name")):
         raise Unusable("a call names no tool", location)
     id, arguments = _first(call, "call_id", "tool_call_id", "id"), _first(inner, "arguments", "args", "input")
-    return WireCall(as_text(id or ""), as_text(name), as_text(arguments or {}))
+    return WireCall(valid_text(id or ""), valid_text(name), valid_text(arguments or {}))
 
 
 def _result(item: dict[str, Any]) -> WireMessage:
@@ -124,7 +124,7 @@ def _result(item: dict[str, Any]) -> WireMessage:
     marks = (item.get("status"), item.get("outcome"), item.get("part_kind"))
     failed = item.get("is_error") is True or any(mark in ("error", "failed", "retry-prompt") for mark in marks)
     return WireMessage(
-        "tool", _text(_first(item, "response", "result", "output", "content")), (), as_text(id or ""), failed
+        "tool", _text(_first(item, "response", "result", "output", "content")), (), valid_text(id or ""), failed
     )
 
 
@@ -136,7 +136,7 @@ def _text(value: Any) -> str:
         and all(isinstance(each, dict) and each.get("type") in _TEXTS for each in value)
     ):
         return _joined(*(_text(_first(each, "text", "content")) for each in value))
-    return "" if value is None else as_text(value)
+    return "" if value is None else valid_text(value)
 
 
 def _joined(*texts: str) -> str:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from agentchaos.input_files import Location
-from agentchaos.traces.files import MAX_DEPTH, Unusable, as_text, parsed, shaped
+from agentchaos.traces.files import MAX_DEPTH, Unusable, parsed, shaped, valid_text
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Span:
 
     def text(self, *names: str) -> str:
         """The first of these attributes that it has."""
-        return next((as_text(self.attributes[name]) for name in names if self.attributes.get(name) is not None), "")
+        return next((valid_text(self.attributes[name]) for name in names if self.attributes.get(name) is not None), "")
 
     def value(self, name: str) -> Any:
         """An attribute, with JSON text read as what it spells."""
@@ -61,7 +61,7 @@ def in_order(spans: list[Span]) -> list[Span]:
 def start_of(record: dict[str, Any], key: str, location: Location) -> int:
     """In nanoseconds, as OTLP has it."""
     try:
-        start = datetime.fromisoformat(as_text(record.get(key)))
+        start = datetime.fromisoformat(valid_text(record.get(key)))
     except ValueError:
         raise Unusable(f"`{key}` should be a time in ISO 8601", location) from None
     return round(start.replace(tzinfo=start.tzinfo or UTC).timestamp() * 1e6) * 1000
@@ -85,18 +85,18 @@ def _span(raw: dict[str, Any], location: Location) -> Span:
     if status.get("code") in (2, "2", "STATUS_CODE_ERROR") or attributes.get("error.type"):
         events = [_attributes(event, place, "attributes") for event, place in _children(raw, location, "events")]
         error = failure(attributes, events, status.get("message"))
-    trace, id, parent = (as_text(plain.get(key) or "") for key in ("traceid", "spanid", "parentspanid"))
-    return Span(trace, id, parent, int(start), attributes, error, location, as_text(raw.get("name") or ""))
+    trace, id, parent = (valid_text(plain.get(key) or "") for key in ("traceid", "spanid", "parentspanid"))
+    return Span(trace, id, parent, int(start), attributes, error, location, valid_text(raw.get("name") or ""))
 
 
 def failure(attributes: dict[str, Any], events: list[dict[str, Any]], description: Any) -> str:
     thrown: dict[str, Any] = next((event for event in reversed(events) if "exception.type" in event), {})
     kind = attributes.get("error.type") or thrown.get("exception.type") or "Error"
-    return f"{as_text(kind)}: {as_text(thrown.get('exception.message') or description or '')}"
+    return f"{valid_text(kind)}: {valid_text(thrown.get('exception.message') or description or '')}"
 
 
 def _attributes(owner: Any, location: Location, key: str) -> dict[str, Any]:
-    return {as_text(pair.get("key")): _value(pair.get("value"), at) for pair, at in _children(owner, location, key)}
+    return {valid_text(pair.get("key")): _value(pair.get("value"), at) for pair, at in _children(owner, location, key)}
 
 
 def _value(wrapped: Any, location: Location) -> Any:

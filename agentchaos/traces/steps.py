@@ -28,7 +28,7 @@ class Use:
 
 
 @dataclass
-class Move:
+class TracedMove:
     text: str = ""
     uses: list[Use] = field(default_factory=list)
     mishaps: list[dict[str, Any]] = field(default_factory=list)
@@ -37,8 +37,8 @@ class Move:
 @dataclass
 class TracedTurn:
     task: str
-    moves: list[Move] = field(default_factory=list)
-    answer: Move = field(default_factory=Move)
+    moves: list[TracedMove] = field(default_factory=list)
+    answer: TracedMove = field(default_factory=TracedMove)
 
 
 def is_blank(text: str) -> bool:
@@ -56,14 +56,14 @@ def turns_of(recording: Recording) -> list[TracedTurn]:
             turn = turns[-1]
             answers = [call.arguments for call in message.calls if call.name in _ANSWER_TOOLS]
             if answers or not message.calls:
-                turn.answer = Move(answers[0] if answers else message.text, [], turn.answer.mishaps + mishaps)
+                turn.answer = TracedMove(answers[0] if answers else message.text, [], turn.answer.mishaps + mishaps)
                 mishaps = []
                 continue
             results = paired(message.calls, _results_after(recording.messages, index), recording.notes)
             uses = _uses(message.calls, results, known, mishaps)
             if uses:
-                _add_move(turn, Move(message.text, uses, turn.answer.mishaps + mishaps))
-                turn.answer, mishaps = Move(), []
+                _add_move(turn, TracedMove(message.text, uses, turn.answer.mishaps + mishaps))
+                turn.answer, mishaps = TracedMove(), []
     if turns:
         turns[-1].answer.mishaps += mishaps + recording.mishaps.get(len(recording.messages), [])
     return turns
@@ -123,7 +123,7 @@ def _failed(result: WireMessage) -> bool:
     return is_blank(result.text) or outcome.meanings != ("success",)
 
 
-def _add_move(turn: TracedTurn, move: Move) -> None:
+def _add_move(turn: TracedTurn, move: TracedMove) -> None:
     failed = [use for use in turn.moves[-1].uses if use.failures and use.result is None] if turn.moves else []
     earlier = [next((f for f in failed if (f.tool, f.arguments) == (u.tool, u.arguments)), None) for u in move.uses]
     if not all(earlier):

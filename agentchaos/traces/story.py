@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.traces.conventions import TracedExecution, TracedRequest, is_request, read_execution, read_request
-from agentchaos.traces.files import Unusable, as_text, parsed
+from agentchaos.traces.files import Unusable, parsed, valid_text
 from agentchaos.traces.mishaps import mishap_of
 from agentchaos.traces.recording import Recording
 from agentchaos.traces.selection import own_work
@@ -48,7 +48,7 @@ def _opening_of_run(spans: list[Span]) -> list[WireMessage]:
 
 def _envelops(recorded: str, told: str) -> bool:
     """Whether a tracer kept an object of the framework's, in which what the model was told is one field."""
-    return recorded != told and bool(told) and as_text([told])[1:-1] in as_text(parsed(recorded))
+    return recorded != told and bool(told) and valid_text([told])[1:-1] in valid_text(parsed(recorded))
 
 
 class _Story:

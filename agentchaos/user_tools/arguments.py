@@ -5,10 +5,10 @@ from functools import cache
 from typing import Any
 
 from agentchaos.errors import Unsuitable
+from agentchaos.json_values import as_text
+from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.user_tools.samples import is_free_text, next_to, sample
-from agentchaos.user_tools.schemas import KEY_PARAMETER
 from agentchaos.user_tools.spec import OwnTool
-from agentchaos.world.tools.execution import as_text
 
 _TRIES = 40
 

@@ -15,15 +15,17 @@ from pydantic_core import to_jsonable_python
 from agentchaos.clock.patches import Patches
 from agentchaos.faults.base import ToolRun
 from agentchaos.history import ModelReply, ToolEnded
+from agentchaos.json_values import as_text
 from agentchaos.scenario.builder import revise
+from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.user_tools.functions import replace_body, set_code
 from agentchaos.user_tools.learnt import LearntTool
-from agentchaos.user_tools.schemas import KEY_PARAMETER, injected_parameters
+from agentchaos.user_tools.schemas import injected_parameters
 from agentchaos.user_tools.setup_checks import SetupChecks
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.world.exchange import HttpExchange, HttpRequest
 from agentchaos.world.memory import CallRecord
-from agentchaos.world.tools.execution import Execution, as_text, asked_for, awaits_result, execute, last_calls
+from agentchaos.world.tools.execution import Execution, asked_for, awaits_result, execute, last_calls
 from agentchaos.world.world import World
 
 

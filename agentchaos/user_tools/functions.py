@@ -9,6 +9,7 @@ from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from agentchaos.clock.patches import Patches
+from agentchaos.libraries import is_library_file
 from agentchaos.world.tools.execution import Execution
 from agentchaos.world.world import World
 
@@ -38,7 +39,7 @@ def functions_of(tool: Any, name: str = "") -> list[FunctionType]:
 
 
 def _is_inherited_from_a_library(method: Any, tool: Any) -> bool:
-    return getattr(method, "__self__", None) is tool and "-packages" in _innermost(method, "").__code__.co_filename
+    return getattr(method, "__self__", None) is tool and is_library_file(_innermost(method, "").__code__.co_filename)
 
 
 def _innermost(function: Any, name: str) -> Any:

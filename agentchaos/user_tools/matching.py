@@ -9,13 +9,13 @@ from agentchaos.faults.base import Fault
 from agentchaos.faults.model import BadJson, FalseAnswer, WrongArguments
 from agentchaos.faults.stream import Cut
 from agentchaos.faults.tool import BadResult, Bulk, WrongShape
+from agentchaos.json_values import as_text
 from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
 from agentchaos.user_tools.arguments import base_arguments, free_text_arguments, is_spoilable
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import PLACEHOLDER, fill
-from agentchaos.world.tools.execution import as_text
 
 
 @dataclass

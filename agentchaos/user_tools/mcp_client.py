@@ -9,12 +9,12 @@ from typing import Any
 
 from agentchaos.clock.patches import Patches
 from agentchaos.faults.mcp import FlaggedText, RpcError, ServerDied
+from agentchaos.json_values import as_text
 from agentchaos.profile.tools import FoundTool
 from agentchaos.user_tools.doubling import Doubles
 from agentchaos.user_tools.functions import await_steps
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.schemas import complaint
-from agentchaos.world.tools.execution import as_text
 from agentchaos.world.world import World
 
 _CONNECTION_CLOSED, _TIMED_OUT_IN_1, _TIMED_OUT = -32000, 408, -32001

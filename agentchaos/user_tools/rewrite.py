@@ -4,6 +4,7 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
+from agentchaos.json_values import as_text
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PLAIN_ANSWER, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
@@ -12,7 +13,6 @@ from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.user_tools.toolless import without_calls, without_part
 from agentchaos.validation import PLACEHOLDER, fill
-from agentchaos.world.tools.execution import as_text
 
 _LAPS_PAST_THE_LIMIT = 21
 

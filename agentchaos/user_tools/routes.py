@@ -11,9 +11,9 @@ import httpx
 import respx
 
 from agentchaos.faults.base import FOREVER, ToolRun
+from agentchaos.json_values import as_text
 from agentchaos.redaction import may_name_a_secret
 from agentchaos.world.exchange import Head, HttpRequest, ReadTimeout, Refused, Reset
-from agentchaos.world.tools.execution import as_text
 from agentchaos.world.tools.http_errors import http_failure
 
 _FORM = re.compile(r"(?:(GET|HEAD|POST|PUT|PATCH|DELETE) +)?((?:https?://[^\s/?#{]+|(?=/))(?:/[^\s?#]*)?)")

@@ -13,7 +13,6 @@ from jsonschema import Draft202012Validator
 from pydantic import TypeAdapter, create_model
 
 Schema = dict[str, Any]
-KEY_PARAMETER = "idempotency_key"
 # Parameters that a framework fills in, and the model never sees.
 _INJECTED = re.compile(r"\b(?:\w*Context(?:Wrapper)?|\w*Runtime|RunnableConfig|Injected\w+|\w*CallbackManager\w*)\b")
 # Where LangChain, OpenAI Agents, Pydantic AI and CrewAI keep what they tell the model.

@@ -7,16 +7,16 @@ from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import describe_error
 from agentchaos.faults.base import DraftCall, ToolRun
 from agentchaos.history import Approval, Blocked, ToolStarted
+from agentchaos.json_values import as_text
+from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.scenario.spec import ticket
 from agentchaos.text import excerpt, shows
-from agentchaos.user_tools.schemas import KEY_PARAMETER
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import fill
 from agentchaos.wire.neutral import Conversation
 from agentchaos.world.memory import CallRecord
 from agentchaos.world.model.decisions import Decision
 from agentchaos.world.model.reply_format import offered_name
-from agentchaos.world.tools.execution import as_text
 from agentchaos.world.world import World
 
 _OPENING_WORDS = 3

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
-from agentchaos.scenario.plan import ToolSpec
+from agentchaos.json_values import as_text, strings_in
+from agentchaos.scenario.plan import KEY_PARAMETER, ToolSpec
 from agentchaos.user_tools.functions import functions_of
-from agentchaos.user_tools.schemas import KEY_PARAMETER, Schema, adapter_for, complaint, parameters_schema, return_type
-from agentchaos.validation import fill
-from agentchaos.world.tools.execution import as_text
+from agentchaos.user_tools.schemas import Schema, adapter_for, complaint, parameters_schema, return_type
+from agentchaos.validation import PLACEHOLDER, fill
 
 if TYPE_CHECKING:
     from agentchaos.user_tools.routes import Service
@@ -159,9 +159,7 @@ class OwnTool:
             kept = self.adapter.validate_python(result) if self.adapter else result
         except ValidationError:
             return False
-        return set(_texts(result)) <= set(_texts(to_jsonable_python(kept, fallback=str))) | set(
-            _texts(self.usual_result)
-        )
+        return _texts(result) <= _texts([to_jsonable_python(kept, fallback=str), self.usual_result])
 
     def carrying(self, result: Any, text: str) -> Any:
         """The result with the text in it, where it does least harm. None if there is no room."""
@@ -182,7 +180,7 @@ class OwnTool:
         wanted = getattr(self.result_type, "__name__", self.result_type)
         if self.adapter is None:
             raise Mistake("tool", f"{self.name} returns {wanted}, which cannot be generated: give `returns`")
-        templated = re.search(r"\{\w+\}", as_text(self.usual_result))
+        templated = PLACEHOLDER.search(as_text(self.usual_result))
         try:
             self.adapter.validate_python(fill(self.usual_result, self.example_args or {}))
         except ValidationError as error:
@@ -224,12 +222,8 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, str | int | float | list | dict)
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
+def _texts(value: Any) -> set[str]:
+    return {text for _, text in strings_in(value)}
 
 
 def _appended(value: Any, text: str, *, prose: bool) -> Iterator[Any]:

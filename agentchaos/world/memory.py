@@ -7,6 +7,7 @@ from typing import Any
 
 from agentchaos.history import (
     EMBEDDING,
+    FINAL_MOVES,
     AnyEvent,
     Crash,
     Effect,
@@ -93,7 +94,7 @@ class AgentMemory:
         return bool(sent and any(call.name.endswith(tool) for call in sent.calls))
 
     def follow(self, step: ModelReply) -> None:
-        self.final = step if step.move in ("answer", "give-up", "false-answer") else None
+        self.final = step if step.move in FINAL_MOVES else None
         if step.move == "route":
             self.routes_of_this_run.append(step)
             self.has_routed = True

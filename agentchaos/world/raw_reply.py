@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from agentchaos.errors import UsageError
 from agentchaos.faults.base import ModelTurn
-from agentchaos.text import strings_in
+from agentchaos.json_values import strings_in
 
 # Where the dialects keep a reply's words, and the name of a tool that it calls.
 _TEXT_KEYS = ("content", "text", "delta")

@@ -18,6 +18,7 @@ from agentchaos.wire.reading import Json, Unreadable
 from agentchaos.wire.writing import json_response, parse_object
 from agentchaos.world.exchange import Head, HttpExchange, HttpRequest
 from agentchaos.world.model_faults import Attempt, apply_faults, takes
+from agentchaos.world.net.block import host_and_port
 from agentchaos.world.tokens import count_tokens
 from agentchaos.world.world import World
 
@@ -81,7 +82,7 @@ def refuse_unspoken(
     in_path, url = _MODEL_IN_PATH.search(request.path), urlsplit(str(request.url))
     model = in_path[1] if in_path and body else body.keys() & _MODEL_INPUTS and body.get("model")
     # A listener on this machine may be the agent's own.
-    host, allowed = url.hostname or "", {entry.rpartition(":")[0] or entry for entry in allow_hosts}
+    host, allowed = url.hostname or "", {host_and_port(entry)[0] for entry in allow_hosts}
     if type(model) is not str or host in {*allowed, "localhost", "127.0.0.1", "::1"}:
         return None
     world.admit(asked := _side_request(request, "", model, agent))

@@ -4,9 +4,9 @@ from hypothesis import strategies as st
 
 from agentchaos import Scenario, strategies
 from agentchaos.checks import CHECKS
-from agentchaos.explore.saving import save_new, to_yaml
 from agentchaos.explore.tasks import lookup, task
 from agentchaos.scenario.loading import load_file
+from agentchaos.scenario.saving import save_new, to_yaml
 
 BASE = Scenario.model_validate(task(lookup("A1")))
 quick = settings(

@@ -6,7 +6,7 @@ from typing import Any
 from agentchaos.history import ModelRequest
 from agentchaos.hosts.python.entry import EntryPoint
 from agentchaos.job import Job
-from agentchaos.user_tools.schemas import KEY_PARAMETER
+from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.world.memory import CallRecord
 from agentchaos.world.tools.execution import last_calls
 from agentchaos.world.world import World

@@ -11,8 +11,9 @@ from typing import Any
 
 import httpx
 
+from agentchaos.json_values import strings_in
 from agentchaos.settings import AppRequest
-from agentchaos.text import excerpt, strings_in
+from agentchaos.text import excerpt
 
 Message = MutableMapping[str, Any]
 

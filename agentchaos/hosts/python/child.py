@@ -24,9 +24,9 @@ from agentchaos.hosts.extensions import load_file_as
 from agentchaos.hosts.python.clues import notice_handoffs, notice_sources
 from agentchaos.hosts.python.debugger import Debugger, Terminal
 from agentchaos.hosts.python.fleet import run_fleet
-from agentchaos.hosts.python.libraries import notice_libraries
 from agentchaos.hosts.python.preload import watch_first_uses
 from agentchaos.hosts.python.target import Target, find_function, job_target
+from agentchaos.hosts.python.versions import notice_libraries
 from agentchaos.hosts.shown_output import redact_output
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
@@ -73,7 +73,7 @@ def import_safely(project: Project, extensions: dict[str, str], seed: str, refus
 
 
 def load_target(project: Project) -> Target:
-    if project.entry or project.reads or project.writes:
+    if project.has_own_tools:
         from agentchaos.hosts.python.user_target import load_own_target
 
         return load_own_target(project)
@@ -159,7 +159,7 @@ def run_child(run: ChildRun, warm: Target | None) -> NoReturn:
         enter(patches, world, clock, project)
         if run.profile.marked:
             notice_sources(world, run.own_modules)
-            if not (project.entry or project.reads or project.writes):
+            if not project.has_own_tools:
                 notice_handoffs(world)
         if run.profile.rehearsing:
             world.on_request.append(lambda conversation: notice_libraries(world))

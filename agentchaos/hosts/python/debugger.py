@@ -10,7 +10,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
-from agentchaos.errors import describe_error, users_frames
+from agentchaos.errors import describe_error, first_of, users_frames
 from agentchaos.world.world import World
 
 DEBUGGED = "debugged"
@@ -48,9 +48,7 @@ class Debugger:
         """The stack has only the user's frames, so that `up` and `where` do not wander through libraries."""
         if not (self._terminal and self._terminal.post_mortem):
             return
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        stack = None
+        error, stack = first_of(error), None
         for frame, line in reversed(users_frames(error)):
             stack = TracebackType(stack, frame, frame.f_lasti, line)
         if stack:

@@ -1,7 +1,6 @@
 """An existing entry point, which takes the user's message: a function, or a request to a web application."""
 
 import inspect
-import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
@@ -11,7 +10,7 @@ from agentchaos.hosts.python.asgi import WebApp
 from agentchaos.job import Job
 from agentchaos.settings import AppRequest, Project
 from agentchaos.text import suggest
-from agentchaos.validation import fill
+from agentchaos.validation import PLACEHOLDER, fill
 
 _BY_NAME = {
     **{name: name for name in ("session_id", "state_dir", "resumed", "instructions", "context_window")},
@@ -88,7 +87,7 @@ def request_entry(app: WebApp, request: AppRequest, project: Project, *section: 
 
 
 def _placeholders(template: object, first: str, project: Project, *location: str) -> set[str]:
-    used, known = set(re.findall(r"\{(\w+)\}", str(template))), [*_JOB_FIELDS, first]
+    used, known = set(PLACEHOLDER.findall(str(template))), [*_JOB_FIELDS, first]
     for name in sorted(used - set(known)):
         raise project.mistake(f"unknown placeholder {{{name}}}{suggest(name, known)}", *location)
     return used

@@ -37,7 +37,9 @@ from agentchaos.hosts.python.child import (
     skip_certificates,
 )
 from agentchaos.hosts.python.debugger import DEBUGGED, Terminal
-from agentchaos.hosts.python.preload import FirstUse, is_library, prepare
+from agentchaos.hosts.python.preload import FirstUse, prepare
+from agentchaos.hosts.schedule import MAX_CRASHES
+from agentchaos.libraries import is_library_module
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.secret_values import secrets_among
@@ -45,7 +47,6 @@ from agentchaos.settings import Project
 from agentchaos.world.bulk_text import sentences
 from agentchaos.world.net.block import block_network
 
-_MAX_CRASHES = 25
 _DAY_SECONDS = 86_400
 
 
@@ -110,7 +111,7 @@ class ForkHost(Host):
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()
         deadline = time.monotonic() + self.project.max_real_seconds
-        for _ in range(_MAX_CRASHES):
+        for _ in range(MAX_CRASHES):
             refusals = self.enclosure.refusals.from_now(self._refused_at_import if forks and not events else [])
             run = ChildRun(
                 self.project,
@@ -138,7 +139,7 @@ class ForkHost(Host):
             if not (len(events) > len(run.past) and isinstance(events[-1], Crash)):
                 break
         else:
-            halted = Halted(cause="harness", detail=f"the scenario killed the agent {_MAX_CRASHES} times")
+            halted = Halted(cause="harness", detail=f"the scenario killed the agent {MAX_CRASHES} times")
         halted.seq, halted.at = len(events), events[-1].at if events else 0.0
         return History([*events, halted])
 
@@ -209,7 +210,7 @@ def _is_asleep(pid: int) -> bool:
 def _is_own(name: str, package: str) -> bool:
     file = getattr(sys.modules[name], "__file__", None) or ""
     in_package = name.partition(".")[0] == package != "agentchaos"
-    return file.endswith(".py") and (in_package or not is_library(name))
+    return file.endswith(".py") and (in_package or not is_library_module(name))
 
 
 def _read_events(path: Path, secrets: set[str]) -> list[AnyEvent]:

@@ -1,31 +1,21 @@
 """What libraries put off until first use: imports, pydantic models and caches. It is most of a short run."""
 
-import os
 import platform
 import sys
-import sysconfig
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from agentchaos.hosts.python.type_caches import TypeCaches
-
-_LIBRARY_FOLDERS = (sysconfig.get_path("stdlib"), str(Path(__file__).parents[2]) + os.sep)
-
-
-def is_library(module: str) -> bool:
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
-    return "-packages" in file or file.startswith(_LIBRARY_FOLDERS)
-
+from agentchaos.libraries import is_library_module
 
 FirstUse = str | bytes
 """A `module` that was imported, a `module:Model` that was built, or a call that a cache of types did not have."""
-_type_caches = TypeCaches(is_library)
+_type_caches = TypeCaches()
 
 
 def watch_first_uses() -> Callable[[], list[FirstUse]]:
@@ -42,7 +32,10 @@ def watch_first_uses() -> Callable[[], list[FirstUse]]:
 
     def first_uses() -> list[FirstUse]:
         imported = list(takewhile(newest.__ne__, reversed(sys.modules)))[::-1]
-        return [*(name for name in (*imported, *built) if is_library(name.partition(":")[0])), *_type_caches.missed()]
+        return [
+            *(name for name in (*imported, *built) if is_library_module(name.partition(":")[0])),
+            *_type_caches.missed(),
+        ]
 
     type.__setattr__(BaseModel, "model_rebuild", classmethod(rebuild_and_note))
     return first_uses

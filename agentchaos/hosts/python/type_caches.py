@@ -9,18 +9,19 @@ import gc
 import io
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from inspect import Parameter
 from itertools import islice
 from typing import Any, get_origin
 
+from agentchaos.libraries import is_library_module
+
 _CACHE = type(functools.cache(len))
 
 
 class TypeCaches:
-    def __init__(self, is_library: Callable[[str], bool]) -> None:
-        self._is_library = is_library
+    def __init__(self) -> None:
         self._searched: set[str] = set()
         self._caches: dict[int, Any] = {}
         """By id, which a fork keeps."""
@@ -30,7 +31,7 @@ class TypeCaches:
         """In the host, before it forks."""
         fresh = sys.modules.keys() - self._searched
         self._searched |= fresh
-        for module in filter(self._is_library, fresh):
+        for module in filter(is_library_module, fresh):
             held = getattr(sys.modules[module], "__dict__", {}).values()
             self._caches |= {id(value): value for value in held if type(value) is _CACHE}
         self._misses = {place: cache.cache_info().misses for place, cache in self._caches.items()}
@@ -43,11 +44,9 @@ class TypeCaches:
                     yield from _pickled(place, _latest_calls(self._caches[place], count))
 
     def repeat(self, call: bytes) -> None:
-        is_library = self._is_library
-
         class LibrariesOnly(pickle.Unpickler):
             def find_class(self, module: str, name: str) -> Any:
-                if module not in sys.builtin_module_names and not is_library(module):
+                if module not in sys.builtin_module_names and not is_library_module(module):
                     raise pickle.UnpicklingError(module)
                 return super().find_class(module, name)
 

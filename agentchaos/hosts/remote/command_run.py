@@ -22,13 +22,12 @@ from agentchaos.hosts.remote.lag import Lag
 from agentchaos.hosts.remote.process import Process
 from agentchaos.hosts.remote.rescale import NEEDS_PYTHON, needs_skipping, runs_together
 from agentchaos.hosts.remote.skipping.skipper import Skipper
-from agentchaos.hosts.schedule import next_call
+from agentchaos.hosts.schedule import MAX_CRASHES, next_call
 from agentchaos.profile import Profile
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project
 
 _MAX_PROCESSES = 16
-_MAX_CRASHES = 25
 _TICK_SECONDS = 0.5
 _SETTLE_SECONDS = 2.0
 _BACKOFF_ALLOWANCE = 7
@@ -146,8 +145,8 @@ class CommandRun:
             if all(fault.seconds for fault in self._scenario.faults if isinstance(fault, Crash)):
                 process.block_until_idle(_SETTLE_SECONDS)
             process.kill()
-        if self._world.memory.restarts >= _MAX_CRASHES * self._scenario.fleet.agents:
-            self._world.halt("harness", f"the scenario killed the agent {_MAX_CRASHES} times")
+        if self._world.memory.restarts >= MAX_CRASHES * self._scenario.fleet.agents:
+            self._world.halt("harness", f"the scenario killed the agent {MAX_CRASHES} times")
 
     async def _watch(self) -> None:
         while not self.unfinished:

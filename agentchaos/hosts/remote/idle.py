@@ -6,6 +6,7 @@ from agentchaos.checks.observation import Unfinished
 from agentchaos.faults.stream import Stall
 from agentchaos.faults.tool import Hang
 from agentchaos.history import (
+    FINAL_MOVES,
     AnyEvent,
     FaultFired,
     GuardFired,
@@ -39,7 +40,7 @@ def silence_of(app: WorldApp, agent: int) -> Silence:
     if any(map(_is_failure, recent)):
         return Silence(seconds, "failure")
     last = recent[0]
-    answered = isinstance(last, ModelReply) and last.move in ("answer", "give-up", "false-answer")
+    answered = isinstance(last, ModelReply) and last.move in FINAL_MOVES
     return Silence(seconds, "answer" if answered else "start" if isinstance(last, RunStarted) else "work")
 
 

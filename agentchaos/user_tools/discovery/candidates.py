@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, cast
 
-from agentchaos.user_tools.discovery.heap import RUNNING, is_instance, is_library, is_ours
+from agentchaos.user_tools.discovery.heap import RUNNING, is_instance, is_library_function, is_ours
 from agentchaos.wire.neutral import OfferedTool
 
 _DESCRIPTORS = (staticmethod, classmethod)
@@ -85,7 +85,7 @@ def best(offered: OfferedTool, found: list[Candidate], *, library: bool) -> list
     ranked = [
         (rank, each.function)
         for each in found
-        if is_library(each.function) == library and (rank := _rank(offered, each, library))
+        if is_library_function(each.function) == library and (rank := _rank(offered, each, library))
     ]
     first = min((rank for rank, _ in ranked), default=None)
     tied = list(dict.fromkeys(function for rank, function in ranked if rank == first))

@@ -11,16 +11,17 @@ from dataclasses import replace
 from types import CodeType, FunctionType
 from typing import Any
 
+from agentchaos.json_values import JSON_TYPES
+from agentchaos.libraries import is_library_module
 from agentchaos.profile.tools import Body, FoundTool
 from agentchaos.user_tools.discovery.candidates import best, candidates, is_merely_near, near, next_best
 from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent
-from agentchaos.user_tools.discovery.heap import holders_of, is_instance, is_library, module_of
+from agentchaos.user_tools.discovery.heap import holders_of, is_instance, is_library_function, module_of
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
 from agentchaos.wire.neutral import OfferedTool
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _TEXT: Schema = {"type": "string"}
-_JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 
 def find_tools(offered: Collection[OfferedTool]) -> list[FoundTool]:
@@ -101,18 +102,12 @@ def _has_a_class(offered: OfferedTool, holders: list[object], others: set[int]) 
     nearby = list(near(holders, others))
     classes = [item for item, _ in nearby if issubclass(type(item), type)]
     functions = [item for item, _ in nearby if type(item) is FunctionType and item.__name__ == offered.name]
-    return not any(map(is_library, functions)) and any(
+    return not any(map(is_library_function, functions)) and any(
         getattr(kind, "__name__", "") == offered.name
-        and "-packages" not in _file_of(kind)
+        and not is_library_module(kind.__module__)
         and wanted <= {name for base in inspect.getmro(kind) for name in inspect.get_annotations(base)}  # type: ignore[arg-type]
         for kind in classes
     )
-
-
-def _file_of(kind: Any) -> str:
-    with suppress(TypeError, OSError):
-        return inspect.getfile(kind)
-    return ""
 
 
 def _is_mcp_tool(item: object) -> bool:
@@ -155,8 +150,8 @@ def _shape(node: ast.expr) -> Schema:
     if isinstance(node, ast.List | ast.ListComp):
         item = node.elt if isinstance(node, ast.ListComp) else next(iter(node.elts), None)
         return {"type": "array", "items": _shape(item) if item else _TEXT}
-    if isinstance(node, ast.Constant) and (kind := _JSON_TYPES.get(type(node.value), "string")):
-        return {"type": kind} | ({} if node.value is None else {"examples": [node.value]})
+    if isinstance(node, ast.Constant) and node.value is not None:
+        return {"type": JSON_TYPES.get(type(node.value), "string"), "examples": [node.value]}
     return _TEXT
 
 

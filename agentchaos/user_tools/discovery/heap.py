@@ -2,7 +2,6 @@
 
 import gc
 import sys
-import sysconfig
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -19,7 +18,8 @@ from types import (
 )
 from typing import Any
 
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+from agentchaos.libraries import is_library_file
+
 _PLAIN = (dict, list, tuple, set, frozenset, CellType)
 RUNNING = (FrameType, CoroutineType, GeneratorType, AsyncGeneratorType)
 """A call under way may have a tool among its variables, but its function is not that tool's body."""
@@ -27,9 +27,8 @@ _frozen_functions: dict[str, list[FunctionType]] = {}
 """By module. A worker freezes its objects before it forks, and a child that searched them would copy every page."""
 
 
-def is_library(function: FunctionType) -> bool:
-    file = str(function.__globals__.get("__file__") or function.__code__.co_filename)
-    return "-packages" in file or file.startswith((_STANDARD_LIBRARY, "<frozen"))
+def is_library_function(function: FunctionType) -> bool:
+    return is_library_file(str(function.__globals__.get("__file__") or function.__code__.co_filename))
 
 
 def is_ours(item: object) -> bool:

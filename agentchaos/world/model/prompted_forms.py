@@ -8,6 +8,7 @@ from itertools import takewhile
 from textwrap import dedent
 from typing import Any
 
+from agentchaos.json_values import JSON_TYPES
 from agentchaos.message import WireMessage
 from agentchaos.world.memory import parse_arguments
 
@@ -16,7 +17,6 @@ _SPEAKS_OF_ANSWERS = re.compile(r"\b(?:respon[ds]|answer|repl[yi]|output|return)
 _SPEAKS_OF_FORM = re.compile(r"json|schema", re.I)
 _INTRODUCES_ARGUMENTS = re.compile(r"\b(?:arg(?:ument)?s|param(?:eter)?s|input)\b[\w ]{0,12}\W*$", re.I)
 _CUE_CHARACTERS = 300
-_JSON_TYPES = {bool: "boolean", int: "integer", float: "number", type(None): "null"}
 _MAX_SCHEMA_DEPTH = 12
 _YAML_BLOCK = re.compile(r"```ya?ml *\n([^`]{1,4000})```", re.I)
 _MEDIA_TYPE, _YAML = "contentMediaType", "application/yaml"
@@ -93,4 +93,4 @@ def _schema_of(sample: Any, depth: int = 0) -> dict[str, Any]:
     labels = _OR.split(sample.strip("<>[] \n")) if isinstance(sample, str) else []
     if len(labels) > 1 and all(map(str.isidentifier, labels)):
         return {"type": "boolean"} if {*map(str.lower, labels)} == {"true", "false"} else {"enum": labels}
-    return {"type": _JSON_TYPES.get(type(sample), "string")}
+    return {"type": JSON_TYPES.get(type(sample), "string")}

@@ -12,9 +12,14 @@ from agentchaos.clock.patches import Patches
 from agentchaos.containment import in_force
 
 DUMMY_KEY = "agentchaos-dummy-key"
-_KEYS = (
-    "OPENAI_API_KEY AZURE_OPENAI_API_KEY ANTHROPIC_API_KEY GEMINI_API_KEY GOOGLE_API_KEY "
-    "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY"
+PROVIDER_KEYS = (
+    "OPENAI_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "AWS_ACCESS_KEY_ID",
+    "AWS_SECRET_ACCESS_KEY",
 )
 _OTHER_CREDENTIALS = (
     "_API_KEY",
@@ -45,7 +50,7 @@ def safe_environment() -> dict[str, str]:
     """Dummies for provider keys, and frameworks' telemetry switched off."""
     region = {"AWS_DEFAULT_REGION": os.environ.get("AWS_DEFAULT_REGION", "us-east-1")}
     others = (name for name in os.environ if name.endswith(_OTHER_CREDENTIALS))
-    return dict.fromkeys((*_KEYS.split(), *others), DUMMY_KEY) | _QUIET | region
+    return dict.fromkeys((*PROVIDER_KEYS, *others), DUMMY_KEY) | _QUIET | region
 
 
 def is_unix_socket(entry: str) -> bool:

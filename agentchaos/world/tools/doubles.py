@@ -7,10 +7,10 @@ from typing import Any, cast
 
 from pydantic_core import to_jsonable_python
 
+from agentchaos.json_values import PYTHON_TYPES
+from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.world.tools.execution import Execution, asked_for, awaits_result, execute
 from agentchaos.world.world import World
-
-_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
 
 
 def make_double(
@@ -18,7 +18,7 @@ def make_double(
 ) -> Callable[..., Any]:
     """A scenario's faults are aimed at the calls of its plan, so it spares the agent's own. A test does not."""
     spec = world.scenario.tools[name]
-    annotations = {parameter: _TYPES[kind] for parameter, kind in spec.parameters.items()}
+    annotations = {parameter: PYTHON_TYPES[kind] for parameter, kind in spec.parameters.items()}
     returns = type(spec.returns) if spec.returns is not None else None
     signature = inspect.Signature(
         [inspect.Parameter(k, inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=v) for k, v in annotations.items()],
@@ -26,7 +26,7 @@ def make_double(
     )
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Execution:
-        key = kwargs.pop("idempotency_key", None) if spec.write else None
+        key = kwargs.pop(KEY_PARAMETER, None) if spec.write else None
         arguments = signature.bind(*args, **kwargs).arguments
         # An agent built once keeps the first job's tools, so the caller's context comes first.
         caller = world.caller(agent)

@@ -2,16 +2,15 @@
 
 import datetime
 import inspect
-import json
 import uuid
 from collections.abc import Callable, Generator
-from functools import partial
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from agentchaos.faults.base import INSTANT, ToolRun
 from agentchaos.history import Effect, ToolEnded, ToolStarted
+from agentchaos.json_values import as_text
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
 from agentchaos.world.memory import CallRecord
@@ -104,12 +103,6 @@ def execute(
     ended.text = as_text(run.result)
     record_end(ended)
     return run.result
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    return json.dumps(value, ensure_ascii=False, default=partial(to_jsonable_python, fallback=str), skipkeys=True)
 
 
 def _run_real_body(body: Callable[[], Any], run: ToolRun) -> Execution:

@@ -1,6 +1,7 @@
 """What a tool's error looks like over HTTP."""
 
 import math
+import re
 from typing import NamedTuple
 
 
@@ -17,7 +18,7 @@ def http_failure(error: Exception, retry_after: float | None, *, took_effect: bo
     headers = {} if retry_after is None else {"retry-after": str(math.ceil(retry_after))}
     if isinstance(error, TimeoutError):
         return HttpFailure(504, 504, headers)
-    if retry_after is not None or "429" in str(error):
+    if retry_after is not None or re.search(r"\b429\b", str(error)):
         return HttpFailure(429, 503, headers)
     if isinstance(error, ConnectionError):
         return HttpFailure(None, 503, headers)

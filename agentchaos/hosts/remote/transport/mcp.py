@@ -13,7 +13,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from agentchaos.faults.mcp import FlaggedText, RpcError, ServerDied
 from agentchaos.hosts.remote.transport.http_call import HttpCall
 from agentchaos.hosts.remote.transport.tools import RemoteTools
-from agentchaos.world.tools.execution import as_text
+from agentchaos.json_values import as_text
 
 
 def build_server(

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-KEY_ARGUMENT = "idempotency_key"
-_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+from agentchaos.json_values import JSON_TYPES
+from agentchaos.scenario.plan import KEY_PARAMETER
 
 ToolRunner = Callable[[str, dict[str, Any], object], Awaitable[Any]]
 """From a tool's name, its arguments and an idempotency key to its result."""
@@ -15,7 +15,7 @@ class BadCall(Exception):
 
 
 def describe_tool(tool: Callable[..., Any]) -> dict[str, Any]:
-    types = {name: {"type": _JSON_TYPES.get(kind, "null")} for name, kind in tool.__annotations__.items()}
+    types = {name: {"type": JSON_TYPES.get(kind, "null")} for name, kind in tool.__annotations__.items()}
     returns = types.pop("return")
     return {
         "name": tool.__name__,
@@ -37,8 +37,8 @@ class RemoteTools:
         if not isinstance(arguments, dict):
             raise BadCall("the arguments must be a JSON object")
         wanted, arguments = self.described[name]["parameters"]["required"], dict(arguments)
-        if KEY_ARGUMENT not in wanted:
-            key = arguments.pop(KEY_ARGUMENT, None) or key
+        if KEY_PARAMETER not in wanted:
+            key = arguments.pop(KEY_PARAMETER, None) or key
         if arguments.keys() != set(wanted):
             raise BadCall(f"invalid arguments: {name} takes ({', '.join(wanted)}), not ({', '.join(arguments)})")
         return await self._run(name, {parameter: arguments[parameter] for parameter in wanted}, key)

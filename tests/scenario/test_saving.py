@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentchaos.explore.saving import to_yaml
+from agentchaos.scenario.saving import to_yaml
 from agentchaos.scenario.yaml_file import read_yaml
 
 PIECES = st.sampled_from([*"{}[]:,-&*!|>'\"#\n\t ?%@`=~._+0189exo\\\x85\u2028\ufeff😀", "<<", "null", "true", "inf"])
