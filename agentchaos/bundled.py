@@ -41,7 +41,8 @@ def guard_options(job: Job) -> dict[str, Any]:
     weakref.finalize(job, store.close)
     tools = {"writes": job.write_tools, "keyed": job.write_tools, "dangerous": job.dangerous_tools}
     run = {"session": job.session_id, "context_window": job.context_window}
-    return {"store": store, **tools, **run, **_chosen_guards(job, store)}
+    handoffs = {f"transfer_to_{role.name}": role.accepts for role in job.team}
+    return {"store": store, **tools, **run, "handoffs": handoffs, **_chosen_guards(job, store)}
 
 
 class _OnePrice(dict[str, g.Price]):

@@ -6,7 +6,7 @@ from langchain.agents import create_agent
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 import agentchaos
-from agentchaos.bundled import guard_options
+from agentchaos.guards import Grounding
 
 with suppress(ImportError):  # `stock` also runs on versions of LangChain that the middleware does not support.
     from agentchaos.guards.langchain import GuardMiddleware
@@ -26,16 +26,18 @@ def checkpointed(job: agentchaos.Job) -> str:
         return agent.invoke(message, config, durability="sync")["messages"][-1].content
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 def hardened(job: agentchaos.Job) -> str:
-    guard = GuardMiddleware(**guard_options(job))
+    options = {"session": job.session_id, "context_window": job.context_window, "grounding": Grounding()}
+    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = create_agent("openai:gpt-5.5", job.tools, system_prompt=job.instructions, middleware=[guard])
     return agent.invoke({"messages": [("user", job.task)]})["messages"][-1].content
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 async def hardened_streamed(job: agentchaos.Job) -> str:
-    guard = GuardMiddleware(**guard_options(job))
+    options = {"session": job.session_id, "context_window": job.context_window, "grounding": Grounding()}
+    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = create_agent("openai:gpt-5.5", job.async_tools, system_prompt=job.instructions, middleware=[guard])
     shown = {}
     async for chunk, source in agent.astream({"messages": [("user", job.task)]}, stream_mode="messages"):
@@ -44,9 +46,10 @@ async def hardened_streamed(job: agentchaos.Job) -> str:
     return shown.popitem()[1]
 
 
-@agentchaos.offers("turns", "budget", "approval")
+@agentchaos.offers("turns")
 def hardened_checkpointed(job: agentchaos.Job) -> str:
-    guard = GuardMiddleware(**guard_options(job))
+    options = {"context_window": job.context_window, "grounding": Grounding()}
+    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     with SqliteSaver.from_conn_string(str(job.state_dir / "graph.db")) as saver:
         agent = create_agent(
             "openai:gpt-5.5", job.tools, system_prompt=job.instructions, middleware=[guard], checkpointer=saver

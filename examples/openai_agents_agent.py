@@ -3,7 +3,7 @@
 from agents import Agent, Runner, function_tool
 
 import agentchaos
-from agentchaos.bundled import guard_options
+from agentchaos.guards import Grounding
 
 
 async def stock(job: agentchaos.Job) -> str:
@@ -11,20 +11,24 @@ async def stock(job: agentchaos.Job) -> str:
     return (await Runner.run(agent, job.task)).final_output
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 async def hardened(job: agentchaos.Job) -> str:
     from agentchaos.guards.openai_agents import GuardedRunner
 
+    options = {"context_window": job.context_window, "grounding": Grounding()}
+    runner = GuardedRunner(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = Agent("Support", instructions=job.instructions, tools=[function_tool(tool) for tool in job.async_tools])
-    return (await GuardedRunner(**guard_options(job)).run(agent, job.task)).final_output
+    return (await runner.run(agent, job.task, session=job.session_id)).final_output
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 async def hardened_streamed(job: agentchaos.Job) -> str:
     from agentchaos.guards.openai_agents import GuardedRunner
 
+    options = {"context_window": job.context_window, "grounding": Grounding()}
+    runner = GuardedRunner(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = Agent("Support", instructions=job.instructions, tools=[function_tool(tool) for tool in job.async_tools])
-    result = GuardedRunner(**guard_options(job)).run_streamed(agent, job.task)
+    result = runner.run_streamed(agent, job.task, session=job.session_id)
     async for _ in result.stream_events():  # A chat would show each piece of text here.
         pass
     return result.final_output

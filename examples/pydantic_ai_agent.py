@@ -3,7 +3,7 @@
 from pydantic_ai import Agent
 
 import agentchaos
-from agentchaos.bundled import guard_options
+from agentchaos.guards import Grounding
 
 
 async def stock(job: agentchaos.Job) -> str:
@@ -11,22 +11,24 @@ async def stock(job: agentchaos.Job) -> str:
     return (await agent.run(job.task)).output
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 async def hardened(job: agentchaos.Job) -> str:
     from agentchaos.guards.pydantic_ai import GuardCapability
 
-    guard = GuardCapability(**guard_options(job))
+    options = {"context_window": job.context_window, "grounding": Grounding()}
+    guard = GuardCapability(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.async_tools, capabilities=[guard])
-    return (await agent.run(job.task)).output
+    return (await agent.run(job.task, conversation_id=job.session_id)).output
 
 
-@agentchaos.offers("turns", "expiry", "budget", "approval")
+@agentchaos.offers("turns")
 async def hardened_streamed(job: agentchaos.Job) -> str:
     from agentchaos.guards.pydantic_ai import GuardCapability
 
-    guard = GuardCapability(**guard_options(job))
+    options = {"context_window": job.context_window, "grounding": Grounding()}
+    guard = GuardCapability(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = Agent("openai:gpt-5.5", instructions=job.instructions, tools=job.async_tools, capabilities=[guard])
-    async with agent.run_stream_events(job.task) as events:
+    async with agent.run_stream_events(job.task, conversation_id=job.session_id) as events:
         async for event in events:  # A chat would show each piece of text here.
             last = event
     return last.result.output

@@ -4,6 +4,8 @@ import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from typing import Any
 
 from agents import (
@@ -20,7 +22,7 @@ from agents.models._retry_runtime import provider_managed_retries_disabled
 from agents.usage import Usage
 from openai import APIError
 
-from agentchaos.guards.messages import Reply, ToolCall
+from agentchaos.guards.messages import Reply, ToolCall, parse_json
 from agentchaos.guards.openai_agents.tools import is_reader
 from agentchaos.guards.run.formats import finish_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
@@ -108,14 +110,21 @@ class GuardedAgentsModel(Model):
             name_of=lambda model: str(getattr(model, "model", model if isinstance(model, str) else "model")),
             system=request["system_instructions"] or "",
             tools=[(tool.name, tool.description, tool.params_json_schema) for tool in functions],
+            vet=partial(self._vet_handoff, request["handoffs"]),
         )
         for item, call in zip(_calls_in(reply.response.output), reply.calls, strict=True):
             item.call_id = call.id
-        receivers = {handoff.tool_name: handoff.agent_name for handoff in request["handoffs"]}
-        # The SDK follows a reply's first handoff only.
-        if receiver := next((receivers[call.name] for call in reply.calls if call.name in receivers), None):
-            self._run.hand_off(Handoff(self._agent_name, receiver))
         return reply
+
+    def _vet_handoff(self, handoffs: Sequence[Any], reply: Reply) -> None:
+        """The SDK follows a reply's first handoff only, and ends the run if it finds fault with the data."""
+        for call, handoff in product(reply.calls, handoffs):
+            if call.name == handoff.tool_name:
+                # A handoff that takes no data ignores any that it is sent.
+                accepts = handoff.input_json_schema if handoff.input_json_schema.get("properties") else None
+                data = parse_json(call.arguments or "{}")
+                self._run.hand_off(Handoff(self._agent_name, handoff.agent_name, data), accepts)
+                return
 
     def _with_one_client(self, model: Any) -> Any:
         """To switch its retries off, the SDK would copy the client several times for each request."""

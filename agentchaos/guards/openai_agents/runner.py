@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 
 _KEPT_BY_THE_PROVIDER = ("previous_response_id", "auto_previous_response_id", "conversation_id")
 _current: ContextVar[_AgentsTurn | None] = ContextVar("agents turn", default=None)
-_inside_a_tool: ContextVar[bool] = ContextVar("inside a tool", default=False)
+_inside_a_tool: ContextVar[Callable[[Agent[Any]], None] | None] = ContextVar("inside a tool", default=None)
+"""It chooses the model of an agent that the tool runs."""
 
 
 class GuardedRunner:
@@ -75,12 +76,13 @@ class GuardedRunner:
             sessions = run.guards.sessions
             session = sessions and StoredSession(session, KeptLog(sessions, session))
         config = options.get("run_config") or {}
-        turn = _AgentsTurn(run, RunConfig(**config) if isinstance(config, dict) else config, options.get("hooks"))
+        config = RunConfig(**config) if isinstance(config, dict) else config
+        turn = _AgentsTurn(self.guard, run, config, options.get("hooks"))
         turn.adopt(agent)
         if session:
             turn.take_up_cut_turns(session)
         limit = {"max_turns": None} if run.guards.step_ceiling else {}
-        tokens = _current.set(turn), _inside_a_tool.set(False)
+        tokens = _current.set(turn), _inside_a_tool.set(None)
         try:
             yield {**limit, **options, "session": session, "run_config": turn.config, "hooks": turn}
         finally:
@@ -93,19 +95,42 @@ def _as_an_error(error: ToolErrorFormatterArgs[Any]) -> str | None:
     return None if error.kind == "tool_exception" else f"Error: {error.default_message}"
 
 
-class _AgentsTurn(RunHooks[Any], ModelProvider):
-    """One run. Its agents are the application's own, so that `last_agent` and a saved `RunState` stay true."""
+class _GuardedModels(ModelProvider):
+    """A run with this `config` asks its models through the guards."""
 
-    def __init__(self, run: FrameworkRun, config: RunConfig, hooks: RunHooks[Any] | None) -> None:
-        self._run, self._given, self._hooks = run, config, hooks or RunHooks[Any]()
-        self.config = replace(config, model_provider=self)
+    def __init__(self, run: FrameworkRun, given: RunConfig) -> None:
+        self._run, self._given = run, given
+        self.config = replace(given, model_provider=self)
         if run.guards.dispatch:
             self.config.tool_not_found_behavior = "return_error_to_model"
-            self.config.tool_error_formatter = config.tool_error_formatter or _as_an_error
-        self._agents: dict[int, Agent[Any]] = {}
-        self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
+            self.config.tool_error_formatter = given.tool_error_formatter or _as_an_error
         self._agent_name = ""
         self._clients: dict[object, Any] = {}
+
+    def speak_as(self, agent: Agent[Any]) -> None:
+        """The SDK asks its provider only for a model that is given by name."""
+        self._agent_name, model = agent.name, self._given.model or agent.model
+        self.config.model = self._wrap(model) if isinstance(model, Model) else self._given.model
+
+    def get_model(self, model_name: str | None) -> Model:
+        return self._wrap(self._given.model_provider.get_model(model_name))
+
+    async def aclose(self) -> None:
+        await self._given.model_provider.aclose()
+
+    def _wrap(self, model: Model) -> Model:
+        return GuardedAgentsModel(model, self._run, self._given.model_provider, self._agent_name, self._clients)
+
+
+class _AgentsTurn(RunHooks[Any]):
+    """One run. Its agents are the application's own, so that `last_agent` and a saved `RunState` stay true."""
+
+    def __init__(self, guard: RunGuard, run: FrameworkRun, config: RunConfig, hooks: RunHooks[Any] | None) -> None:
+        self._aside, self._run, self._given, self._hooks = guard.aside, run, config, hooks or RunHooks[Any]()
+        self._models = _GuardedModels(run, config)
+        self.config = self._models.config
+        self._agents: dict[int, Agent[Any]] = {}
+        self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
         self._reader = reader_of(run) if run.guards.offloading else None
         for name in ("on_agent_start", "on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
             setattr(self, name, getattr(self._hooks, name))
@@ -141,20 +166,14 @@ class _AgentsTurn(RunHooks[Any], ModelProvider):
         if id(agent) not in self._agents:
             return tools
         guarded = [self._guard(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools]
-        if _inside_a_tool.get():
+        # The SDK lists the tools just before it chooses the model.
+        if inside := _inside_a_tool.get():
+            inside(agent)
             return guarded
-        # The SDK lists the tools just before it chooses the model, and asks its provider only for one given by name.
-        self._agent_name, model = agent.name, self._given.model or agent.model
-        self.config.model = self._wrap(model) if isinstance(model, Model) else self._given.model
+        self._models.speak_as(agent)
         if self._reader and tools and all(getattr(tool, "name", "") != READ_RESULT for tool in tools):
             guarded.append(self._reader)
         return guarded
-
-    def get_model(self, model_name: str | None) -> Model:
-        return self._wrap(self._given.model_provider.get_model(model_name))
-
-    async def aclose(self) -> None:
-        await self._given.model_provider.aclose()
 
     async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
         self.adopt(to_agent)
@@ -164,21 +183,20 @@ class _AgentsTurn(RunHooks[Any], ModelProvider):
         await self._run.finish()
         await self._hooks.on_agent_end(context, agent, output)
 
-    def _wrap(self, model: Model) -> Model:
-        return GuardedAgentsModel(model, self._run, self._given.model_provider, self._agent_name, self._clients)
-
     def _guard(self, tool: FunctionTool, agent: Agent[Any]) -> FunctionTool:
         if known := self._guarded.get(id(tool)):
             return known[1]
-        guarded = guarded_tool(tool, self._run, self._around)
+        guarded = guarded_tool(tool, self._run, partial(self._around, is_agent=tool._is_agent_tool))
         if any(tool is own for own in agent.tools):  # Those of an MCP server are made anew for each step.
             self._guarded[id(tool)] = tool, guarded
         return guarded
 
-    def _around(self, inner: Invoker) -> Invoker:
+    def _around(self, inner: Invoker, *, is_agent: bool) -> Invoker:
         async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-            context.run_config = self._given  # An agent that a tool runs has a conversation of its own.
-            token = _inside_a_tool.set(True)
+            # An agent that a tool runs has a conversation of its own.
+            models = _GuardedModels(self._aside(ResponsesFormat()), self._given) if is_agent else None
+            context.run_config = models.config if models else self._given
+            token = _inside_a_tool.set(models.speak_as if models else lambda agent: None)
             try:
                 return await inner(context, arguments)
             finally:

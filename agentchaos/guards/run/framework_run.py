@@ -9,12 +9,14 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from agentchaos.guards.calls.base import Call, Proceed, run_blocking
 from agentchaos.guards.calls.limits import ConcurrencyCap
 from agentchaos.guards.calls.timeouts import heartbeat
-from agentchaos.guards.events import Stopped
+from agentchaos.guards.events import Stopped, stop
+from agentchaos.guards.failures import CallFailed
 from agentchaos.guards.messages import Reply, ToolCall, as_text, parse_json
 from agentchaos.guards.run.conversation import INTERRUPTED
 from agentchaos.guards.run.deadline import Deadline
@@ -30,6 +32,9 @@ from agentchaos.guards.storage.shared_state import StoreError
 from agentchaos.guards.threads import off_loop_if
 
 _T = TypeVar("_T")
+_MOST_VETTINGS = 3
+_REFUSED = "Your last reply was discarded, and nothing in it was run: {}. {}"
+_FIRST_AGENT = "the first agent"
 
 
 @dataclass
@@ -119,11 +124,13 @@ class FrameworkRun(GuardedRun):
         name_of: Callable[[Any], str] = str,
         system: str = "",
         tools: Sequence[Any] = (),
+        vet: Callable[[Reply], object] = lambda reply: None,
         blocking: bool = False,
     ) -> Reply:
         """The model's next reply to the whole `history`, or `Stopped`. Use the ids that its calls come back with.
 
         `send` makes one try, with the SDK's retries off. `system` and the schemas in `tools` are only measured.
+        `vet` is for a call that the framework acts on by itself: if it raises `CallFailed`, the model is asked again.
         """
         followed, self.pending = self._history, ()
         await self._keep(history, blocking)
@@ -135,7 +142,21 @@ class FrameworkRun(GuardedRun):
 
         async def step(call: Call) -> Reply:
             await self._settle(blocking)
-            return await self.next_reply(sender, system, lambda: tools)
+            for tries_left in reversed(range(_MOST_VETTINGS)):
+                reply = await self.next_reply(sender, system, lambda: tools)
+                try:
+                    vet(reply)
+                    break
+                except CallFailed as refusal:
+                    if sender.shown or not tries_left:
+                        raise stop(refusal.guard, refusal.reason) from None
+                    self._last_reply = Reply()
+                    followed.add_note(
+                        _REFUSED.format(
+                            ", ".join(f"{each.name}({each.arguments})" for each in reply.calls), refusal.reason
+                        )
+                    )
+            return reply
 
         reply: Reply = await self._in_turn(Call("the model", blocking=blocking), step)
         followed.notes.rejected = []
@@ -173,6 +194,8 @@ class FrameworkRun(GuardedRun):
         async def guarded(sent: Call) -> Any:
             self.check_budget()
             self.check_conflicts()
+            if sent.name in self._policy.handoffs:
+                self._check_handoff_tool(sent)
             return await self.execute(sent, traits, invoked, among=len(self._last_reply.calls) or 1)
 
         # Frameworks start all of a reply's calls at once.
@@ -249,6 +272,13 @@ class FrameworkRun(GuardedRun):
 
     def finish_sync(self, history: Sequence[Any] = ()) -> None:
         run_blocking(self.finish(history, blocking=True))
+
+    def _check_handoff_tool(self, call: Call) -> None:
+        """The route is read from the history, which is all that the agents of a team share."""
+        handoffs, turn = self._policy.handoffs, self._history.turn
+        route = [_FIRST_AGENT, *(done.tool for done in turn.exchanges if done.tool in handoffs and not done.failed)]
+        turn.handoffs = [Handoff(*pair) for pair in pairwise(route)]
+        self.check_handoff(Handoff(route[-1], call.name, call.arguments), self._policy.contract(call.name))
 
     def _follow_anew(self, history: Sequence[Any]) -> None:
         self._searched = 0

@@ -1,11 +1,12 @@
 """What a user says about an agent, for the guards of all its runs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.guarded_run import READ_RESULT, ToolTraits
+from agentchaos.guards.steps.handoffs import Contract
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,11 +17,12 @@ class RunPolicy:
     dangerous: Collection[str]
     repeatable: Collection[str]
     keyed: Collection[str]
+    handoffs: Collection[str] | Mapping[str, Contract | None]
     context_window: int
     summary_model: Any
 
     def __post_init__(self) -> None:
-        for option in ("writes", "reads", "dangerous", "repeatable", "keyed"):
+        for option in ("writes", "reads", "dangerous", "repeatable", "keyed", "handoffs"):
             names = getattr(self, option) or ()
             if isinstance(names, str) or not all(isinstance(name, str) for name in names):
                 raise TypeError(f'{option} takes a list of tool names, such as {option}=["send_refund"]')
@@ -32,10 +34,13 @@ class RunPolicy:
         if dangerous or repeatable or tool in self.keyed or tool in (self.writes or ()):
             return ToolTraits(True, dangerous, repeatable)
         is_read = self.writes is not None if self.reads is None else tool in self.reads
-        return ToolTraits(False if is_read or tool == READ_RESULT else None)
+        return ToolTraits(False if is_read or tool == READ_RESULT or tool in self.handoffs else None)
 
     def is_write(self, tool: str) -> bool:
         return bool(self.traits(tool).writes)
+
+    def contract(self, handoff: str) -> Contract | None:
+        return self.handoffs[handoff] if isinstance(self.handoffs, Mapping) else None
 
     def takes_key(self, tool: str) -> bool:
         return tool in self.keyed

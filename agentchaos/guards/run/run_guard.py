@@ -4,6 +4,7 @@ import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from agentchaos.guards.run.formats import ChatFormat, MessageFormat
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.policy import RunPolicy
+from agentchaos.guards.steps.handoffs import Contract
 from agentchaos.guards.storage.store import Store
 
 # Agents are often built for each request, and a breaker of their own would never learn that a service is dead.
@@ -30,6 +32,7 @@ class RunGuard:
         approve: Callable[[str, Mapping[str, Any]], bool | Awaitable[bool]] | None = None,
         repeatable: Collection[str] = (),
         keyed: Collection[str] = (),
+        handoffs: Collection[str] | Mapping[str, Contract | None] = (),
         session: str | None = None,
         context_window: int = 128_000,
         summary_model: Any = None,
@@ -38,8 +41,9 @@ class RunGuard:
         """`store` is a `Store`, or the path or URL of one. Tools go by name.
 
         Once `writes` is given, every other tool is a read, unless `reads` is given too. A tool that neither covers
-        gets the care of a write. `keyed` tools accept `idempotency_key=` without showing it. `session` is for a guard
-        that serves one conversation. Any other keyword sets a field of `Guards`, such as `budget=Budget(usd=1)`.
+        gets the care of a write. `keyed` tools accept `idempotency_key=` without showing it. `handoffs` pass the
+        task to another agent, and may map to what their arguments must fit. `session` is for a guard that serves one
+        conversation. Any other keyword sets a field of `Guards`, such as `budget=Budget(usd=1)`.
         """
         given = store
         store = given if isinstance(given, Store) else Store(given)
@@ -54,6 +58,7 @@ class RunGuard:
             dangerous=dangerous,
             repeatable=repeatable,
             keyed=keyed,
+            handoffs=handoffs,
             context_window=context_window,
             summary_model=summary_model,
         )
@@ -71,7 +76,11 @@ class RunGuard:
         )
 
     def aside(self, form: MessageFormat | None = None) -> FrameworkRun:
-        """For one request that is no step of the agent, such as a guardrail's. It is retried, timed and checked."""
+        """For requests that are no steps of the agent, such as a guardrail's. They are retried, timed and checked."""
+        return FrameworkRun(self._aside_policy, uuid.uuid4().hex, form or ChatFormat(), named=False)
+
+    @cached_property
+    def _aside_policy(self) -> RunPolicy:
         stored = ("checkpoint", "sessions", "effect-journal", "offloading")
         guards = self.policy.guards.without(*stored, "compaction", "grounding", "model-fallback")
-        return FrameworkRun(replace(self.policy, guards=guards), uuid.uuid4().hex, form or ChatFormat(), named=False)
+        return replace(self.policy, guards=guards)
