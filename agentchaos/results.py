@@ -14,6 +14,8 @@ from agentchaos.containment import Containment
 from agentchaos.history import History
 
 __version__ = "0.2.0"
+GUARDS = "agentchaos.guards"
+"""Among a target's versions, it says that its requests pass through the guards of a run."""
 Verdict = Literal["pass", "fail", "inconclusive", "skipped"]
 Harm = Literal["critical", "high", "medium", "low"]
 """Worst first: harm that cannot be undone, then wrong answers, then outages and bills, then delay."""

@@ -11,18 +11,22 @@ from traceback import walk_stack
 from types import FrameType
 from typing import Any
 
+from agentchaos.results import GUARDS, __version__
 from agentchaos.world.interception import HTTP_CLIENTS
 from agentchaos.world.world import World
 
 
 def notice_libraries(world: World) -> None:
     """Tell a rehearsal their versions, the outermost first."""
-    files = []
+    files, guards = [], {}
     for frame in [*(frame for frame, _ in walk_stack(sys._getframe())), *_waiting_frames()]:
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in sys.stdlib_module_names and package not in ("agentchaos", *HTTP_CLIENTS):
+        module = str(frame.f_globals.get("__name__"))
+        package = module.partition(".")[0]
+        if module.startswith("agentchaos.guards.run."):
+            guards = {GUARDS: __version__}
+        elif package not in sys.stdlib_module_names and package not in ("agentchaos", *HTTP_CLIENTS):
             files.append(frame.f_code.co_filename)
-    world.notice("libraries", dict(filter(None, map(_installed_by, reversed(files)))))
+    world.notice("libraries", dict(filter(None, map(_installed_by, reversed(files)))) | guards)
 
 
 def _waiting_frames() -> Iterator[FrameType]:
