@@ -14,7 +14,7 @@ from agentchaos.hosts.python.type_caches import TypeCaches
 from agentchaos.libraries import is_library_module
 
 FirstUse = str | bytes
-"""A `module` that was imported, a `module:Model` that was built, or a call that a cache of types did not have."""
+"""A `module` that was imported, a `module:Model` that was built, or some work on a type."""
 _type_caches = TypeCaches()
 
 

@@ -1,7 +1,7 @@
-"""What libraries work out about a type and keep in an `lru_cache`, such as its hints or its validator.
+"""What libraries work out about a type on first use and then keep, such as its hints or its validator.
 
-Each child would work it out again, which is a third of a short run. So a child lists its misses, and the host repeats
-them. Only calls about libraries' types are repeated, since any other cache may hold a setting or a connection.
+Each child would work it out again, which is up to half of a short run. So a child lists what it had to do, and the host
+repeats it. Only work on libraries' types is repeated, since any other cache may hold a setting or a connection.
 """
 
 import functools
@@ -15,6 +15,8 @@ from inspect import Parameter
 from itertools import islice
 from typing import Any, get_origin
 
+from pydantic import TypeAdapter
+
 from agentchaos.libraries import is_library_module
 
 _CACHE = type(functools.cache(len))
@@ -26,33 +28,54 @@ class TypeCaches:
         self._caches: dict[int, Any] = {}
         """By id, which a fork keeps."""
         self._misses: dict[int, int] = {}
+        self._unbuilt: dict[int, TypeAdapter[Any]] = {}
 
     def survey(self) -> None:
         """In the host, before it forks."""
         fresh = sys.modules.keys() - self._searched
         self._searched |= fresh
         for module in filter(is_library_module, fresh):
-            held = getattr(sys.modules[module], "__dict__", {}).values()
-            self._caches |= {id(value): value for value in held if type(value) is _CACHE}
+            for value in getattr(sys.modules[module], "__dict__", {}).values():
+                if type(value) is _CACHE:
+                    self._caches[id(value)] = value
+                elif type(value) is TypeAdapter and not value.pydantic_complete:
+                    self._unbuilt[id(value)] = value
         self._misses = {place: cache.cache_info().misses for place, cache in self._caches.items()}
 
     def missed(self) -> Iterator[bytes]:
-        """In a child: the calls that it has had to make since the survey."""
+        """In a child: what it has had to do since the survey."""
+        yield from (pickle.dumps((place, (), {})) for place, each in self._unbuilt.items() if each.pydantic_complete)
         for place, before in self._misses.items():
             if (count := self._caches[place].cache_info().misses - before) > 0:
                 with suppress(Exception):  # Another thread of the agent's may be using the cache.
                     yield from _pickled(place, _latest_calls(self._caches[place], count))
 
-    def repeat(self, call: bytes) -> None:
-        class LibrariesOnly(pickle.Unpickler):
-            def find_class(self, module: str, name: str) -> Any:
-                if module not in sys.builtin_module_names and not is_library_module(module):
-                    raise pickle.UnpicklingError(module)
-                return super().find_class(module, name)
-
+    def repeat(self, work: bytes) -> None:
         with suppress(Exception):  # The child will do it for itself.
-            place, arguments, keywords = LibrariesOnly(io.BytesIO(call)).load()
-            self._caches[place](*arguments, **keywords)
+            place, arguments, keywords = _HostUnpickler(io.BytesIO(work)).load()
+            if place in self._unbuilt:
+                self._unbuilt.pop(place).rebuild()
+            else:
+                self._caches[place](*arguments, **keywords)
+
+
+class _ChildPickler(pickle.Pickler):
+    def persistent_id(self, value: object) -> tuple[int, type] | None:
+        """A mark in an `Annotated` type may be equal only to itself, so the host needs its own and not a copy."""
+        kind = type(value)
+        is_a_mark = kind.__eq__ is object.__eq__ and gc.is_tracked(value) and not callable(value)
+        return (id(value), kind) if is_a_mark else None
+
+
+class _HostUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module not in sys.builtin_module_names and not is_library_module(module):
+            raise pickle.UnpicklingError(module)
+        return super().find_class(module, name)
+
+    def persistent_load(self, mark: tuple[int, type]) -> object:
+        gc.unfreeze()
+        return next(each for each in gc.get_referrers(mark[1]) if (id(each), type(each)) == mark)
 
 
 def _latest_calls(cache: Any, count: int) -> Iterator[tuple[tuple[Any, ...], dict[str, Any]]]:
@@ -69,10 +92,14 @@ def _latest_calls(cache: Any, count: int) -> Iterator[tuple[tuple[Any, ...], dic
 
 def _pickled(place: int, calls: Iterable[tuple[tuple[Any, ...], dict[str, Any]]]) -> Iterator[bytes]:
     for arguments, keywords in calls:
-        given = [each for each in (*arguments, *keywords.values()) if each is not None and type(each) is not bool]
-        if _is_about_types(tuple(given)):
+        if _is_about_types(tuple(each for each in (*arguments, *keywords.values()) if not _is_an_option(each))):
             with suppress(Exception):  # A local class cannot be named to the host.
-                yield pickle.dumps((place, arguments, keywords))
+                _ChildPickler(data := io.BytesIO()).dump((place, arguments, keywords))
+                yield data.getvalue()
+
+
+def _is_an_option(value: object) -> bool:
+    return value is None or type(value) is bool or (type(value) is str and value.isidentifier())
 
 
 def _is_about_types(value: object) -> bool:
