@@ -1,7 +1,6 @@
 import gc
 import os
 import signal
-import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -69,11 +68,11 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _workers_start_warm():
+def fork_server():
     with closing(ForkServer()) as server, pytest.MonkeyPatch.context() as patch:
         if sys.platform == "linux":
             patch.setattr("agentchaos.runner.runner.subprocess", server)
-        yield
+        yield server
 
 
 @pytest.fixture(scope="module")
@@ -91,12 +90,7 @@ def shared_runner():
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
+def cli(tmp_path, monkeypatch, fork_server):
     """Runs the real command line in an empty folder, from which this checkout's test agents can be imported."""
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-
-    def run(*arguments):
-        command = [sys.executable, "-m", "agentchaos", *map(str, arguments)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-
-    return run
+    return lambda *arguments: fork_server.run_cli(arguments, cwd=tmp_path, env=os.environ)

@@ -12,8 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.fork_server import FOR_COMMANDS, ForkServer
+
 ROOT = Path(__file__).parents[2]
 AGENTCHAOS = [sys.executable, "-m", "agentchaos"]
+_fork_server = ForkServer(FOR_COMMANDS)  # It ends when this process does.
 
 
 def python(*words):
@@ -25,16 +28,13 @@ def plain_agent(*options):
 
 
 def run_cli(folder, *arguments, settings="", environment=None):
-    """Run from `folder`, which gets the settings and the reports."""
+    """Run from `folder`, which gets the settings and the reports. With an `environment` it starts from nothing."""
     (folder / "pyproject.toml").write_text(f"[tool.agentchaos]\n{settings}")
-    return subprocess.run(
-        [*AGENTCHAOS, *map(str, arguments)],
-        cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(ROOT)} | (environment or {}),
-        capture_output=True,
-        text=True,
-        timeout=900,
-    )
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+    if environment is None:
+        return _fork_server.run_cli(arguments, cwd=folder, env=env)
+    command = [*AGENTCHAOS, *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=env | environment, capture_output=True, text=True, timeout=900)
 
 
 def saved_results(folder):
