@@ -10,6 +10,7 @@ from agentchaos.message import WireCall, WireMessage
 from agentchaos.profile import Profile
 from agentchaos.profile.legend import Meaning
 
+Purpose = Literal["main", "summary", "aside"]
 EMBEDDING = "embedding"
 """The role of a request for vectors."""
 Move = Literal["call", "answer", "give-up", "false-answer", "summary", "aside", "route", "nothing"]
@@ -76,8 +77,10 @@ class ModelRequest(Event):
     provider: str = ""
     """The host that it was sent to or, where a program was pointed at ours, the maker of the dialect."""
     model: str = ""
-    purpose: Literal["main", "summary", "aside"] = "main"
+    purpose: Purpose = "main"
     """`main` is a request at which the model takes a step of the plan. Every other role is an `aside`."""
+    ask: str = ""
+    """If rehearsal did not settle the purpose, the opening of the words that set this request apart."""
     role: str = ""
     """Requests of one role share a model, tools, a form of reply and the opening of their prompt."""
     offer: str = ""

@@ -12,6 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, PrivateAttr, ValidationE
 
 from agentchaos.clock.tolerances import REAL_IO_SECONDS
 from agentchaos.errors import UsageError
+from agentchaos.history import Purpose
 from agentchaos.job import Offer
 from agentchaos.profile.legend import Meaning
 from agentchaos.results import replay_command
@@ -95,6 +96,7 @@ class Overrides(TypedDict, total=False):
     meanings: Mapping[str, Meaning] | None
     answer: str | Mapping[str, Any] | None
     roles: Sequence[Mapping[str, Any]] | None
+    purposes: Mapping[str, Purpose] | None
     plugins: Sequence[str] | None
     baseline: str | None
     jobs: int | None
@@ -130,6 +132,9 @@ class Project(Settings):
         None, description="The text or fields of the final answer, where `{answer}` is the model's own words."
     )
     roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or another role.")
+    purposes: dict[str, Purpose] = Field(
+        {}, description="What a request that has these words [asks for](rehearsal.md#requests-made-under-pressure)."
+    )
     meanings: dict[str, Meaning] = Field(
         {}, description="What the agent's own words about a call [mean](modes.md#telling-the-model-of-a-failure)."
     )
@@ -245,6 +250,8 @@ class Project(Settings):
             changes["limits"] = limits | scenario.limits.model_dump(exclude_unset=True)
         if self.answer is not None and scenario.answer is None:
             changes["answer"] = self.answer
+        if self.purposes:
+            changes["purposes"] = self.purposes | scenario.purposes
         if self.roles:
             changes["roles"] = [script.model_dump(exclude_unset=True) for script in (*scenario.roles, *self.roles)]
         return scenario.changed(**changes) if changes else scenario

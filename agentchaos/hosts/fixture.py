@@ -50,6 +50,7 @@ class Chaos:
             model=[],
             faults=[],
             roles=project.roles,
+            purposes=project.purposes,
             answer=project.answer,
             tools={},
             limits=project.limits,

@@ -11,6 +11,7 @@ from agentchaos.checks.judge import unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
 from agentchaos.errors import Unsuitable
 from agentchaos.history import History
+from agentchaos.hosts.asks import settling_asks
 from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.experiments import Experiments, Play
 from agentchaos.profile import Profile
@@ -33,7 +34,7 @@ class Host(ABC):
         """What is known of the agent, for the scenario in hand."""
         self.offers = frozenset[str](project.offers)
         self.secrets = secrets_around(project.folder) | secrets_among(project.env)
-        self._experiments = Experiments(self.play_once)
+        self._experiments = Experiments(settling_asks(self.play_once))
         os.environ.update(safe_environment() | project.env)
 
     def adapt(self, scenario: Scenario) -> Scenario:

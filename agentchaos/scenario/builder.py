@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypedDict, Unpack
 
+from agentchaos.history import Purpose
 from agentchaos.job import Budget, Role
 from agentchaos.scenario.plan import PlannedCall, RoleScript, Step, ToolSpec
 from agentchaos.scenario.spec import Limits, Need, Scenario
@@ -30,6 +31,7 @@ class FixtureSettings(TypedDict, total=False):
     task: str
     tools: Mapping[str, ToolSpec | Mapping[str, Any] | None]
     roles: Sequence[RoleScript | Mapping[str, Any]]
+    purposes: Mapping[str, Purpose]
     answer: str | Mapping[str, Any] | None
     guards: Sequence[str]
     fires: Sequence[str]

@@ -21,6 +21,7 @@ from pydantic import (
 from agentchaos.faults import Bulk, Cancel, Stuck
 from agentchaos.faults.base import Fault
 from agentchaos.faults.storage import StorageFault
+from agentchaos.history import Purpose
 from agentchaos.job import Budget, Offer, Role
 from agentchaos.json_values import PYTHON_TYPES
 from agentchaos.scenario.plan import DEFAULT_TOOLS, RoleScript, Step, ToolSpec
@@ -86,6 +87,7 @@ class Scenario(Settings):
     focus: str = Field("", description="The agent's own tool that plays the part which the faults are aimed at.")
     model: list[Step] = Field(min_length=1, description="The plan.")
     roles: list[RoleScript] = Field([], description="What the model says to a guardrail, a router or a sub-agent.")
+    purposes: dict[str, Purpose] = Field({}, description="What a request that has these words asks the model for.")
     answer: str | dict[str, Any] | None = Field(
         None, description="The text or fields of the final answer, where `{answer}` is what the plan says."
     )

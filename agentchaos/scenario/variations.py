@@ -18,7 +18,7 @@ def without_faults(scenario: Scenario) -> Scenario:
     """The same plan for one agent, with nothing in its way. Scenarios that share a plan give equal ones."""
     data = scenario.as_data()
     fleet = {"fleet": {"values": scenario.fleet.values[:1]}} if scenario.fleet.values else {}
-    return Scenario.model_validate({key: data[key] for key in (*_PLAN, "limits") if key in data} | fleet)
+    return Scenario.model_validate({key: data[key] for key in (*_PLAN, "limits", "purposes") if key in data} | fleet)
 
 
 def padding_of(scenario: Scenario) -> Bulk | None:

@@ -73,6 +73,8 @@ class AgentMemory:
     """The latest reply with which one role left the work to another."""
     routes_of_this_run: list[ModelReply] = field(default_factory=list)
     has_routed: bool = False
+    last_prompt: str = ""
+    """The first message of the latest request for a step."""
 
     def of_plan(self, plan: int) -> "AgentMemory":
         """Without what belongs to other plans. The scenario's is 0, and then come the roles' own."""
@@ -117,6 +119,8 @@ class Memory:
         match event:
             case ModelRequest():
                 agent.requests += event.role != EMBEDDING
+                if event.purpose == "main" and event.added and not event.kept:
+                    agent.last_prompt = event.added[0].text
                 for message in event.added:
                     if message.role in ("user", "system"):
                         agent.first_said.setdefault(message.text, event.seq)

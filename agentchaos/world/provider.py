@@ -8,7 +8,7 @@ from zlib import crc32
 from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, ModelTurn
-from agentchaos.history import ModelReply, ModelRequest, Noticed
+from agentchaos.history import ModelReply, ModelRequest, Noticed, Purpose
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.scenario.spec import ticket, tickets_in
 from agentchaos.text import shows
@@ -16,7 +16,6 @@ from agentchaos.wire import find_wire
 from agentchaos.wire.neutral import Conversation, OfferedTool, Problem, Response, Wire, WireReply
 from agentchaos.world.exchange import Head, HttpExchange, HttpRequest, ReadTimeout, Refused, Reset, silence
 from agentchaos.world.model.decisions import Decision, FakeModel
-from agentchaos.world.model.purpose import Purpose
 from agentchaos.world.model.reply_format import answer_schema, phrase_answer, phrase_calls
 from agentchaos.world.model.roles import Speaker, prompt_of
 from agentchaos.world.model_faults import Attempt, apply_faults
@@ -139,8 +138,7 @@ class Provider:
         self, wire: Wire, request: HttpRequest, conversation: Conversation, agent: int
     ) -> tuple[ModelRequest, Speaker]:
         messages = conversation.messages
-        speaker, purpose = self._model.recognise(conversation, agent)
-        purpose = "summary" if conversation.wants_summary else purpose
+        speaker, (purpose, ask) = self._model.recognise(conversation, agent)
         previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
         kept = len(previous.messages)
         if messages[:kept] != previous.messages:
@@ -156,6 +154,7 @@ class Provider:
             provider=request.provider(wire.name),
             model=conversation.model,
             purpose=purpose,
+            ask=ask,
             role=speaker.key,
             offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
             stream=conversation.stream,

@@ -1,7 +1,6 @@
 """The fake model. It decides from what a request shows, never from a count of requests."""
 
 import json
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,7 +19,7 @@ from agentchaos.world.model.briefs import summary
 from agentchaos.world.model.delegation import read_hand_back
 from agentchaos.world.model.errands import errand_for
 from agentchaos.world.model.places import Place, place_of
-from agentchaos.world.model.purpose import Purpose, Situation, purpose_of
+from agentchaos.world.model.purpose import Intent, Situation, intent_of
 from agentchaos.world.model.readings import Readings, lost_siblings
 from agentchaos.world.model.reply_format import ReplyForm, offered_name
 from agentchaos.world.model.roles import Speaker, speaker_of
@@ -60,7 +59,7 @@ class FakeModel:
         """A test adds to it while the run goes on."""
         return self._world.scenario
 
-    def recognise(self, conversation: Conversation, agent: int) -> tuple[Speaker, Purpose]:
+    def recognise(self, conversation: Conversation, agent: int) -> tuple[Speaker, Intent]:
         memory, scenario = self._memory.agents[agent], self._scenario
         speaker = speaker_of(conversation, scenario, self._profile, memory.task)
         self._uses_tools |= bool(conversation.tools and not (self._profile.roles and speaker.form_tool))
@@ -68,12 +67,16 @@ class FakeModel:
             own_words=(memory.task, scenario.instructions),
             begun=bool(memory.issued or memory.answers),
             uses_tools=self._uses_tools,
-            # A quarter of the window. In a loop, what an agent wants is an end.
-            roomy_length=math.inf if scenario.loop else scenario.context_window,
+            roomy_length=scenario.context_window,  # In characters, about a quarter of the window.
+            last_prompt=memory.last_prompt,
+            looping=bool(scenario.loop),
             answered=self._where.final_of_another(speaker, memory) is not None,
             planned_tools=bool(scenario.tools),
+            declared=scenario.purposes,
         )
-        return speaker, purpose_of(conversation, speaker, self._profile, now) if conversation.messages else "main"
+        if conversation.wants_summary or not conversation.messages:
+            return speaker, Intent("summary" if conversation.wants_summary else "main")
+        return speaker, intent_of(conversation, speaker, self._profile, now)
 
     def decide(self, conversation: Conversation, speaker: Speaker, asked: ModelRequest) -> Decision:
         if asked.purpose == "aside":

@@ -15,6 +15,11 @@ def summary_mark(position: int) -> str:
     return f"[steps done: {position}]"
 
 
+def holds_a_mark(text: str) -> bool:
+    """Whether it quotes a call or a summary of the model's."""
+    return bool(_MARK.search(text))
+
+
 @dataclass(slots=True)
 class ShownResult:
     """A call of the model's, with what the request says came of it."""

@@ -15,7 +15,7 @@ from agentchaos.world.model.reply_format import offered_name
 from agentchaos.world.model.structured import actions_in
 from agentchaos.world.model.text_actions import text_protocol
 
-_OPENING_LENGTH = 60
+OPENING_LENGTH = 60
 _WITH_A_DIGIT = re.compile(r"[a-zA-Z-]*\d[a-zA-Z\d-]*")
 _AS_LETTERS = str.maketrans("0123456789", "ghijkmnpqr")
 TRANSCRIPT = "text, after tool calls"
@@ -103,11 +103,15 @@ def _fields(schema: object) -> list[object]:
 def _opening(conversation: Conversation, task: str, instructions: str) -> str:
     """A whole prompt would split one role in two, at a date or a user's name."""
     first = conversation.messages[0].text if conversation.messages else ""
-    text = first[: 8 * _OPENING_LENGTH + len(task) + len(instructions)]
+    text = first[: 8 * OPENING_LENGTH + len(task) + len(instructions)]
     text = text.replace(instructions, "{instructions}") if instructions else text
     if task and task in text:
         text = text.partition(task)[0] + "{task}"
-    return _WITH_A_DIGIT.sub("#", " ".join(text[: 4 * _OPENING_LENGTH].split()))[:_OPENING_LENGTH]
+    return without_numbers(text[: 4 * OPENING_LENGTH])[:OPENING_LENGTH]
+
+
+def without_numbers(text: str) -> str:
+    return _WITH_A_DIGIT.sub("#", " ".join(text.split()))
 
 
 def _resembling(shown: KnownRole, profile: Profile) -> str | None:
