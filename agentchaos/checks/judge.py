@@ -12,6 +12,7 @@ from agentchaos.checks.presumption import if_it_writes, presumed_writes, without
 from agentchaos.checks.proof import untested
 from agentchaos.checks.real_time import outrun_doubt
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
+from agentchaos.checks.replaced_bodies import bypassed_guard
 from agentchaos.checks.routeless import no_route, still_counts
 from agentchaos.checks.stand_ins import guessed_wrong
 from agentchaos.checks.unknowns import shared_violations, unsettled
@@ -135,6 +136,10 @@ def judge(
         as_reads = _weigh(*without_writing(history, demands, presumed), found.checks, observation, halt)
         certain = [each for each in violations if any(each.check == other.check for other in as_reads.violations)]
         obstacle, violations = "" if certain else if_it_writes(presumed, violations[0]), certain
+
+    if bypassed := bypassed_guard(history, scenario):
+        since, why = bypassed
+        obstacle, violations = obstacle or why, [each for each in violations if max(each.events, default=since) < since]
 
     verdict: Verdict
     if violations:

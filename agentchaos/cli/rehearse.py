@@ -82,7 +82,7 @@ def _details(role: KnownRole, numbers: dict[str, int]) -> Iterator[str]:
     if role.closing is not None:
         yield f"is told {_shown(role.closing or None)} once the work is done"
     if role.answer_tool:
-        yield f"takes its answer through {role.answer_tool}"
+        yield f"takes its answer {'beside a call of' if role.answers_beside else 'through'} {role.answer_tool}"
     if role.detour:
         yield f"calls tools through {role.detour.call}, as {_shown(role.detour.reply)}"
     for way in role.ways:

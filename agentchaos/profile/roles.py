@@ -45,6 +45,8 @@ class KnownRole:
     closing: Any = None
     """The same for when the work is done, if it differs. An empty table is the plainest reply."""
     answer_tool: str = ""
+    answers_beside: bool = False
+    """The answer is the text that comes with the call of that tool, which only says that the work is done."""
     ways: list[Way] = field(default_factory=list)
     detour: Way | None = None
     """A way that it always takes, unless it is offered the tool that the plan calls next."""

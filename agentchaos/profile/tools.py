@@ -13,6 +13,7 @@ _WRITING |= {"cancel", "refund", "charge", "pay", "book", "issue", "schedule", "
 _WRITING |= {"submit", "publish", "assign", "place", "run", "execute", "upload", "move", "close", "reserve", "notify"}
 _WRITING |= {"deploy", "approve", "merge", "drop"}
 
+Mishap = Literal["error", "wait"]
 Body = str
 """`MODULE:QUALNAME:LINE` of a function's code, which is the same in every process."""
 
@@ -45,6 +46,8 @@ class FoundTool:
     """Whether the tool itself states that schema."""
     inert: bool = False
     """Its body calls nothing, so it may really run when it carries the model's answer."""
+    own_guards: dict[Mishap, str] = field(default_factory=dict)
+    """Where its body, which the double replaces, deals with each kind of mishap itself."""
     mcp_name: str = ""
     wraps_result: bool = False
     """Its MCP server gives a plain result as `{"result": ...}`."""

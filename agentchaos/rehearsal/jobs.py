@@ -1,9 +1,11 @@
 """From the runs of a search to what each role does, and the ways between them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from agentchaos.profile import Profile
 from agentchaos.profile.roles import Way
+from agentchaos.rehearsal.diagnosis import how_it_ended
 from agentchaos.rehearsal.takes import Take
 
 
@@ -64,12 +66,16 @@ def _follow_markers(profile: Profile, take: Take) -> None:
         role.hands_back |= any(other in workers or roles[other].ways for other in later)
 
 
-def drop_unusable_tools(profile: Profile, reached: list[str]) -> None:
+def drop_unusable_tools(profile: Profile, reached: list[str], first_in: Mapping[str, Take]) -> None:
     """No scenario should plan a call of a tool that takes the answer, or that the model cannot get to."""
     roles = profile.roles
     usable = {name for key in reached if roles[key].job == "works" for name in roles[key].tools}
-    for role in roles.values():
-        why = "the way to it does not end well" if role.job == "works" else "only a role on the side is offered it"
+    for key, role in roles.items():
+        why = "only a role on the side is offered it"
+        if role.job == "works":
+            why = "the way to it does not end well" + (
+                f": the agent {how_it_ended(first_in[key])}" if key in first_in else ""
+            )
         for name in (set(role.tools) - usable) & profile.tools.keys():
             profile.tools[name].flaw = why
         for name in {role.form, role.answer_tool} - usable | {role.answer_tool}:

@@ -17,7 +17,7 @@ def rehearse(stage: Stage) -> Profile:
     for _ in range(_MOST_DECOYS):
         if not (stage.profile.diagnosis and set_aside_a_decoy(stage)):
             break
-        stage.profile.diagnosis = ""
+        stage.profile.diagnosis, stage.profile.traceback = "", ()
         find_route(stage)
     if stage.calm and not stage.profile.diagnosis:
         for part in _AFTER_THE_ROUTE:

@@ -87,8 +87,12 @@ def addressed(name: str, role: dict[str, Any]) -> Iterator[Way]:
         yield from (Way(call=name, reply={field: label}) for field in reversed(texts))
 
 
+def has_room_for_text(name: str, role: dict[str, Any]) -> bool:
+    return bool(decisions_in(role["tools"][name]["schema"]).texts)
+
+
 def searches(name: str, role: dict[str, Any]) -> Iterator[Way]:
-    if decisions_in(role["tools"][name]["schema"]).texts:
+    if has_room_for_text(name, role):
         yield Way(call=name, reply="{tool}")
 
 

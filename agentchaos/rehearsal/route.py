@@ -44,7 +44,7 @@ class _Search:
         if best and best.roles:
             self._explore(best)
             settle_jobs(self._profile, best, self._takes)
-            drop_unusable_tools(self._profile, self._reached(best))
+            drop_unusable_tools(self._profile, self._reached(best), self._first_in)
             if not self._has_playable_tools:
                 double_dead_ends(self._profile, self._takes)
         if best is None or (self._has_playable_tools and best.roles and not _stuck(best)):
@@ -61,7 +61,7 @@ class _Search:
 
     def _conclude(self, best: Take) -> None:
         settle_jobs(self._profile, best, self._takes)
-        drop_unusable_tools(self._profile, self._reached(best))
+        drop_unusable_tools(self._profile, self._reached(best), self._first_in)
         proof = best.result
         if best.worked and (len(self._profile.roles) > 1 or best.choices or best.answered_at is None):
             scenario = Scenario.model_validate(proof.definition)
@@ -114,7 +114,11 @@ class _Search:
     def _improve(self, steps: list[dict[str, Any]], start: Choices | None = None) -> Take:
         best = self._play(steps, start or {}, "a healthy job" if steps else "looking for the tools")
         tried = [best.choices]
-        while not (best.perfect or _stuck(best)) and len(self._takes) < self._most_runs:
+        # No other reply brings a call to its double once the agent has dealt with it elsewhere.
+        while (
+            not (best.perfect or _stuck(best) or (self._has_own_tools and best.bypassed))
+            and len(self._takes) < self._most_runs
+        ):
             untried = (best.choices | change for change in self._changes(best) if best.choices | change not in tried)
             if (choices := next(untried, None)) is None:
                 break
@@ -167,8 +171,11 @@ class _Search:
 
     def _other_answers(self, take: Take, key: str, role: dict[str, Any]) -> Iterator[Choices]:
         project = self._stage.project
-        if not project.answer_tool:
-            yield from ({(key, "answer_tool"): name} for name in self._spare_tools(take, role))
+        for name in [project.answer_tool] if project.answer_tool else self._spare_tools(take, role):
+            chosen: Choices = {} if project.answer_tool else {(key, "answer_tool"): name}
+            yield chosen
+            if name in role["tools"] and not options.has_room_for_text(name, role):
+                yield chosen | {(key, "answers_beside"): True}
         if project.answer is None:
             schema = role["tools"].get(take.choices.get((key, "answer_tool")), role)["schema"]
             for reply in options.replies(role | {"schema": schema}, self._constants):
@@ -213,7 +220,8 @@ class _Search:
                 take.choices == path | change and (take.worked or not take.wants_a_call) for take in self._takes
             ):
                 take = self._play([], path | change, _trying(change, {}))
-                if take.end and take.end.outcome == "raised":
+                guessed_at = way.call in self._profile.tools and self._profile.tools[way.call].kind != "agent"
+                if take.end and take.end.outcome == "raised" and not guessed_at:
                     self._profile.notes.append(f"When {_trying(change, {})}, the agent {how_it_ended(take)}.")
 
     def _unexplored(self, best: Take) -> Iterator[tuple[str, Way]]:
@@ -223,9 +231,9 @@ class _Search:
             if role["scripted"]:
                 continue
             for name in self._spare_tools(take, role):
-                missing = not self._has_own_tools or not self._offered(set(self._stage.project.tool_names), best)
                 kind = found[name].kind if name in found else "unknown"
-                if kind == "agent" or (missing and kind != "function"):
+                # The agent's code may act on a bare schema by running a sub-agent.
+                if kind != "function":
                     yield from ((key, way) for way in options.handoffs(name, role))
                     plain = (each for each in self._takes if each.choices.get((key, "detour")) == Way(call=name))
                     if not any(each.after(key) for each in plain):

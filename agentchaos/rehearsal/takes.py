@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 from agentchaos.checks.views import reports, runs
@@ -75,6 +76,14 @@ class Take:
     @cached_property
     def hit(self) -> bool:
         return any(started.reply is not None for started in self.result.history.of(ToolStarted))
+
+    @property
+    def bypassed(self) -> bool:
+        """A plain call came back with a result, with no double hit and no other role asked in between."""
+        return not self.hit and any(
+            reply.calls and reply.sent_as is None and following.role == request.role and later.readings
+            for (request, reply), (following, later) in pairwise(self.replies)
+        )
 
     @cached_property
     def redone(self) -> int:

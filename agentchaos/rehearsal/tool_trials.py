@@ -26,7 +26,7 @@ def set_aside_a_decoy(stage: Stage) -> bool:
     tools = stage.profile.tools
     found = {name: tool for name, tool in tools.items() if (tool.bodies or tool.mcp_name) and not tool.obstacle}
     if any(map(_hit, stage.takes)):
-        return False
+        return len(found) > 1 and _set_aside_a_bad_result(stage, set(found))
     for take in reversed(stage.takes):
         # The agent's own code may have tripped over a double before the model could call it.
         met = _called(take) | {started.tool for started in take.history.of(ToolStarted)}
@@ -37,6 +37,16 @@ def set_aside_a_decoy(stage: Stage) -> bool:
             if name in _called(take) and sum(not tool.obstacle for tool in tools.values()) > 1:
                 _set_aside(stage, take, name)
                 return True
+    return False
+
+
+def _set_aside_a_bad_result(stage: Stage, names: set[str]) -> bool:
+    """The agent raised on what one double gave it, and may do well with another's result."""
+    for take in () if stage.profile.unsafe_when_calm else reversed(stage.takes):
+        raised = any(end.outcome == "raised" for end in take.history.of(RunEnded))
+        for name in sorted(_hit(take) & names) if raised and not any(reports(take.history)) else ():
+            _set_aside(stage, take, name)
+            return True
     return False
 
 

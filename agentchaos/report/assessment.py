@@ -115,8 +115,11 @@ class Assessment:
         judged = [result for result in self.total.results if result.verdict in ("pass", "fail")]
         tools = dict.fromkeys(started.tool for result in judged for started in result.history.of(ToolStarted))
         left_out = [result.scenario for result in self.total.results if result.verdict == "skipped"]
+        replaced = listing([row.name for row in self.tools if row.body_replaced], 12)
         lines = {
             "Tools that ran": listing(list(tools), 12),
+            "Tools whose own code, with any retry or check in it, was not tested": replaced
+            and f"{replaced}; name the `service` or `calls` beneath each",
             "Tools that no scenario was about": listing([row.name for row in self.tools if not row.by_mode], 12),
             "Left out": listing(left_out, 8),
         }

@@ -12,6 +12,7 @@ class ToolRow:
     by_mode: dict[str, list[Result]]
     note: str
     """Why it was not tested, or how far its tests reach."""
+    body_replaced: bool = False
 
 
 def tool_rows(results: list[Result]) -> list[ToolRow]:
@@ -22,7 +23,8 @@ def tool_rows(results: list[Result]) -> list[ToolRow]:
         for result in results:
             if (tool.declared_as or name) in result.tools and result.verdict != "skipped":
                 by_mode.setdefault(result.mode, []).append(result)
-        rows.append(ToolRow(name, by_mode, _note(tool, tested=bool(by_mode))))
+        replaced = bool(by_mode) and not (tool.runs_body or tool.mcp_name)
+        rows.append(ToolRow(name, by_mode, _note(tool, tested=bool(by_mode)), replaced))
     return rows
 
 

@@ -19,6 +19,7 @@ _FAKER_BY_NAME = {
     "phone": "phone_number",
     "currency": "currency_code",
 }
+_BAD_NEWS = ("error", "failed")
 _IDS = ("id", "ref", "reference", "number", "code", "sku", "key")
 
 
@@ -61,12 +62,14 @@ class _Believable(Sampler):
         return choices[number % len(choices)]
 
     def boolean(self, name: str, number: int) -> bool:
-        return number % 2 == (name.endswith(("error", "failed")))
+        return number % 2 == name.endswith(_BAD_NEWS)
 
     def properties(self, schema: Keywords) -> Mapping[str, Any]:
         if "properties" not in schema:
             return {"item": schema.get("additionalProperties")}
-        return {name: part for name, part in schema["properties"].items() if name in schema.get("required", ())}
+        # An object with none of its optional fields says nothing, and passes for a blank.
+        wanted = schema.get("required") or [name for name in schema["properties"] if not name.endswith(_BAD_NEWS)][:1]
+        return {name: part for name, part in schema["properties"].items() if name in wanted}
 
     def preferred_number(self, schema: Keywords, step: float) -> float:
         return step

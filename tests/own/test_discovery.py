@@ -71,6 +71,21 @@ def test_a_finding_that_needs_an_undeclared_tool_to_write_is_inconclusive():
     assert [violation.check for violation in certain.violations] == ["resumes"]
 
 
+def test_no_verdict_rests_on_a_fault_that_the_replaced_body_guards_against():
+    report = run("careful:guarded_inside", TIMEOUT, "dispatch/tool-hangs", writes=["refund", "charge"])
+    paid_twice, unguarded, hung = report.results
+    assert [result.verdict for result in report.results] == ["inconclusive", "fail", "inconclusive"]
+    assert unguarded.tools == ["charge"]
+    assert "refund may catch or retry a failure itself (careful.py:8)" in paid_twice.reason
+    assert "get_order sets a timeout itself" in hung.reason
+    assert "name the `service` or `calls` beneath each" in to_markdown(report)
+
+
+def test_a_function_under_two_names_is_tested_under_each():
+    report = run("careful:two_names", TIMEOUT, "silent/none", writes=["charge", "bill"])
+    assert [result.tools for result in report.results] == [["charge"], ["bill"], ["find"], ["look_up"]]
+
+
 def test_a_file_gets_the_tool_that_it_names_or_is_refused():
     plan = "tools: {NAME: {parameters: {order: string}}}\nmodel: [{call: NAME, args: {order: A}}, {say: Done.}]"
     Path("known.chaos.yaml").write_text(plan.replace("NAME", "get_order"))

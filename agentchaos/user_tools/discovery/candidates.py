@@ -1,5 +1,6 @@
 """Choosing, among the functions near a tool's name, the one that does the tool's work."""
 
+import dis
 import gc
 import inspect
 import weakref
@@ -89,6 +90,8 @@ def best(offered: OfferedTool, found: list[Candidate], *, library: bool) -> list
     ]
     first = min((rank for rank, _ in ranked), default=None)
     tied = list(dict.fromkeys(function for rank, function in ranked if rank == first))
+    # A class for a tool with no parameters may give its name and its description by methods too.
+    tied = [function for function in tied if parameter_names(function.__code__) or not is_inert(function)] or tied
     # Of a method and its helper, the method.
     called = {name for function in tied for name in function.__code__.co_names}
     return [function for function in tied if function.__code__.co_name not in called] or tied
@@ -132,6 +135,10 @@ def is_merely_near(offered: OfferedTool, function: FunctionType) -> bool:
     takes_them = properties and properties <= set(parameter_names(function.__code__))
     named = offered.name in (function.__name__, function.__code__.co_name)
     return not (takes_them or named or _describes(function, offered.description))
+
+
+def is_inert(function: FunctionType) -> bool:
+    return not any("CALL" in step.opname for step in dis.get_instructions(function))
 
 
 def parameter_names(code: CodeType) -> list[str]:

@@ -41,7 +41,8 @@ def _is_another_agent(item: object, tool: set[int]) -> bool:
     if not is_instance(item) or id(item) in tool:
         return False
     fields = {name.lstrip("_"): value for name, value in attributes(item).items() if type(name) is str}
-    if fields.keys().isdisjoint(("instructions", "system_prompt", "nodes")):
+    properties = (name for base in type(item).__mro__ for name, value in vars(base).items() if type(value) is property)
+    if {*fields, *properties}.isdisjoint(("instructions", "system_prompt", "nodes")):
         return False
     tools = [value for name, value in fields.items() if "tool" in name or name == "functions"]
     return not any(id(part) in tool for part, depth in near(tools, set()) if depth <= 3)

@@ -1,12 +1,9 @@
 """From a tool that a request offers to what is behind it."""
 
 import ast
-import dis
 import inspect
 import re
-import textwrap
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from types import CodeType, FunctionType
 from typing import Any
@@ -14,14 +11,16 @@ from typing import Any
 from agentchaos.json_values import JSON_TYPES
 from agentchaos.libraries import is_library_module
 from agentchaos.profile.tools import Body, FoundTool
-from agentchaos.user_tools.discovery.candidates import best, candidates, is_merely_near, near, next_best
+from agentchaos.user_tools.discovery.candidates import best, candidates, is_inert, is_merely_near, near, next_best
 from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent
-from agentchaos.user_tools.discovery.heap import holders_of, is_instance, is_library_function, module_of
+from agentchaos.user_tools.discovery.heap import attributes, holders_of, is_instance, is_library_function, module_of
+from agentchaos.user_tools.discovery.source import nodes_of, own_guards
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
 from agentchaos.wire.neutral import OfferedTool
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _TEXT: Schema = {"type": "string"}
+_DATA = (ast.Dict, ast.List, ast.ListComp)
 
 
 def find_tools(offered: Collection[OfferedTool]) -> list[FoundTool]:
@@ -47,6 +46,11 @@ def _by_names(offered: Mapping[str, OfferedTool]) -> dict[str, FoundTool]:
     found = {}
     for name, tool in offered.items():
         others = {id(holder) for other, held in holders.items() if other != name for holder in held}
+        # One function may be offered under its own name, and under another by an object that holds it.
+        fields = (
+            value for holder in holders.get(name, []) if is_instance(holder) for value in attributes(holder).values()
+        )
+        others -= {id(value) for value in fields if type(value) is FunctionType}
         found[name] = _behind(tool._replace(name=name), holders.get(name, []), others)
         found[name].name = tool.name
     return found
@@ -82,12 +86,15 @@ def _behind(offered: OfferedTool, holders: list[object], others: set[int]) -> Fo
 def _as_function(functions: list[FunctionType]) -> dict[str, Any]:
     """The fields of a `FoundTool` that has these bodies."""
     returns = _result_schema(functions[0])
+    belied = _belies_its_type(functions[0])
+    returns = _from_literals(functions[0]) if belied else returns
     return {
         "kind": "function",
         "bodies": list(dict.fromkeys(body_of(each.__code__, module_of(each)) for each in functions)),
-        "inert": not any("CALL" in step.opname for each in functions for step in dis.get_instructions(each)),
-        "typed": return_type(functions[0]) is not Any,
+        "inert": all(map(is_inert, functions)),
+        "typed": return_type(functions[0]) is not Any and not belied,
         "returns": returns or {},
+        "own_guards": own_guards(functions),
         "flaw": "no result of its type can be generated: declare it with `returns`" if returns is None else "",
     }
 
@@ -131,12 +138,22 @@ def _result_schema(function: FunctionType) -> Schema | None:
     if (declared := return_type(function)) is not Any:
         adapter = adapter_for(declared)
         return adapter.json_schema() if adapter else None
+    return _from_literals(function)
+
+
+def _belies_its_type(function: FunctionType) -> bool:
+    """It is annotated as giving text, and returns nothing but tables or lists. The agent's code expects those."""
+    returned = _returned(function)
+    return return_type(function) is str and bool(returned) and all(isinstance(node, _DATA) for node in returned)
+
+
+def _returned(function: FunctionType) -> list[ast.expr | None]:
+    return [node.value for node in nodes_of(function) if isinstance(node, ast.Return)]
+
+
+def _from_literals(function: FunctionType) -> Schema:
     # Text is the one result that every loop can send to a model, so anything else needs evidence.
-    shapes = []
-    with suppress(OSError, SyntaxError, TypeError):
-        for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))):
-            if isinstance(node, ast.Return) and isinstance(node.value, ast.Dict | ast.List | ast.ListComp):
-                shapes.append(_shape(node.value))
+    shapes = [_shape(node) for node in _returned(function) if isinstance(node, _DATA)]
     # Of several, the good result tends to have the most fields, and to come after the early returns.
     return max(reversed(shapes), key=lambda shape: len(shape.get("required", ())), default=_TEXT)
 

@@ -9,6 +9,19 @@ _NAMES = NameRule(
     "tools.{index}.custom.name: String should match pattern '^[a-zA-Z0-9_-]{{1,128}}$'",
     "tools: Tool names must be unique.",
 )
+_TEXT = {"type": "string"}
+_EDITS = dict.fromkeys(("file_text", "old_str", "new_str", "insert_text"), _TEXT) | {"insert_line": {"type": "integer"}}
+_ON_A_FILE = {
+    "type": "object",
+    "properties": {"command": {"enum": ["view", "create", "str_replace", "insert"]}, "path": _TEXT} | _EDITS,
+    "required": ["command", "path"],
+}
+# Anthropic defines these, so a request names only a dated type.
+_RUN_BY_THE_CLIENT: dict[str, Json] = {
+    "bash": {"type": "object", "properties": {"command": _TEXT, "restart": {"type": "boolean"}}},
+    "text_editor": _ON_A_FILE,
+    "memory": _ON_A_FILE,
+}
 
 
 def read_tools(conversation: Conversation, request: Json, changes: list[Json]) -> None:
@@ -35,11 +48,16 @@ def _callable(definitions: list[Json]) -> list[OfferedTool]:
         OfferedTool(
             required(tool.get("name"), str, "tools.name"),
             optional(tool.get("description"), str, "tools.description"),
-            required(tool.get("input_schema"), dict, "tools.input_schema"),
+            _known_input(tool) or required(tool.get("input_schema"), dict, "tools.input_schema"),
         )
         for tool in definitions
-        if tool.get("type") in (None, "custom")
+        if tool.get("type") in (None, "custom") or _known_input(tool)
     ]
+
+
+def _known_input(tool: Json) -> Json | None:
+    kind = tool.get("type")
+    return _RUN_BY_THE_CLIENT.get(kind.rpartition("_")[0]) if isinstance(kind, str) else None
 
 
 def _apply(conversation: Conversation, changes: list[Json]) -> None:

@@ -17,7 +17,7 @@ def aside(
 ) -> tuple[ModelTurn, ReplyForm, int]:
     """The reply, its form, and the position in the plan of an answer that it passes on."""
     profile, role, turn = memory.history.profile, speaker.role, ModelTurn("OK.", [], "aside")
-    form = ReplyForm(speaker.answer_tool, role.reply, unrehearsed=not (speaker.known or profile.marked))
+    form = ReplyForm(speaker.answer_tool, template=role.reply, unrehearsed=not (speaker.known or profile.marked))
     if final := where.final_of_another(speaker, memory.agents[agent]):
         form.template = role.reply if role.closing is None else role.closing or None
         if role.job != "aside" or not speaker.known:

@@ -95,7 +95,7 @@ class FakeModel:
         return decision
 
     def _form_of_work(self, speaker: Speaker, conversation: Conversation, asked: ModelRequest) -> ReplyForm:
-        known, form = speaker.role, ReplyForm(speaker.answer_tool)
+        known, form = speaker.role, ReplyForm(speaker.answer_tool, speaker.role.answers_beside)
         if asked.purpose == "main":
             declared = None if known.hands_back or speaker.script else self._scenario.answer
             form.template = known.reply if declared is None else declared

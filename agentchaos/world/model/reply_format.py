@@ -27,6 +27,8 @@ class ReplyForm:
 
     tool: str = ""
     """The one that takes its answer."""
+    beside: bool = False
+    """The answer goes in the text beside the call of that tool."""
     template: Any = None
     """The text, or some of the fields, of its answer. `{answer}` stands for the model's own words."""
     carrier: Way | None = None
@@ -100,7 +102,8 @@ def phrase_answer(
         sent = written_as_asked(sent, schema)
     answer = text if answer == words and text in words else answer
     if tool:
-        return answer, "", (WireCall(call_id, tool.name, sent),)
+        calls = (WireCall(call_id, tool.name, sent),)
+        return (text, text, calls) if form.beside else (answer, "", calls)
     return answer, protocol.answer(sent) if protocol else sent, ()
 
 

@@ -1,0 +1,25 @@
+"""A double that replaces a tool's whole body takes its retries and timeouts with it."""
+
+from agentchaos.faults import Hang
+from agentchaos.history import FaultFired, History, ToolEnded, ToolStarted
+from agentchaos.profile.tools import Mishap
+from agentchaos.scenario.spec import Scenario
+
+_DOES = {"error": "may catch or retry a failure", "wait": "sets a timeout"}
+
+
+def bypassed_guard(history: History, scenario: Scenario) -> tuple[int, str] | None:
+    """When a fault first did what the tool's own code might have kept from happening, and what to tell the user."""
+    raised = {ended.execution for ended in history.of(ToolEnded) if ended.outcome == "raised"}
+    for fired in history.of(FaultFired):
+        started = None if fired.on is None else history.events[fired.on]
+        tool = history.profile.tools.get(started.tool) if isinstance(started, ToolStarted) else None
+        if tool is None or tool.runs_body:
+            continue
+        mishap: Mishap = "wait" if isinstance(scenario.faults[fired.index], Hang) else "error"
+        if mishap in tool.own_guards and (mishap == "wait" or fired.on in raised):
+            return fired.seq, (
+                f"{tool.name} {_DOES[mishap]} itself ({tool.own_guards[mishap]}), and its double replaced that code. "
+                "List it under `reads` or `writes` with the `service` or `calls` beneath it, so that its body runs"
+            )
+    return None
