@@ -3,6 +3,8 @@
 Each framework runs with and without them, on one in-memory transport, with the same async tool and a SQLite store.
 Every call is a read, or every call is a write. A run of up to ten steps is timed whole, with what the guards do at
 its start and end. A longer one is given its early steps as history, and its last ten are timed.
+The stock agent stores nothing, so two more columns show what that leaves out. One has writes, beside a stock agent
+that saves to SQLite by its framework's own means. The other has a LangChain middleware whose hooks do nothing.
 Run: python -m benchmarks.framework_step [STEPS...]
 """
 
@@ -15,8 +17,9 @@ import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +28,9 @@ import httpx2
 import openai
 import pydantic_ai
 from langchain.agents import create_agent
+from langchain.agents.middleware import AgentMiddleware
 from langchain_openai import ChatOpenAI
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from pydantic import SecretStr
 from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.openai import OpenAIChatModel
@@ -38,6 +43,7 @@ from agentchaos.guards.pydantic_ai import GuardCapability
 from benchmarks.loop_step import ANSWER, MODEL, TASK, URL, transport
 
 TIMED_STEPS = 10
+ROW = "{:>5} {:<14} {:>13} {:>8} {:>9} {:>13} {:>14}"
 Options = dict[str, Any] | None
 Run = Callable[[int], Awaitable[str]]
 """Runs a new conversation that already has this many steps behind it."""
@@ -56,9 +62,18 @@ def earlier(steps: int) -> list[tuple[str, str, str]]:
     return [(f"call_{n}", json.dumps({"number": n}), json.dumps(page(n))) for n in range(steps)]
 
 
-def langchain(http: Any, options: Options) -> Run:
+class EmptyHooks(AgentMiddleware[Any, Any, Any]):
+    async def awrap_model_call(self, request: Any, handler: Any) -> Any:
+        return await handler(request)
+
+    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
+        return await handler(request)
+
+
+def langchain(http: Any, options: Options, saver: Any = None, hooks: Sequence[Any] = ()) -> Run:
     model = ChatOpenAI(model=MODEL, api_key=SecretStr("unused"), base_url=URL, http_async_client=http)
-    agent: Any = create_agent(model, [read_page], middleware=[GuardMiddleware(**options)] if options else [])
+    middleware = [GuardMiddleware(**options)] if options else hooks
+    agent: Any = create_agent(model, [read_page], middleware=middleware, checkpointer=saver)
 
     async def run(behind: int) -> str:
         messages: list[Any] = [("user", TASK)]
@@ -88,7 +103,7 @@ def pydantic(http: Any, options: Options) -> Run:
     return run
 
 
-def openai_agents(http: Any, options: Options) -> Run:
+def openai_agents(http: Any, options: Options, saved: agents.SQLiteSession | None = None) -> Run:
     client = openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
     model = agents.OpenAIChatCompletionsModel(MODEL, client)
     agent = agents.Agent[None]("Reader", model=model, tools=[agents.function_tool(read_page)])
@@ -99,7 +114,9 @@ def openai_agents(http: Any, options: Options) -> Run:
         for call, arguments, result in earlier(behind):
             items.append({"type": "function_call", "call_id": call, "name": "read_page", "arguments": arguments})
             items.append({"type": "function_call_output", "call_id": call, "output": result})
-        session = uuid.uuid4().hex if options else None
+        session = uuid.uuid4().hex if options else saved
+        if saved:  # One connection serves every run, as the guards' does.
+            saved.session_id = uuid.uuid4().hex
         return str((await runner.run(agent, items, session=session, max_turns=None)).final_output)
 
     return run
@@ -127,28 +144,44 @@ def timer(framework: Callable[[Any, Options], Run], steps: int, options: Options
     return measure
 
 
-async def compare(framework: Callable[[Any, Options], Run], steps: int, store: g.Store) -> str:
+async def compare(framework: Callable[..., Run], steps: int, store: g.Store, folder: str) -> str:
     # The window is never reached, so that all send the whole history.
     options = {"store": store, "step_ceiling": g.StepCeiling(10 * steps), "context_window": 10**7}
-    kinds = (None, {**options, "writes": []}, {**options, "writes": ["read_page"]})
-    timers = [timer(framework, steps, kind) for kind in kinds]
-    # Interleaved, so that a busy machine treats all alike. A short run's first round only warms it up.
-    short = steps <= TIMED_STEPS
-    rounds = [[await measure() for measure in timers] for _ in range(16 if short else 3)][short:]
-    reads, writes = (statistics.median(each[kind] / each[0] for each in rounds) for kind in (1, 2))
-    stock = statistics.median(each[0] for each in rounds)
-    return f"{steps:>5} {framework.__name__:<14} {stock * 1000:>13.1f} {reads:>8.2f} {writes:>9.2f}"
+    reads, writes = {**options, "writes": []}, {**options, "writes": ["read_page"]}
+    kinds: dict[str, Any] = {"stock": (framework, None), "reads": (framework, reads), "writes": (framework, writes)}
+    async with AsyncSqliteSaver.from_conn_string(f"{folder}/graph.db") as saver:
+        with closing(agents.SQLiteSession("", f"{folder}/session.db")) as session:
+            if framework is langchain:
+                kinds["stock, saved"] = partial(langchain, saver=saver), None
+                kinds["writes, saved"] = partial(langchain, saver=saver), writes
+                kinds["hooks"] = partial(langchain, hooks=[EmptyHooks()]), None
+            elif framework is openai_agents:
+                kinds["stock, saved"] = partial(openai_agents, saved=session), None
+            timers = {name: timer(build, steps, given) for name, (build, given) in kinds.items()}
+            # Interleaved, so that a busy machine treats all alike. A short run's first round only warms it up.
+            short = steps <= TIMED_STEPS
+            rounds = [{name: await run() for name, run in timers.items()} for _ in range(16 if short else 3)][short:]
+
+    def ratio(kind: str, beside: str = "stock") -> str:
+        measured = kind in kinds and beside in kinds
+        return f"{statistics.median(each[kind] / each[beside] for each in rounds):.2f}" if measured else "-"
+
+    stock = statistics.median(each["stock"] for each in rounds)
+    saved = ratio("writes, saved" if "writes, saved" in kinds else "writes", "stock, saved")
+    return ROW.format(
+        steps, framework.__name__, f"{stock * 1000:.1f}", ratio("reads"), ratio("writes"), saved, ratio("hooks")
+    )
 
 
 def main() -> None:
     os.environ["LANGSMITH_TRACING"] = "false"
     agents.set_tracing_disabled(True)
     gc.freeze()
-    print(f"{'steps':>5} {'framework':<14} {'stock ms/step':>13} {'x, reads':>8} {'x, writes':>9}")
+    print(ROW.format("steps", "framework", "stock ms/step", "x, reads", "x, writes", "x, both saved", "x, empty hooks"))
     with tempfile.TemporaryDirectory() as folder, closing(g.Store(Path(folder, "guards.db"))) as store:
         for steps in map(int, sys.argv[1:] or ("10", "500")):
             for framework in (langchain, pydantic, openai_agents):
-                print(asyncio.run(compare(framework, steps, store)), flush=True)
+                print(asyncio.run(compare(framework, steps, store, folder)), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,10 @@ SKIPPED = ("handoff/", *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 NOT_ON_RESPONSES = ("dispatch/plain-stop",)
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
+TEAMS = ("langchain_agent", *ASYNC)
+NEED_MORE_OPTIONS = [
+    each.id for each in load_scenarios([]) if each.all_needs & {"expiry", "budget", "approval", "handoffs"}
+]
 # They differ only inside guards that every example shares.
 TWINS = [
     ("loop/same-call", "loop/same-text", "loop/fresh-ids"),
@@ -41,7 +45,16 @@ def test_hardened(example, tmp_path):
     skipped = (*SKIPPED, *NOT_ON_RESPONSES) if example in ASYNC else (*SKIPPED, *CANCELLED)
     chosen = share_of(example, CATALOGUE, TWINS)
     expected = {name: "skipped" if name.startswith(skipped) else "pass" for name in chosen}
+    if example in TEAMS:
+        expected = {name: verdict for name, verdict in expected.items() if name not in NEED_MORE_OPTIONS}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected
+
+
+@pytest.mark.parametrize("example", TEAMS)
+def test_a_team_with_every_option(example, tmp_path):
+    chosen = {*share_of(example, NEED_MORE_OPTIONS, TWINS), "handoff/mangled-id", "handoff/ping-pong"}
+    target = f"examples.teams.on_{example.removesuffix('_agent')}:team"
+    assert outcomes(run(target, sorted(chosen), tmp_path)) == dict.fromkeys(chosen, "pass")
 
 
 @pytest.mark.parametrize(

@@ -91,3 +91,24 @@ def test_a_step_that_only_reads_writes_nothing_to_the_store():
     store = g.Store()
     take_steps(g.RunGuard(store, writes=[]), [ASKED], 10)
     assert [record.revision for record in store.with_prefix("ann", "").values()] == [1]
+
+
+def hand_over(guard, route, data='{"order": "A1"}'):
+    """Each handoff is made by a new run, as in a team whose agents share only the messages. Gives the last outcome."""
+    history = [ASKED]
+    for number, tool in enumerate(route):
+        call = g.ToolCall(f"call_{number}", tool, data)
+        function = {"name": tool, "arguments": data}
+        history.append({"role": "assistant", "tool_calls": [{"id": call.id, "function": function}]})
+        told = guard.open("ann", part=str(number)).call_tool_sync(call, lambda added: "Transferred.", history=history)
+        history.append({"role": "tool", "tool_call_id": call.id, "content": told.value})
+    return told
+
+
+def test_tools_that_hand_off_are_held_to_the_limit_and_the_contract():
+    workers = [f"to_{name}" for name in "abcde"]
+    guard = g.RunGuard(handoffs={"to_boss": {"required": ["order"]}, **dict.fromkeys(workers)})
+    assert hand_over(guard, [tool for worker in workers for tool in (worker, "to_boss")]).value == "Transferred."
+    assert "'order' is a required property" in hand_over(guard, ["to_boss"], "{}").value
+    with pytest.raises(g.Stopped, match="handoff-limit"):
+        hand_over(guard, ["to_a", "to_boss"] * 4)

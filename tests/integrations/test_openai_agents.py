@@ -175,6 +175,28 @@ def test_a_write_inside_an_agent_that_is_a_tool_is_journalled(runner, agent, pro
     assert [request["model"] for request in provider.requests[:4]] == ["support", "billing", "billing", "support"]
 
 
+def test_a_handoff_with_bad_data_is_asked_for_again(runner, agent, provider):
+    class Case(BaseModel):
+        order: int
+
+    cases = []
+    billing = agents.handoff(agent(name="billing"), on_handoff=lambda _, case: cases.append(case), input_type=Case)
+    provider.plays(calling("transfer_to_billing", order="x"), calling("transfer_to_billing", order=7), saying("Done."))
+    assert run(runner, agent(handoffs=[billing]), "Refund 7.").final_output == "Done."
+    assert cases == [Case(order=7)]
+    assert "is not of type 'integer'" in provider.requests[1]["messages"][-1]["content"]
+    provider.answer = lambda request: calling("transfer_to_billing", order="x")
+    with pytest.raises(g.Stopped, match="handoff-contract"):
+        run(runner, agent(handoffs=[billing]), "Refund 8.")
+
+
+def test_an_agent_that_is_a_tool_and_says_nothing_has_failed(runner, agent, provider):
+    provider.plays(calling("billing", input="Refund A1."), 503, *[saying("")] * 3, saying("Billing is down."))
+    run(runner, agent(agent(name="billing").as_tool("billing", "Refunds.")), "Refund A1.")
+    assert [request["model"] for request in provider.requests] == ["support", *["billing"] * 4, "support"]
+    assert provider.requests[-1]["messages"][-1]["content"].startswith(("Error", "An error"))
+
+
 def stream(runner, agent, shown, each=lambda: None):
     async def read():
         async for event in runner.run_streamed(agent, "Hello.").stream_events():
