@@ -23,6 +23,21 @@ _KIND_OF_BYTE = b"".join(next((kind for kind in _KINDS if chr(byte) in _KINDS[ki
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 Finish = Literal["complete", "length", "cut", "garbled", "refusal"]
+_FINISHES: dict[str, Finish] = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence", "eos", "eos_token", "completed", "complete"), "complete"),
+    **dict.fromkeys(("tool_calls", "tool_call", "tool_use", "function_call"), "complete"),
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_length"), "length"),
+    "model_context_window_exceeded": "length",
+    **dict.fromkeys(("content_filter", "content_filtered", "refusal", "safety", "recitation"), "refusal"),
+    "guardrail_intervened": "refusal",
+}
+DEFAULT_WINDOW = 128_000
+"""The context window that is assumed, in tokens, when none is given."""
+
+
+def finish_of(reason: str | None) -> Finish:
+    """A provider's word for why a reply ended. A reply is whole only if the provider says so."""
+    return _FINISHES.get(str(reason).lower(), "cut")
 
 
 class ToolCall(NamedTuple):

@@ -1,9 +1,10 @@
-"""Blocking work that can be abandoned."""
+"""Blocking work that can be abandoned, and functions that may or may not be async."""
 
 import asyncio
 import contextvars
+import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
@@ -36,3 +37,8 @@ async def in_thread(work: Callable[[], _T]) -> _T:
 async def off_loop_if(slow: bool, work: Callable[[], _T]) -> _T:
     """Network round trips leave the event loop. Local work is quicker than starting a thread."""
     return await in_thread(work) if slow else work()
+
+
+async def settled(result: Awaitable[_T] | _T) -> _T:
+    """What a function gave, awaited if the function was async."""
+    return await result if inspect.isawaitable(result) else result

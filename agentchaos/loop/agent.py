@@ -1,7 +1,6 @@
 """The loop: ask the model, run its calls, repeat until it answers or a guard stops it."""
 
 import asyncio
-import inspect
 import math
 import time
 import uuid
@@ -12,10 +11,11 @@ from typing import Any
 
 from agentchaos import guards as g
 from agentchaos.guards import telemetry
+from agentchaos.guards.messages import DEFAULT_WINDOW
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.guarded_run import READ_RESULT, GuardedRun
 from agentchaos.guards.storage.shared_state import store_deadline
-from agentchaos.guards.threads import in_thread, off_loop_if
+from agentchaos.guards.threads import in_thread, off_loop_if, settled
 from agentchaos.loop import turns
 from agentchaos.loop.model import Model
 from agentchaos.loop.model_spans import TracedModels
@@ -35,7 +35,7 @@ class Agent:
         instructions: str = "",
         tools: Sequence[Callable[..., Any] | g.Tool] = (),
         guards: Guards | None = None,
-        context_window: int = 128_000,
+        context_window: int = DEFAULT_WINDOW,
         summary_model: Model | None = None,
         team: Sequence[Role] = (),
         on_stop: Callable[[g.Stopped, str], object] | None = None,
@@ -146,9 +146,7 @@ class Agent:
 
     async def _hand_over(self, stopped: g.Stopped, session: str) -> None:
         if hook := self.on_stop:
-            result = await in_thread(lambda: hook(stopped, session))
-            if inspect.isawaitable(result):
-                await result
+            await settled(await in_thread(lambda: hook(stopped, session)))
 
     async def _then_close(self, work: Coroutine[Any, Any, str]) -> str:
         try:

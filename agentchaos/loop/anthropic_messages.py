@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
-from agentchaos.guards.messages import Finish, Verbatim, parse_json
+from agentchaos.guards.messages import Verbatim, finish_of, parse_json
 from agentchaos.loop.model import Json, Model, Request
 
 # Thinking counts towards the limit. Every current model allows the first, and the SDK allows little more
@@ -17,14 +17,6 @@ _MAX_PAUSES = 5
 _SAMPLING = ("temperature", "top_p", "top_k")
 _SPOKEN = ("text", "tool_use")
 _THOUGHTS = ("thinking", "redacted_thinking")
-_FINISHES: dict[str, Finish] = {
-    "end_turn": "complete",
-    "tool_use": "complete",
-    "stop_sequence": "complete",
-    "max_tokens": "length",
-    "model_context_window_exceeded": "length",
-    "refusal": "refusal",
-}
 
 
 class AnthropicMessages(Model):
@@ -179,7 +171,7 @@ class _ClaudeDraft:
         return Reply(
             "".join(block["text"] for block in self.blocks if block["type"] == "text"),
             calls,
-            _FINISHES.get(reason, "cut"),
+            finish_of(reason),
             fresh + read + written,
             output,
             verbatim=None if plain else Verbatim(self.model, {"past": self.past, "blocks": self.content()}),

@@ -4,17 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentchaos.guards import Message, Reply, ToolCall, heartbeat
-from agentchaos.guards.messages import Finish, Verbatim
+from agentchaos.guards.messages import Finish, Verbatim, finish_of
 from agentchaos.loop.model import Json, Request
 from agentchaos.loop.openai_sdk import OpenAIModel
 
-# Compatible servers have reasons of their own for giving up, so any other reason is a cut.
-_FINISHES: dict[str, Finish] = {
-    **dict.fromkeys(("stop", "tool_calls", "function_call"), "complete"),
-    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence", "tool_use"), "complete"),
-    **dict.fromkeys(("length", "model_length", "max_tokens"), "length"),
-    "content_filter": "refusal",
-}
 # What Gemini takes in place of a signature on another model's calls, as after a fallback.
 _UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
 
@@ -147,7 +140,7 @@ class _ChatDraft:
 
     def reply(self, model: str, reason: str | None, usage: Any, *, closed: bool) -> Reply:
         """Snowflake gives no reason, so a response that is `closed` by its bill counts as whole."""
-        finish: Finish = _FINISHES.get(reason.lower(), "cut") if reason else "complete" if closed else "cut"
+        finish: Finish = finish_of(reason) if reason else "complete" if closed else "cut"
         kept = {"message": self.kept, "calls": [call.kept for call in self.calls]}
         cache = getattr(usage, "prompt_tokens_details", None)
         return Reply(

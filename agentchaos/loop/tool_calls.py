@@ -13,7 +13,7 @@ from agentchaos.guards.messages import as_text
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.guarded_run import GuardedRun, ToolTraits
 from agentchaos.guards.steps.tasks import running
-from agentchaos.guards.threads import in_thread
+from agentchaos.guards.threads import in_thread, settled
 from agentchaos.loop.team import Role
 from agentchaos.loop.toolbox import Toolbox
 from agentchaos.loop.transcript import Transcript
@@ -125,4 +125,4 @@ async def settle(call: ToolCall, position: int, tools: Mapping[str, Tool], guard
 async def _invoke(tool: Tool, call: Call) -> Any:
     function = partial(tool.function, **{**call.arguments, **call.added})
     result = function() if inspect.iscoroutinefunction(tool.function) else await in_thread(function)
-    return await read_out(call, await result if inspect.isawaitable(result) else result)
+    return await read_out(call, await settled(result))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
 from agentchaos.guards.failures import NotSent
 from agentchaos.guards.scope import current_scope
+from agentchaos.guards.threads import settled
 
 if TYPE_CHECKING:
     from agentchaos.guards.storage.store import Store
@@ -55,4 +55,4 @@ class Approval(CallGuard):
     async def _ask(self, call: Call) -> bool:
         shown = copy.deepcopy(dict(call.arguments))
         answer = await call.run(lambda: self.approve(call.name, shown), slow=True)
-        return (await answer if inspect.isawaitable(answer) else answer) is True
+        return await settled(answer) is True

@@ -16,8 +16,8 @@ from langchain_core.messages import (
 )
 from pydantic_core import to_jsonable_python
 
-from agentchaos.guards.messages import Finish, Message, Reply, ToolCall
-from agentchaos.guards.run.formats import MessageFormat, finish_of
+from agentchaos.guards.messages import Finish, Message, Reply, ToolCall, finish_of
+from agentchaos.guards.run.formats import MessageFormat
 
 _BROKEN = "arguments that are not JSON"
 # Each provider's package keeps the provider's own name for it.

@@ -27,6 +27,7 @@ from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
 from agentchaos.guards.run.guarded_run import READ_RESULT
 from agentchaos.guards.run.offered import without_key
 from agentchaos.guards.run.run_guard import RunGuard
+from agentchaos.guards.threads import settled
 
 if TYPE_CHECKING:
     from agentchaos.guards.storage.store import Store
@@ -149,7 +150,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         elif request.tool_call["name"] == READ_RESULT:
             watched = WatchedTool(_reader(graph_run.run))
         else:
-            return await models.settled(handler(request))  # The node tells the model which tools there are.
+            return await settled(handler(request))  # The node tells the model which tools there are.
         history = None if graph_run.keeps else messages
         try:
             output = await call_tool(graph_run.run, request, watched, handler, history=history, blocking=blocking)

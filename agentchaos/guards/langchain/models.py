@@ -1,6 +1,5 @@
 """One try at a request to a LangChain model: with no retries of the SDK's, and with its stream watched."""
 
-import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from langgraph.constants import TAG_NOSTREAM
 from agentchaos.guards.langchain.messages import read_reply
 from agentchaos.guards.messages import Reply, as_text, parse_json
 from agentchaos.guards.run.framework_run import Outgoing
+from agentchaos.guards.threads import settled
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "server_tool_use", "server_tool_call", "web_search_call")
 
@@ -182,7 +182,3 @@ async def try_once(outgoing: Outgoing, request: Callable[[], Any], *, blocking: 
 
 def said_in(response: Any) -> list[Any]:
     return response.result if isinstance(response, ModelResponse) else [response]
-
-
-async def settled(result: Any) -> Any:
-    return await result if inspect.isawaitable(result) else result

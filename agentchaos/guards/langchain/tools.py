@@ -14,11 +14,10 @@ from langgraph.types import Command
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.failures import CallFailed, ErrorResult, NotSent
 from agentchaos.guards.langchain.messages import read_call, tool_message
-from agentchaos.guards.langchain.models import settled
 from agentchaos.guards.messages import as_text, is_empty_list
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import with_key
-from agentchaos.guards.threads import in_thread
+from agentchaos.guards.threads import in_thread, settled
 
 _NOTHING: Any = object()
 

@@ -22,9 +22,8 @@ from agents.models._retry_runtime import provider_managed_retries_disabled
 from agents.usage import Usage
 from openai import APIError
 
-from agentchaos.guards.messages import Reply, ToolCall, parse_json
+from agentchaos.guards.messages import Reply, ToolCall, finish_of, parse_json
 from agentchaos.guards.openai_agents.tools import is_reader
-from agentchaos.guards.run.formats import finish_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
 from agentchaos.guards.run.relay import Relay
 from agentchaos.guards.steps.handoffs import Handoff

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -35,6 +34,7 @@ from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guarded_run import READ_RESULT
 from agentchaos.guards.run.kept import KeptLog
 from agentchaos.guards.run.run_guard import RunGuard
+from agentchaos.guards.threads import settled
 
 if TYPE_CHECKING:
     from agentchaos.guards.storage.store import Store
@@ -154,8 +154,7 @@ class _AgentsTurn(RunHooks[Any]):
             said = [message.text for message in map(ResponsesFormat().read, new) if message.role == "user"]
             if said and await self._run.is_cut_short(history, said[-1]):
                 new = []
-            combined = theirs(history, new) if theirs else history + new
-            return await combined if inspect.isawaitable(combined) else combined
+            return await settled(theirs(history, new) if theirs else history + new)
 
         # Only without a callback does the SDK mend a history that its limit has cut in the middle of a step.
         settings = self._given.session_settings, getattr(session, "session_settings", None)

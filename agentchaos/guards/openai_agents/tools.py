@@ -1,7 +1,6 @@
 """The function tools of the Agents SDK, MCP's included, called through a run's guards."""
 
 import copy
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from contextvars import ContextVar
 from functools import cached_property
@@ -30,6 +29,7 @@ from agentchaos.guards.failures import IN_DOUBT, ErrorResult, NotSent
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
+from agentchaos.guards.threads import settled
 
 Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 _mcp_errors: ContextVar[list[bool]] = ContextVar("MCP errors")
@@ -159,8 +159,7 @@ class _GuardedCall:
             return text
         if wording is None:
             raise error
-        worded = wording(context, error)
-        worded = await worded if inspect.isawaitable(worded) else worded
+        worded = await settled(wording(context, error))
         return f"Error: {worded} {IN_DOUBT if IN_DOUBT in text else ''}".rstrip()
 
 

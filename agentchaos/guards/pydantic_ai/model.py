@@ -27,10 +27,9 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
-from agentchaos.guards.messages import Reply
+from agentchaos.guards.messages import Reply, finish_of
 from agentchaos.guards.pydantic_ai.messages import call_of, messages_of, pieces_of
 from agentchaos.guards.pydantic_ai.toolset import READER
-from agentchaos.guards.run.formats import finish_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
 from agentchaos.guards.run.relay import Relay
 

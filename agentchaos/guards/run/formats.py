@@ -3,36 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from agentchaos.guards.messages import Finish, Message, Reply, ToolCall
-
-_FINISHES: dict[str, Finish] = {
-    "stop": "complete",
-    "tool_calls": "complete",
-    "tool_call": "complete",
-    "tool_use": "complete",
-    "function_call": "complete",
-    "end_turn": "complete",
-    "stop_sequence": "complete",
-    "eos": "complete",
-    "completed": "complete",
-    "complete": "complete",
-    "length": "length",
-    "max_tokens": "length",
-    "max_output_tokens": "length",
-    "model_length": "length",
-    "model_context_window_exceeded": "length",
-    "content_filter": "refusal",
-    "content_filtered": "refusal",
-    "refusal": "refusal",
-    "safety": "refusal",
-    "recitation": "refusal",
-    "guardrail_intervened": "refusal",
-}
-
-
-def finish_of(reason: str | None) -> Finish:
-    """A provider's word for why a reply ended. A reply is whole only if the provider says so."""
-    return _FINISHES.get(str(reason).lower(), "cut")
+from agentchaos.guards.messages import Message, Reply, ToolCall, finish_of
 
 
 class MessageFormat(ABC):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -29,7 +28,7 @@ from agentchaos.guards.scope import Scope, within
 from agentchaos.guards.steps.dispatch import Dispatch
 from agentchaos.guards.steps.handoffs import Contract, Handoff
 from agentchaos.guards.storage.shared_state import StoreError
-from agentchaos.guards.threads import off_loop_if
+from agentchaos.guards.threads import off_loop_if, settled
 
 _T = TypeVar("_T")
 _MOST_VETTINGS = 3
@@ -89,8 +88,7 @@ class _Sender:
 
     async def complete(self, model: Any, request: Request) -> Reply:
         self.latest = self.prepare(model, request)
-        reply = self.send(self.latest)
-        return await reply if inspect.isawaitable(reply) else reply
+        return await settled(self.send(self.latest))
 
 
 class _WriteQueue(ConcurrencyCap):
@@ -188,8 +186,7 @@ class FrameworkRun(GuardedRun):
         traits = self._policy.traits(call.name)
 
         async def invoked(sent: Call) -> Any:
-            result = invoke(sent.added)
-            return await result if inspect.isawaitable(result) else result
+            return await settled(invoke(sent.added))
 
         async def guarded(sent: Call) -> Any:
             self.check_budget()

@@ -10,6 +10,7 @@ from typing import Any
 
 from agentchaos.guards.calls.approval import Approval
 from agentchaos.guards.calls.breaker import Breaker
+from agentchaos.guards.messages import DEFAULT_WINDOW
 from agentchaos.guards.run.formats import ChatFormat, MessageFormat
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guard_set import Guards
@@ -34,7 +35,7 @@ class RunGuard:
         keyed: Collection[str] = (),
         handoffs: Collection[str] | Mapping[str, Contract | None] = (),
         session: str | None = None,
-        context_window: int = 128_000,
+        context_window: int = DEFAULT_WINDOW,
         summary_model: Any = None,
         **guards: Any,
     ) -> None:

@@ -1,6 +1,5 @@
 """Shortens a conversation before it outgrows the window."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from agentchaos.guards.events import Stopped, fire, stop
 from agentchaos.guards.failures import describe
 from agentchaos.guards.messages import Message, count_tokens, head, total_tokens
 from agentchaos.guards.steps.pinning import Pinning, StickyFacts
+from agentchaos.guards.threads import settled
 
 _REQUEST = (
     "Summarize the conversation below so that the work can continue from your summary alone. Say what was "
@@ -138,7 +138,7 @@ async def _summary(summarise: Summarise, dropped: Sequence[Message], max_tokens:
         room -= size
     try:
         summary = summarise(_REQUEST + "\n".join(lines))
-        return (await summary if inspect.isawaitable(summary) else summary).strip()
+        return (await settled(summary)).strip()
     except Stopped:
         raise
     except Exception as error:
