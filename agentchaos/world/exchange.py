@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Generator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -20,7 +21,7 @@ class HttpRequest(NamedTuple):
 
     def provider(self, dialect: str) -> str:
         """A program that was pointed at our own listener shows no host."""
-        return urlsplit(str(self.url)).hostname or dialect.partition("-")[0]
+        return _host_of(str(self.url)) or dialect.partition("-")[0]
 
     @property
     def sdk_retry(self) -> int:
@@ -29,6 +30,11 @@ class HttpRequest(NamedTuple):
             return int(attempt[1]) - 1
         retry = self.headers.get("x-stainless-retry-count", "")
         return int(retry[:9]) if retry.isdecimal() else 0
+
+
+@lru_cache(maxsize=32)
+def _host_of(url: str) -> str | None:
+    return urlsplit(url).hostname
 
 
 class Head(NamedTuple):

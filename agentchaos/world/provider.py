@@ -45,12 +45,21 @@ class _Previous:
     running_tokens: list[int]
 
 
+class _Offer:
+    """An agent offers the same tools on most requests."""
+
+    def __init__(self, tools: list[OfferedTool]) -> None:
+        self.tools = tools
+        self.tokens = sum(count_tokens(str(tuple(tool))) for tool in tools)
+        self.digest = f"{crc32(repr([tool.name for tool in tools]).encode()):08x}"
+
+
 class Provider:
     def __init__(self, world: World, model: FakeModel, answer_tool: str | None, latency_seconds: float) -> None:
         self._world, self._model, self._answer_tool = world, model, answer_tool
         self._previous: dict[tuple[int, Purpose], _Previous] = {}
         self._latency_seconds = latency_seconds
-        self._offer: tuple[list[OfferedTool], int] = [], 0
+        self._offer = _Offer([])
 
     def serve(self, request: HttpRequest, agent: int | None) -> HttpExchange | None:
         if request.method != "POST":
@@ -75,7 +84,7 @@ class Provider:
     def _exchange(self, wire: Wire, request: HttpRequest, agent: int | None) -> HttpExchange:
         world = self._world
         conversation = wire.read(request.path, request.headers, request.body, self._recall)
-        shorten_as_asked(conversation, world.scenario.context_window, self._offer_tokens(conversation))
+        shorten_as_asked(conversation, world.scenario.context_window, self._offer_of(conversation).tokens)
         for watcher in world.on_request:
             watcher(conversation)
         asked, speaker = self._record_request(wire, request, conversation, self._asker(conversation, agent))
@@ -116,15 +125,15 @@ class Provider:
             path = request.path.removesuffix(ending) + model_ending
             if request.path.endswith(ending) and (wire := find_wire(path)):
                 conversation = wire.read(path, request.headers, request.body, self._recall)
-                tokens = sum(map(message_tokens, conversation.messages)) + self._offer_tokens(conversation)
+                tokens = sum(map(message_tokens, conversation.messages)) + self._offer_of(conversation).tokens
                 body = json.dumps({field: tokens}).encode()
                 return (move for move in [Head(200, {"content-type": "application/json"}, body)])
         return None
 
-    def _offer_tokens(self, conversation: Conversation) -> int:
-        if conversation.tools != self._offer[0]:
-            self._offer = conversation.tools, sum(count_tokens(str(tuple(tool))) for tool in conversation.tools)
-        return self._offer[1]
+    def _offer_of(self, conversation: Conversation) -> _Offer:
+        if conversation.tools != self._offer.tools:
+            self._offer = _Offer(conversation.tools)
+        return self._offer
 
     def _asker(self, conversation: Conversation, agent: int | None) -> int:
         """In a thread that lost the run's context, the ticket in the task says whose request this is."""
@@ -137,7 +146,7 @@ class Provider:
     def _record_request(
         self, wire: Wire, request: HttpRequest, conversation: Conversation, agent: int
     ) -> tuple[ModelRequest, Speaker]:
-        messages = conversation.messages
+        messages, offer = conversation.messages, self._offer_of(conversation)
         speaker, (purpose, ask) = self._model.recognise(conversation, agent)
         previous = self._previous.get((agent, purpose)) or _Previous(None, [], [0])
         kept = len(previous.messages)
@@ -156,9 +165,9 @@ class Provider:
             purpose=purpose,
             ask=ask,
             role=speaker.key,
-            offer=f"{crc32(repr([tool.name for tool in conversation.tools]).encode()):08x}",
+            offer=offer.digest,
             stream=conversation.stream,
-            tokens=running[-1] + self._offer_tokens(conversation),
+            tokens=running[-1] + offer.tokens,
             sdk_retry=request.sdk_retry,
             base=previous.seq if kept else None,
             kept=kept,

@@ -31,12 +31,12 @@ class Offloading(CallGuard):
     async def around(self, call: Call, proceed: Proceed) -> Any:
         result = await read_out(call, await proceed(call))
         text = as_text(result)
-        if count_tokens(text) <= self.max_tokens:
+        if (tokens := count_tokens(text)) <= self.max_tokens:
             return result
         reference = hashlib.sha256(text.encode()).hexdigest()[:12]
         session = current_scope(self.session).session
         await call.run(lambda: self.store.put(session, f"result:{reference}", text), slow=self.store.remote)
-        fire("offloading", f"stored {count_tokens(text)} tokens from {call.name}")
+        fire("offloading", f"stored {tokens} tokens from {call.name}")
         return _page(text, reference, 0, min(_PREVIEW_TOKENS, self.max_tokens - _FOOTER_TOKENS))
 
     def read_result(self, reference: str, offset: int) -> str:

@@ -144,12 +144,12 @@ class ProgressWatch:
         news = [finding for finding, key in keys.items() if key not in self._findings]
         self._findings.update(keys.values())
 
-        listed = not exchange.failed and any(map(self._was_listed, unasked))
+        mere_remark = said_before and len(news) == 1 and _is_remark(news[0], arguments)
+        moved_on = exchange.wrote or (bool(news) and not mere_remark)
+        moved_on = moved_on or (not exchange.failed and any(map(self._was_listed, unasked)))
         self._results.append(exchange.result.casefold())
-        if exchange.wrote or listed:
-            return True
-        if news:
-            return not (said_before and len(news) == 1 and _is_remark(news[0], arguments))
+        if moved_on or news:
+            return moved_on
         # One short value, such as "in stock", is a true answer to many different questions.
         # So is "No alerts" for each of many cities or days, but not for each new search or page.
         hunting = _SEARCH.search(f"{exchange.tool} {exchange.arguments}") or query.isdigit()

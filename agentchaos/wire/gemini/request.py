@@ -8,6 +8,7 @@ from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.wire.reading import Json, Unreadable, json_text, model_version, objects, optional, reject, required
 from agentchaos.wire.thought_signatures import GEMINI_VERSION, check_signature, signs_calls
 from agentchaos.wire.tool_names import NameRule
+from agentchaos.wire.turns import TurnReader
 
 _NAMES = NameRule(
     r"[a-zA-Z_][a-zA-Z0-9_.:-]{0,127}",
@@ -27,8 +28,11 @@ def read_request(conversation: Conversation, request: Json) -> None:
     system = _object(request, "systemInstruction", "system_instruction")
     if text := "\n".join(filter(None, map(_text, _repeated(system.get("parts"), "system_instruction.parts")))):
         conversation.messages.append(WireMessage("system", text))
-    history = _ContentReader(conversation)
-    history.read(_repeated(request.get("contents"), "contents"))
+    if not (contents := _repeated(request.get("contents"), "contents")):
+        reject(conversation, "* GenerateContentRequest.contents: contents is not specified")
+    history = _ContentReader.read(conversation, contents)
+    if history.waiting:
+        reject(conversation, _COUNTS_DIFFER)
     _read_tools(conversation, request)
     _read_output_schema(conversation, _object(request, "generationConfig", "generation_config"))
 
@@ -91,34 +95,29 @@ def _read_output_schema(conversation: Conversation, settings: Json) -> None:
             conversation.output_schema = _object(text, "schema", "jsonSchema")
 
 
-class _ContentReader:
+class _ContentReader(TurnReader):
     """Turns into neutral messages. Gemini pairs calls and results by count, since ids are optional."""
 
     def __init__(self, conversation: Conversation) -> None:
-        self.conversation = conversation
+        super().__init__(conversation)
         self.model_spoke_last = False
         self.user_has_spoken = False
         self.waiting: list[WireCall] = []
         self.signed: list[tuple[str, object]] = []
         """The name and signature of each step's first call since the user last wrote."""
 
-    def read(self, contents: list[Json]) -> None:
-        if not contents:
-            reject(self.conversation, "* GenerateContentRequest.contents: contents is not specified")
-        for index, content in enumerate(contents):
-            parts = _repeated(content.get("parts"), "contents.parts")
-            if not parts:
-                where = f"* GenerateContentRequest.contents[{index}].parts"
-                reject(self.conversation, f"{where}: contents.parts must not be empty.")
-            role = content.get("role")
-            if role in ("model", "assistant"):
-                self._read_model_turn(parts)
-            elif role in ("user", "function", "tool", "", None):
-                self._read_user_turn(parts)
-            else:
-                raise Unreadable(f"contents[{index}].role", "a valid role: user, model")
-        if self.waiting:
-            reject(self.conversation, _COUNTS_DIFFER)
+    def read_turn(self, turn: Json, index: int) -> None:
+        parts = _repeated(turn.get("parts"), "contents.parts")
+        if not parts:
+            where = f"* GenerateContentRequest.contents[{index}].parts"
+            reject(self.conversation, f"{where}: contents.parts must not be empty.")
+        role = turn.get("role")
+        if role in ("model", "assistant"):
+            self._read_model_turn(parts)
+        elif role in ("user", "function", "tool", "", None):
+            self._read_user_turn(parts)
+        else:
+            raise Unreadable(f"contents[{index}].role", "a valid role: user, model")
 
     def _read_model_turn(self, parts: list[Json]) -> None:
         texts, calls = [], []

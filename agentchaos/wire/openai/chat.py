@@ -9,6 +9,7 @@ from agentchaos.wire.openai import shared
 from agentchaos.wire.openai.chat_models import check_model_rules, is_openai
 from agentchaos.wire.pairing import find_mismatch
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
+from agentchaos.wire.turns import TurnReader
 from agentchaos.wire.writing import data_event, event_stream, json_response, pieces
 
 
@@ -26,7 +27,7 @@ class ChatWire(shared.OpenAIWire):
     def read_request(self, conversation: Conversation, request: Json, recall: Recall) -> None:
         conversation.model = optional(request.get("model"), str, "model") or conversation.model
         conversation.stream = optional(request.get("stream"), bool, "stream")
-        _read_messages(conversation, required(request.get("messages"), list, "messages"))
+        _ChatReader.read(conversation, required(request.get("messages"), list, "messages"))
         for index, tool in enumerate(objects(request.get("tools"), "tools")):
             # A gateway's own tools are named like `openrouter:web_search`.
             if tool.get("type") != "custom" and ":" not in str(tool.get("type")):
@@ -93,25 +94,25 @@ class ChatWire(shared.OpenAIWire):
         return events
 
 
-def _read_messages(conversation: Conversation, items: list[object]) -> None:
-    # The hot path: types are checked in line, and a location is spelt out only for an error.
-    append = conversation.messages.append
-    for index, item in enumerate(items):
-        if type(item) is not dict:
+class _ChatReader(TurnReader):
+    def read_turn(self, turn: Json, index: int) -> None:
+        # The hot path: types are checked in line, and a location is spelt out only for an error.
+        conversation, append = self.conversation, self.conversation.messages.append
+        if type(turn) is not dict:
             raise Unreadable(f"messages[{index}]", "an object")
-        role, text = item.get("role"), item.get("content")
+        role, text = turn.get("role"), turn.get("content")
         if type(text) is not str:
             text = "" if text is None else shared.content_text(text, f"messages[{index}].content")
-            if item.get("content") is None and not _may_lack_content(item):
+            if turn.get("content") is None and not _may_lack_content(turn):
                 message = "Invalid value for 'content': expected a string, got null."
                 reject(conversation, message, f"messages.[{index}].content")
         if role == "tool":
-            call_id = item.get("tool_call_id")
+            call_id = turn.get("tool_call_id")
             if type(call_id) is not str:
                 raise Unreadable(f"messages[{index}].tool_call_id", "a string")
             append(WireMessage("tool", text, (), call_id))
         elif role == "assistant":
-            calls = item.get("tool_calls")
+            calls = turn.get("tool_calls")
             append(WireMessage("assistant", text, () if calls is None else _read_calls(conversation, calls, index)))
         elif role in ("user", "function"):
             append(WireMessage("user", text))

@@ -22,7 +22,7 @@ from agentchaos.world.model.places import Place, place_of
 from agentchaos.world.model.purpose import Intent, Situation, intent_of
 from agentchaos.world.model.readings import Readings, lost_siblings
 from agentchaos.world.model.reply_format import ReplyForm, offered_name
-from agentchaos.world.model.roles import Speaker, speaker_of
+from agentchaos.world.model.roles import Speaker, Speakers
 from agentchaos.world.model.text_actions import text_protocol
 from agentchaos.world.model.whereabouts import Whereabouts
 
@@ -50,6 +50,7 @@ class FakeModel:
         self._world, self._memory, self._scripted = world, memory, scripted
         self._profile = memory.history.profile
         self._where = Whereabouts(world, memory, scripted=scripted)
+        self._speakers = Speakers(self._profile)
         self._readings = Readings(world, memory)
         self._uses_tools = not scripted and bool(world.scenario.model[0].calls)
         self._once_offered: set[str] = set()
@@ -61,7 +62,7 @@ class FakeModel:
 
     def recognise(self, conversation: Conversation, agent: int) -> tuple[Speaker, Intent]:
         memory, scenario = self._memory.agents[agent], self._scenario
-        speaker = speaker_of(conversation, scenario, self._profile, memory.task)
+        speaker = self._speakers.of(conversation, scenario, memory.task)
         self._uses_tools |= bool(conversation.tools and not (self._profile.roles and speaker.form_tool))
         now = Situation(
             own_words=(memory.task, scenario.instructions),

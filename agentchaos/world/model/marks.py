@@ -78,6 +78,8 @@ def is_final(bans: Sequence[Passage], said: Sequence[str]) -> bool:
 
 def declared(meanings: Mapping[str, Meaning], said: Sequence[str], names: Sequence[tuple[str, ...]]) -> Meaning | None:
     """What the project says that these words mean. A mark may be part of a word in a script that has no spaces."""
+    if not meanings:
+        return None
     line = " ".join(said)
     found = {
         meaning

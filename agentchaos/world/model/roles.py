@@ -53,7 +53,33 @@ class Speaker:
         return self.known.detour if self.known else None
 
 
-def speaker_of(conversation: Conversation, scenario: Scenario, profile: Profile, task: str) -> Speaker:
+class Speakers:
+    """Most requests open just as the one before did, and so come from the same role."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._last: tuple[tuple[Conversation, Scenario, str], Speaker] | None = None
+
+    def of(self, conversation: Conversation, scenario: Scenario, task: str) -> Speaker:
+        given = _heading(conversation), scenario, task
+        if self._last is None or self._last[0] != given:
+            self._last = given, _speaker_of(*given, self._profile)
+        return self._last[1]
+
+
+def _heading(whole: Conversation) -> Conversation:
+    """All of a request that can tell its role: the offer, the form of reply, and the messages up to a first call."""
+    messages = []
+    for message in whole.messages:
+        messages.append(message)
+        if message.calls:
+            break
+    return Conversation(
+        whole.model, messages, whole.tools, whole.tool_choice, whole.forced_tool, output_schema=whole.output_schema
+    )
+
+
+def _speaker_of(conversation: Conversation, scenario: Scenario, task: str, profile: Profile) -> Speaker:
     offered = {offered_name(name, conversation.tools): name for name in scenario.tools}
     form_tool = _form_tool(conversation, offered, profile)
     schema = form_tool.parameters if form_tool else conversation.output_schema

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from agentchaos.message import WireCall
@@ -64,4 +65,9 @@ def text_protocol(conversation: Conversation) -> TextProtocol | None:
     first, *rest = conversation.messages[:2]
     # Some agents explain the form in their system prompt, others beside the task.
     prompts = [first.text, *(message.text for message in rest if first.role == "system" and message.role == "user")]
-    return next((p for prompt in prompts for p in _PROTOCOLS if all(sign in prompt for sign in p.signs)), None)
+    return next(filter(None, map(_asked_for, prompts)), None)
+
+
+@lru_cache(maxsize=4)  # One request is asked about several times, and its prompt may hold a whole transcript.
+def _asked_for(prompt: str) -> TextProtocol | None:
+    return next((protocol for protocol in _PROTOCOLS if all(sign in prompt for sign in protocol.signs)), None)
