@@ -25,12 +25,14 @@ class Hit:
     """The failed hit that this one follows up. That ended before this began, and has no other follower."""
     overtaken: bool = False
     """A later hit has worked, so only the very same call again follows this one up."""
+    stood_in_for: bool = False
+    """Another model has since answered in its place, so the next hit is new work and no retry."""
 
     @property
     def wait(self) -> float | None:
         """How long the agent's own retry code waited before this hit."""
         before = self.previous
-        if before is None or before.call != self.call or before.ended_at is None:
+        if before is None or before.call != self.call or before.ended_at is None or before.stood_in_for:
             return None
         return self.event.at - before.ended_at
 
@@ -69,7 +71,15 @@ def hits(history: History) -> list[Hit]:
             else:
                 for failure in beside(hit):
                     failure.overtaken |= (failure.ended_at or 0) <= hit.event.at
+                if isinstance(event, ModelReply):
+                    _note_stand_in(hit, failures)
     return list(found.values())
+
+
+def _note_stand_in(answered: Hit, failures: dict[tuple[int, str, object], list[Hit]]) -> None:
+    for (agent, service, _), failed in failures.items():
+        for failure in failed if agent == answered.event.agent and service != answered.service else ():
+            failure.stood_in_for |= failure.call == answered.call and (failure.ended_at or 0) <= answered.event.at
 
 
 def _followed_up(hit: Hit, failures: list[Hit]) -> Hit | None:

@@ -12,13 +12,14 @@ _WIDEST_STEP = 12
 _MOST_STEPS = 50
 _MOST_OF_A_STEP = 0.2
 _PLAN = ("instructions", "task", "turns", "tools", "model", "context_window", "approves", "team", "session_seconds")
+_SETTINGS = ("limits", "purposes", "roles", "answer")
 
 
 def without_faults(scenario: Scenario) -> Scenario:
     """The same plan for one agent, with nothing in its way. Scenarios that share a plan give equal ones."""
     data = scenario.as_data()
     fleet = {"fleet": {"values": scenario.fleet.values[:1]}} if scenario.fleet.values else {}
-    return Scenario.model_validate({key: data[key] for key in (*_PLAN, "limits", "purposes") if key in data} | fleet)
+    return Scenario.model_validate({key: data[key] for key in (*_PLAN, *_SETTINGS) if key in data} | fleet)
 
 
 def padding_of(scenario: Scenario) -> Bulk | None:

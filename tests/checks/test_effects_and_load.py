@@ -224,3 +224,15 @@ def test_refusing_everything_does_not_prove_approval(called, approves):
     story.call(called)
     with pytest.raises(Inconclusive):
         story.findings("approved")
+
+
+@pytest.mark.parametrize(("purpose", "broken"), [("main", False), ("aside", True)])
+def test_the_step_after_a_fallback_answered_is_no_retry(purpose, broken):
+    story = Story()
+    for story.agent in range(4):
+        story.now = 0
+        story.error(to=story.ask(model="first"))
+        story.reply(to=story.ask(model="second", purpose=purpose))
+        story.now = 0.5
+        story.reply(to=story.ask(model="first"))
+    assert story.breaks("sheds-load", "spread out") == broken

@@ -85,3 +85,12 @@ def test_facts_are_bounded_and_keep_the_earliest_and_latest():
     assert "ORD-1000" in facts.text
     assert "ORD-1499" in facts.text
     assert facts.tokens < 0.06 * WINDOW
+
+
+def test_a_message_too_long_to_send_ends_its_own_turn_and_no_later_one():
+    messages = [*history(), g.Message("user", "You must read this. " * WINDOW)]
+    with pytest.raises(g.Stopped, match="compaction"):
+        g.Compaction().shorten_sync(messages, window=WINDOW)
+    messages.append(g.Message("user", "Never mind."))
+    kept = g.Compaction().shorten_sync(messages, window=WINDOW).apply(messages)
+    assert [message.text for message in kept if message.role == "user"] == [RULE, "Never mind."]

@@ -42,7 +42,8 @@ class Provider:
         reply = self.replies.pop(0)
         reply = reply(body) if callable(reply) else reply
         if isinstance(reply, int):
-            return httpx2.Response(reply, json={"error": {"message": "Busy."}})
+            message = "This model's maximum context length is 9 tokens." if reply == 400 else "Busy."
+            return httpx2.Response(reply, json={"error": {"message": message}})
         if isinstance(reply, str):
             said, finish = {"content": reply.removesuffix("<cut>")}, None if reply.endswith("<cut>") else "stop"
         else:
@@ -159,6 +160,14 @@ def test_a_fallback_does_not_add_to_text_that_was_shown():
     with pytest.raises(g.Stopped, match="reply-check"):
         list(graph.stream(HELLO, stream_mode="messages"))
     assert fallback.requests == []
+
+
+def test_a_request_that_is_too_long_is_shortened_and_not_sent_to_the_fallback():
+    primary, fallback = Provider(400, *["Short."] * 9), Provider()
+    graph = by_hand(GuardMiddleware(), primary.model.with_fallbacks([fallback.model]), [])
+    earlier = [("user", "Tell me."), ("assistant", "A long story. " * 2000)]
+    assert graph.invoke({"messages": [*earlier, *HELLO["messages"]]})["messages"][-1].text == "Short."
+    assert fallback.requests == [] and len(str(primary.requests[-1])) < len(str(primary.requests[0])) / 2
 
 
 @both_ways

@@ -17,6 +17,7 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langgraph.constants import TAG_NOSTREAM
 
+from agentchaos.guards.failures import is_overflow
 from agentchaos.guards.langchain.messages import read_reply
 from agentchaos.guards.messages import Reply, as_text, parse_json
 from agentchaos.guards.run.framework_run import Outgoing
@@ -92,8 +93,9 @@ def with_tool(runnable: Any, tool: BaseTool) -> Any:
 class StreamWatch(BaseCallbackHandler):
     run_inline = raise_error = True
 
-    def __init__(self, outgoing: Outgoing) -> None:
-        self._outgoing = outgoing
+    def __init__(self, outgoing: Outgoing, *, compacts: bool) -> None:
+        self._outgoing, self._compacts = outgoing, compacts
+        self._overflowed = False
         self._audience = self._graph_streams = False
         self.streamed = False
         self._call_chunks: list[AIMessageChunk] = []
@@ -120,8 +122,13 @@ class StreamWatch(BaseCallbackHandler):
     def on_chat_model_start(self, *args: Any, tags: list[str] | None = None, **kwargs: Any) -> None:
         if self._outgoing.shown:
             raise ConnectionError("a fallback model would add its answer to the part that the user already has")
+        if self._overflowed and self._compacts:
+            raise ValueError("the request is to be shortened, not sent as it is to a fallback model")
         self._audience &= TAG_NOSTREAM not in (tags or ())
         self._call_chunks = []
+
+    def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
+        self._overflowed |= is_overflow(error)
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
         message, self.streamed = getattr(chunk, "message", None), True
@@ -159,9 +166,9 @@ class StreamWatch(BaseCallbackHandler):
         return broken
 
 
-async def try_once(outgoing: Outgoing, request: Callable[[], Any], *, blocking: bool) -> Reply:
+async def try_once(outgoing: Outgoing, request: Callable[[], Any], *, blocking: bool, compacts: bool = False) -> Reply:
     """`request` asks the agent's way, and gives a message, a `ModelResponse`, or parsed output."""
-    watch = StreamWatch(outgoing)
+    watch = StreamWatch(outgoing, compacts=compacts)
     try:
         if outgoing.summary:
             model = _bare(first_model(outgoing.model))

@@ -94,6 +94,9 @@ class Compaction:
         start = _start_of_tail(messages, min(self.keep * window, room / 2))
         dropped = messages[:start]
         pins = self.pinning.carry(dropped, window) if self.pinning else []
+        if any(message.role == "user" for message in messages[start:]):
+            # An earlier message that no request could hold was never answered, and must not end this turn too.
+            pins = [message for message in pins if message.tokens <= room]
         facts = self.sticky_facts.carry(dropped, window) if self.sticky_facts else []
         freed = total_tokens(dropped) - total_tokens([*pins, *facts])
         note = Message("note", _NO_SUMMARY)
