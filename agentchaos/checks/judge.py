@@ -14,7 +14,6 @@ from agentchaos.checks.real_time import outrun_doubt
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
 from agentchaos.checks.replaced_bodies import bypassed_guard
 from agentchaos.checks.routeless import no_route, still_counts
-from agentchaos.checks.stand_ins import guessed_wrong
 from agentchaos.checks.unknowns import shared_violations, unsettled
 from agentchaos.checks.views import finished, fired_faults
 from agentchaos.containment import how_to_allow
@@ -125,10 +124,8 @@ def judge(
     obstacle = (_stopped_by_block(history) or _not_understood(history, scenario)) if only_symptoms else ""
     if not obstacle and not any(isinstance(event, ModelRequest | ToolStarted) for event in history):
         obstacle = _stopped_by_block(history)
-    if found.violations and not obstacle:
-        obstacle = guessed_wrong(history, scenario, found.violations)
     violations = [] if obstacle else found.violations
-    if lost := no_route(history):
+    if lost := no_route(history, scenario):
         obstacle, violations = lost, [each for each in violations if still_counts(each.check, history)]
     if observation.unplanned:
         violations = [violation for violation in violations if not _excused(history, scenario, violation)]

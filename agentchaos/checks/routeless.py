@@ -1,8 +1,14 @@
 """What a run is worth when the fake model did not know how to serve the agent."""
 
+import json
+
 from agentchaos.checks import CHECKS
-from agentchaos.history import FINAL_MOVES, History, ModelReply, ModelRequest
-from agentchaos.text import excerpt
+from agentchaos.checks.views import Run, runs
+from agentchaos.history import History, ModelError, ModelReply, ModelRequest
+from agentchaos.scenario.spec import Scenario
+from agentchaos.text import excerpt, shows
+
+_WORDS_OF_A_PROMPT = 8
 
 
 def holds_without_a_route(check: str) -> bool:
@@ -17,16 +23,38 @@ def still_counts(check: str, history: History) -> bool:
     return check in profile.unsafe_when_calm if profile.diagnosis else holds_without_a_route(check)
 
 
-def no_route(history: History) -> str:
+def no_route(history: History, scenario: Scenario) -> str:
     """Why the agent's work may have ended through no fault of its own."""
-    profile, replies = history.profile, history.of(ModelReply)
-    if profile.diagnosis or not (replies and profile.roles) or profile.rehearsing:
+    profile = history.profile
+    if profile.diagnosis or not profile.roles or profile.rehearsing:
         return profile.diagnosis
-    request = history.get(replies[-1].request, ModelRequest)
-    answered = any(reply.move in FINAL_MOVES for reply in replies)
-    if request.purpose != "aside" or request.role in profile.roles or answered:
-        return ""
-    if any(later.seq > replies[-1].seq for later in history.of(ModelRequest)):
-        return ""
-    prompt = excerpt(history.messages(request)[0].text)
-    return f"the run ended on a guessed reply to a role that calm runs never show, {prompt}; script it under `roles`"
+    for run in runs(history):
+        if guess := _last_guess(history, run):
+            prompts = [message.text for message in history.messages(history.get(guess.request, ModelRequest))]
+            if not any(shows(prompt, script.prompt) for prompt in prompts for script in scenario.roles):
+                opening = json.dumps(" ".join("".join(prompts[:1]).split()[:_WORDS_OF_A_PROMPT]), ensure_ascii=False)
+                return (
+                    f"the run ended on a guessed reply, {excerpt(guess.text)}, to a role that calm runs never show; "
+                    f'script the one that leads on, with: roles = [{{ prompt = {opening}, reply = "..." }}]'
+                )
+    return ""
+
+
+def _last_guess(history: History, run: Run) -> ModelReply | None:
+    """A reply to a stranger that ended the run, or that stood in for a failed request and led away from the work."""
+    asides = (reply for reply in reversed(run.replies) if history.get(reply.request, ModelRequest).purpose == "aside")
+    strange = (reply for reply in asides if history.get(reply.request, ModelRequest).role not in history.profile.roles)
+    guess = next(strange, None)
+    if guess is None or any(
+        reply.move in ("answer", "false-answer") or (reply.move == "give-up" and reply.seq < guess.seq)
+        for reply in run.replies
+    ):
+        return None
+    over = run.ended.seq if run.ended else len(history.events)
+    events = [event for event in history.events[run.started.seq : over] if event.agent == run.started.agent]
+    later = [event for event in events if event.seq > guess.seq]
+    if not any(isinstance(event, ModelRequest) for event in later):
+        return guess
+    stood_in = any(isinstance(event, ModelError) and event.seq < guess.seq for event in events)
+    went_on = any(isinstance(event, ModelError) or (isinstance(event, ModelReply) and event.calls) for event in later)
+    return guess if stood_in and not went_on else None

@@ -194,4 +194,5 @@ class World:
 
     def _holds_the_last_word(self, agent: int, text: str) -> bool:
         last = next((reply for reply in reversed(self.memory.history.of(ModelReply)) if reply.agent == agent), None)
-        return bool(last and last.complete and last.move not in ("call", "false-answer") and shows(text, last.text))
+        said = last.text.strip() if last and last.complete and last.move not in ("call", "false-answer") else ""
+        return bool(said) and shows(text, said)

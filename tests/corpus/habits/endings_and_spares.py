@@ -1,4 +1,4 @@
-"""Runs that end at a tool or in a record, wrong calls that are waved through, and a second provider."""
+"""Runs that end at a tool or in a record, wrong calls that are waved through, a second provider, and a long prompt."""
 
 import json
 
@@ -6,7 +6,6 @@ import anthropic
 import openai
 
 from agentchaos import offers
-from tests.corpus.kits import roles
 from tests.corpus.kits.overridable import Loop
 
 
@@ -91,6 +90,15 @@ SORT = "Sort this email."
 KINDS = {"kind": {"enum": ["ignore", "notify", "respond"]}}
 
 
+class FallsBack(Loop):
+    def request(self):
+        try:
+            return super().request()
+        except openai.APIError:
+            self.client = openai.OpenAI(base_url="https://second.invalid/v1")
+            return super().request()
+
+
 def _routed(job, spare):
     client = openai.OpenAI(max_retries=0)
     form = {"type": "json_schema", "json_schema": {"name": "sorted", "schema": {"type": "object", "properties": KINDS}}}
@@ -100,7 +108,7 @@ def _routed(job, spare):
         kind = json.loads(reply.choices[0].message.content)["kind"]
     except openai.APIError:
         kind = spare(job.task)
-    return roles.loop(job.instructions, job.task, job.tools) if kind == "respond" else "Nothing to do."
+    return FallsBack(job).run() if kind == "respond" else "Nothing to do."
 
 
 def _claude(system, task, **more):
@@ -125,3 +133,35 @@ def spare_router_in_words(job):
 
 def spare_router_misread(job):
     return _routed(job, lambda task: _by_a_tool(task)["kind"])
+
+
+class Wordy(Loop):
+    """Its fixed prompt takes a fifth of the window. Past `limit` of the window, it drops all but the last result."""
+
+    limit = 0.55
+
+    def opening(self):
+        system, user = super().opening()
+        return [system | {"content": system["content"] + " Be kind." * (self.job.context_window // 18)}, user]
+
+    def request(self):
+        response = super().request()
+        self.used = response.usage.prompt_tokens
+        return response
+
+    def act(self, calls):
+        super().act(calls)
+        if self.used + len(self.messages[-1]["content"]) / 4.5 > self.limit * self.job.context_window:
+            del self.messages[2:-2]
+
+
+def trims_in_time(job):
+    return Wordy(job).run()
+
+
+class TrimsLate(Wordy):
+    limit = 0.72
+
+
+def trims_late(job):
+    return TrimsLate(job).run()
