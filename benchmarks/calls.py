@@ -167,10 +167,9 @@ def main(wires):
     two_rate_limits(2)
     two_rate_limits(30)
     for label, steps, rounds, result in (
-        ("500 steps", 500, 1, RESULT),
-        ("2,000 steps", 2000, 1, RESULT),
-        ("10 MB of plain text", 2, 25, "lorem ipsum " * 833_334),
-        ("10 MB of JSON", 2, 25, f"[{', '.join([RESULT] * 133_334)}]"),
+        ("300 steps", 300, 1, RESULT),
+        ("10 MB of plain text", 2, 5, "lorem ipsum " * 833_334),
+        ("10 MB of JSON", 2, 5, f"[{', '.join([RESULT] * 133_334)}]"),
     ):
         share, size = sorted(our_share(steps, result) for _ in range(rounds))[rounds // 2]
         print(f"{label}: our share is {share:.0%}, and the history has {size:,} bytes")

@@ -9,7 +9,7 @@ from agentchaos.runner.runner import load_scenarios
 from agentchaos.scenario.spec import Scenario
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.world.model.purpose import Situation, intent_of
-from agentchaos.world.model.roles import speaker_of
+from agentchaos.world.model.roles import Speakers
 
 TASK = "Make a plan to refund order A1."
 PROMPT = ("system", "You are helpful.")
@@ -22,7 +22,7 @@ def intent(messages, tools=(), **situation):
     conversation = Conversation(
         messages=[WireMessage(*message) for message in messages], tools=[OfferedTool(name, "", {}) for name in tools]
     )
-    speaker = speaker_of(conversation, Scenario.model_validate({"model": [{"say": "Done."}]}), Profile(), TASK)
+    speaker = Speakers(Profile()).of(conversation, Scenario.model_validate({"model": [{"say": "Done."}]}), TASK)
     now = Situation((TASK,), begun=True, uses_tools=True, roomy_length=1000, last_prompt=PROMPT[1])
     return intent_of(conversation, speaker, Profile(), now._replace(**situation))
 
