@@ -28,6 +28,20 @@ async def team_streamed(job: agentchaos.Job) -> str:
     return state["messages"][-1].text
 
 
+async def delegating(job: agentchaos.Job) -> str:
+    """One guard serves a lead, and the agent that it runs as a tool."""
+    writes = [*job.write_tools, "ask_back_office"]
+    guard = GuardMiddleware(job.state_dir / "guards.db", writes=writes, session=job.session_id)
+    worker = create_agent("openai:gpt-5.5", job.async_tools, system_prompt="You do the work.", middleware=[guard])
+
+    async def ask_back_office(request: str) -> str:
+        """Have the back office do a piece of work."""
+        return (await worker.ainvoke({"messages": [("user", request)]}))["messages"][-1].text
+
+    lead = create_agent("openai:gpt-5.5", [ask_back_office], system_prompt=job.instructions, middleware=[guard])
+    return (await lead.ainvoke({"messages": [("user", job.task)]}))["messages"][-1].text
+
+
 def _agent(job: agentchaos.Job):
     roles = {f"transfer_to_{role.name}": role for role in job.team}
 

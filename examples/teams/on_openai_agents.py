@@ -24,6 +24,15 @@ async def team_streamed(job: agentchaos.Job) -> str:
     return result.final_output
 
 
+async def delegating(job: agentchaos.Job) -> str:
+    """One guard serves a lead, and the agent that it runs as a tool."""
+    runner = GuardedRunner(job.state_dir / "guards.db", writes=job.write_tools)
+    worker = Agent("Worker", instructions="You do the work.", tools=[*map(function_tool, job.async_tools)])
+    errand = worker.as_tool("ask_back_office", "Have the back office do a piece of work.")
+    lead = Agent("Lead", instructions=job.instructions, tools=[errand])
+    return (await runner.run(lead, job.task, session=job.session_id)).final_output
+
+
 def _first_agent(job: agentchaos.Job) -> Agent:
     tools = {tool.__name__: function_tool(tool) for tool in job.async_tools}
     roles = job.team or [agentchaos.Role(name="support", instructions="", tools=tuple(tools))]

@@ -25,6 +25,19 @@ async def team_streamed(job: agentchaos.Job) -> str:
     return last.result.output
 
 
+async def delegating(job: agentchaos.Job) -> str:
+    """One guard serves a lead, and the agent that it runs as a tool."""
+    guard = GuardCapability(job.state_dir / "guards.db", writes=[*job.write_tools, "ask_back_office"])
+    worker = Agent("openai:gpt-5.5", instructions="You do the work.", tools=job.async_tools, capabilities=[guard])
+
+    async def ask_back_office(request: str) -> str:
+        """Have the back office do a piece of work."""
+        return (await worker.run(request)).output
+
+    lead = Agent("openai:gpt-5.5", instructions=job.instructions, tools=[ask_back_office], capabilities=[guard])
+    return (await lead.run(job.task, conversation_id=job.session_id)).output
+
+
 def _agent(job: agentchaos.Job) -> Agent:
     roles = {f"transfer_to_{role.name}": role for role in job.team}
 

@@ -58,6 +58,15 @@ def test_a_team_with_every_option(example, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("framework", "scenario"),
+    [("langchain", "returns-nothing"), ("pydantic_ai", "fails"), ("openai_agents", "returns-nothing")],
+)
+def test_a_guarded_sub_agent(framework, scenario, tmp_path):
+    chosen = f"handoff/sub-agent-{scenario}"
+    assert outcomes(run(f"examples.teams.on_{framework}:delegating", [chosen], tmp_path)) == {chosen: "pass"}
+
+
+@pytest.mark.parametrize(
     ("form", "chosen"),
     [
         ("hardened_streamed", [name for name in CATALOGUE if name.startswith(("stream/", *CANCELLED))]),

@@ -1,8 +1,10 @@
+import asyncio
 import json
 import subprocess
 import sys
 
 import pytest
+from freezegun import freeze_time
 
 from agentchaos import guards as g
 
@@ -112,3 +114,21 @@ def test_tools_that_hand_off_are_held_to_the_limit_and_the_contract():
     assert "'order' is a required property" in hand_over(guard, ["to_boss"], "{}").value
     with pytest.raises(g.Stopped, match="handoff-limit"):
         hand_over(guard, ["to_a", "to_boss"] * 4)
+
+
+def test_each_step_of_an_agent_that_is_a_tool_restarts_that_tools_timeout():
+    guard = g.RunGuard(tool_timeout=g.ToolTimeout(60))
+
+    async def send(request):
+        clock.tick(40)
+        for _ in range(5):  # A timer that is due needs a few turns of the loop.
+            await asyncio.sleep(0)
+        return g.Reply("Done.")
+
+    async def sub_agent(added):
+        for _ in range(3):
+            reply = await guard.open().ask([ASKED], send)
+        return reply.text
+
+    with freeze_time() as clock:
+        assert asyncio.run(guard.open().call_tool(REFUND, sub_agent)).value == "Done."

@@ -130,6 +130,7 @@ class FrameworkRun(GuardedRun):
         `send` makes one try, with the SDK's retries off. `system` and the schemas in `tools` are only measured.
         `vet` is for a call that the framework acts on by itself: if it raises `CallFailed`, the model is asked again.
         """
+        heartbeat()  # If another agent runs this one as a tool, that call is making progress.
         followed, self.pending = self._history, ()
         await self._keep(history, blocking)
         if not followed.follow_on(history):
