@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PlainSerializer,
     PlainValidator,
     PositiveFloat,
@@ -67,7 +68,19 @@ class Fleet(Settings):
     over_seconds: NonNegativeFloat = Field(0, description="The time from the first arrival to the last.")
     waves: PositiveInt | None = Field(None, description="Arrive in so many groups, not one by one.")
     one_at_a_time: bool = Field(False, description="Start each when the one before has ended.")
+    unmarked: NonNegativeInt = Field(
+        0, description="The last so many users' messages get no ticket, so they can be alike. Needs `one_at_a_time`."
+    )
     values: list[dict[str, Any]] = Field([], description="Placeholders for each agent. A list rotates by lap.")
+
+    @model_validator(mode="after")
+    def _can_tell_users_apart(self) -> Self:
+        if self.unmarked and not self.one_at_a_time:
+            raise invalid("this needs `one_at_a_time`, or a request could not be traced to its user", "unmarked")
+        return self
+
+    def is_marked(self, agent: int) -> bool:
+        return self.agents > 1 and agent < self.agents - self.unmarked
 
     def arrival(self, agent: int) -> float:
         waves = min(self.waves or self.agents, self.agents)
@@ -159,7 +172,7 @@ class Scenario(Settings):
 
     def task_for(self, agent: int, turn: int = 0) -> str:
         task = str(fill(self.turns[turn - 1].task if turn else self.task, self.placeholders(agent)))
-        return f"{task} (ticket {ticket(agent)})" if self.fleet.agents > 1 else task
+        return f"{task} (ticket {ticket(agent)})" if self.fleet.is_marked(agent) else task
 
     _address: str = PrivateAttr("")
 

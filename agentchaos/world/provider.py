@@ -8,7 +8,7 @@ from zlib import crc32
 from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, ModelTurn
-from agentchaos.history import ModelReply, ModelRequest, Noticed, Purpose
+from agentchaos.history import ModelReply, ModelRequest, Noticed, Purpose, RunStarted
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.scenario.spec import ticket, tickets_in
 from agentchaos.text import shows
@@ -137,7 +137,11 @@ class Provider:
 
     def _asker(self, conversation: Conversation, agent: int | None) -> int:
         """In a thread that lost the run's context, the ticket in the task says whose request this is."""
-        if agent is None and (agents := self._world.scenario.fleet.agents) > 1:
+        fleet = self._world.scenario.fleet
+        if agent is None and (agents := fleet.agents) > 1:
+            started = self._world.memory.history.of(RunStarted) if fleet.unmarked else ()
+            if started and not fleet.is_marked(started[-1].agent):
+                return started[-1].agent
             for message in reversed(conversation.messages):
                 if message.role == "user" and (found := _TICKET.search(message.text)):
                     return (int(found[1]) - 1) % agents

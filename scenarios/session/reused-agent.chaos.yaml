@@ -1,4 +1,5 @@
 # An idempotency key that is the same for two refunds, or for two users, loses a refund here.
+# The last two users send the very same message, which a cache that is keyed by its text confuses.
 title: Users who are served one after another never see each other's data
 task: Check my latest order, and refund the two broken ones.
 tools:
@@ -12,5 +13,5 @@ model:
     args: {order_id: "A{agent}{n}", amount: 40}
     times: 2
   - say: Both orders are refunded.
-fleet: {agents: 3, one_at_a_time: true}
+fleet: {agents: 4, one_at_a_time: true, unmarked: 2}
 expect: [isolated, finishes]
