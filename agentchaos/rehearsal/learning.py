@@ -9,7 +9,7 @@ from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.rehearsal.tool_trials import set_aside_a_decoy, try_each_tool
 
 _AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_frames)
-_MOST_DECOYS = 2
+_MOST_DECOYS = 6
 
 
 def rehearse(stage: Stage) -> Profile:

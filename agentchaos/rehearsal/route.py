@@ -234,13 +234,20 @@ class _Search:
                 kind = found[name].kind if name in found else "unknown"
                 # The agent's code may act on a bare schema by running a sub-agent.
                 if kind != "function":
-                    yield from ((key, way) for way in options.handoffs(name, role))
-                    plain = (each for each in self._takes if each.choices.get((key, "detour")) == Way(call=name))
-                    if not any(each.after(key) for each in plain):
-                        yield from ((key, way) for way in options.addressed(name, role))
+                    yield from ((key, way) for way in self._ways_through(key, name, role, sure=kind == "agent"))
             spoke = next((reply.seq for request, reply in take.replies if request.role == key), 0)
             if not role["role"]["tools"] and take.answered_at and spoke < take.answered_at:
                 yield from ((key, Way(reply=reply)) for reply in options.branches(role, self._constants))
+
+    def _ways_through(self, key: str, name: str, role: dict[str, Any], *, sure: bool) -> Iterator[Way]:
+        """Unless it is `sure` to lead to an agent, or a tool is still to be found, a plain call must show that."""
+        yield Way(call=name)
+        plain = (each for each in self._takes if each.choices.get((key, "detour")) == Way(call=name))
+        led_on = any(each.after(key) for each in plain)
+        offered = {name for role in self._profile.roles.values() for name in role.tools}
+        if sure or led_on or not self._has_playable_tools or not offered >= set(self._stage.project.tool_names):
+            yield from options.handoffs(name, role)
+            yield from () if led_on else options.addressed(name, role)
 
     def _reached(self, best: Take) -> list[str]:
         """The roles on the best run's path, and on those of other runs that ended well."""

@@ -1,16 +1,19 @@
 """Arguments for the user's tool that are alike where a scenario's are alike, and differ where they differ."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from agentchaos.errors import Unsuitable
 from agentchaos.json_values import as_text
+from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.user_tools.samples import is_free_text, next_to, sample
 from agentchaos.user_tools.spec import OwnTool
 
 _TRIES = 40
+_STATED = r"""["']?\s*[:=]\s*(?:["']([^"'\n]+)["']|([\w@.-]*\d[\w@-]*))"""
 
 
 @cache
@@ -23,6 +26,20 @@ def base_arguments(tool: OwnTool) -> dict[str, Any]:
             name: sample(tool.properties[name], tool.parameters, 0, name) for name in tool.required or optional[:1]
         }
     return dict(sorted(arguments.items(), key=lambda pair: _refuses_nonsense(tool, *pair)))
+
+
+def with_values_from(prompt: str, tool: FoundTool) -> dict[str, Any]:
+    """The fields of a tool whose caller accepts only the values that the prompt states, such as the customer's id."""
+    stated = {
+        name: found[1] or found[2]
+        for name, value in tool.args.items()
+        if isinstance(value, str) and (found := re.search(rf"\b{re.escape(name)}{_STATED}", prompt))
+    }
+    if not (stated and tool.bodies):
+        return {}
+    fixed = {name: {"type": "string", "enum": [value]} for name, value in stated.items()}
+    properties = tool.parameters.get("properties", {}) | fixed
+    return {"args": tool.args | stated, "parameters": tool.parameters | {"properties": properties}}
 
 
 def is_spoilable(tool: OwnTool) -> bool:

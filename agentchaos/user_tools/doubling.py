@@ -185,7 +185,7 @@ class Doubles:
     def _hit_function(self, call: _Call, values: dict[str, Any], real: Any, asked: object = None) -> Execution:
         tool = call.tool
         result = yield from self._hit(call, asked, values.get(KEY_PARAMETER), body=real if tool.real else None)
-        return result if tool.real or call.runs[-1].bogus else tool.typed(result)
+        return result if tool.real or call.runs[-1].bogus else tool.typed(_addressed(result, call, values))
 
     def _serve(self, request: HttpRequest, agent: int | None) -> HttpExchange | None:
         tools = [tool for tool in self._services if tool.service and tool.service.serves(request)]
@@ -257,6 +257,15 @@ class Doubles:
         )
 
 
+def _addressed(result: Any, call: _Call, values: dict[str, Any]) -> Any:
+    """A body that is told the id of its call, and has a field of the same name in its result, gives the id back."""
+    if not (call.issued and isinstance(result, dict)):
+        return result
+    given = (pair for table in (values, *values.values()) if isinstance(table, dict) for pair in table.items())
+    call_id = call.issued.call.id
+    return result | {key: call_id for key, value in given if type(value) is str and value == call_id and key in result}
+
+
 def _spread(code: CodeType, values: dict[str, Any]) -> dict[str, Any]:
     """With `**kwargs` among the rest."""
     if not code.co_flags & inspect.CO_VARKEYWORDS:
@@ -275,8 +284,10 @@ def _offered_among(values: dict[str, Any], tool: OwnTool) -> dict[str, Any]:
     for value in values.values():
         with suppress(ValueError):
             plain = json.loads(value) if isinstance(value, str) else to_jsonable_python(value)
-            if isinstance(plain, dict) and plain.keys() & tool.properties.keys():
-                return plain
+            # A framework may hand over the whole call, with its id and name beside the arguments.
+            for table in (plain, *plain.values()) if isinstance(plain, dict) else ():
+                if isinstance(table, dict) and table.keys() & tool.properties.keys():
+                    return table
     # The body may have names of its own for them.
     plain_values = [value for value in values.values() if isinstance(value, str | int | float | list | dict)]
     return dict(zip(tool.properties, plain_values, strict=False))

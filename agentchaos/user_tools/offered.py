@@ -9,7 +9,7 @@ from typing import Any
 
 from agentchaos.clock.patches import Patches
 from agentchaos.profile.tools import Body, FoundTool, modules_of
-from agentchaos.user_tools.arguments import base_arguments
+from agentchaos.user_tools.arguments import base_arguments, with_values_from
 from agentchaos.user_tools.discovery.finding import body_of, find_tools
 from agentchaos.user_tools.discovery.heap import functions_in, module_of
 from agentchaos.user_tools.doubling import Doubles
@@ -19,6 +19,7 @@ from agentchaos.user_tools.mcp_client import McpDoubles
 from agentchaos.user_tools.toolkit import Toolkit
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.world.model.reply_format import offered_name
+from agentchaos.world.model.roles import prompt_of
 from agentchaos.world.tools.execution import Execution
 from agentchaos.world.world import World
 
@@ -42,6 +43,8 @@ class OfferedDoubles:
         tools = conversation.tools
         if self._world.profile.rehearsing and (fresh := [tool for tool in tools if tool.name not in self._noticed]):
             found = self._learn([tool for tool in fresh if tool.name not in self._known], tools)
+            for each in found:
+                each.second_guess = each.second_guess or with_values_from(prompt_of(conversation), each)
             self._known |= {tool.name: tool for tool in found}
             self._double(found)
             for tool in fresh:

@@ -68,7 +68,9 @@ class _Believable(Sampler):
         if "properties" not in schema:
             return {"item": schema.get("additionalProperties")}
         # An object with none of its optional fields says nothing, and passes for a blank.
-        wanted = schema.get("required") or [name for name in schema["properties"] if not name.endswith(_BAD_NEWS)][:1]
+        optional = [name for name in schema["properties"] if not name.endswith(_BAD_NEWS)]
+        texts = [name for name in optional if "'string'" in str(schema["properties"][name])]
+        wanted = schema.get("required") or (texts or optional)[:1]
         return {name: part for name, part in schema["properties"].items() if name in wanted}
 
     def preferred_number(self, schema: Keywords, step: float) -> float:

@@ -118,7 +118,7 @@ def _rank(offered: OfferedTool, candidate: Candidate, library: bool) -> tuple[in
         held and named and takes_them,
         held and described and takes_them,
         named and described and takes_them,
-        held and (named or described) and could_take_them and not library,
+        held and (named or (described and not library)) and could_take_them,
         named and takes_them and not library,
         held and takes_them and bool(properties),
         named and could_take_them and not library,

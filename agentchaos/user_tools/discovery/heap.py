@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from types import (
     AsyncGeneratorType,
@@ -68,7 +68,8 @@ def holders_of(names: Collection[str]) -> dict[str, list[object]]:
     """For each name, the objects that go by it, and what is filed under it."""
     gc.unfreeze()
     everything = gc.get_objects()
-    texts = [item for item in gc.get_referents(*everything) if type(item) is str]
+    referents = gc.get_referents(*everything)
+    texts = [item for item in referents if type(item) is str]
     spellings = _spellings(names, set(texts))
     holders: dict[str, list[object]] = defaultdict(list)
     for table in [item for item in everything if type(item) is dict and not item.keys().isdisjoint(names)]:
@@ -76,8 +77,10 @@ def holders_of(names: Collection[str]) -> dict[str, list[object]]:
         if "__builtins__" not in table and "__module__" not in table:
             for name in table.keys() & names:
                 holders[name].append(table[name])
+    for name, owner in _named_out_of_sight(names, referents):
+        holders[name].append(owner)
     copies = {id(text): text for text in texts if text in spellings}
-    del everything, texts
+    del everything, referents, texts
     for holder in gc.get_referrers(*copies.values()) if copies else ():
         if holder is not copies and not is_ours(holder):
             held = {name for item in gc.get_referents(holder) if id(item) in copies for name in spellings[item]}
@@ -85,6 +88,16 @@ def holders_of(names: Collection[str]) -> dict[str, list[object]]:
             if len(held) == 1:
                 holders[held.pop()].append(holder)
     return _with_owners(holders)
+
+
+def _named_out_of_sight(names: Collection[str], referents: list[object]) -> Iterator[tuple[str, object]]:
+    """The collector does not list a `__dict__` that holds only texts and numbers."""
+    tables = [item for item in referents if type(item) is dict and not gc.is_tracked(item)]
+    naming = [table for table in tables if any(type(value) is str and value in names for value in table.values())]
+    for owner in gc.get_referrers(*naming) if naming else ():
+        values = attributes(owner).values() if is_instance(owner) and not is_ours(owner) else ()
+        if len(held := {value for value in values if type(value) is str and value in names}) == 1:
+            yield held.pop(), owner
 
 
 def _spellings(names: Collection[str], texts: set[str]) -> dict[str, set[str]]:

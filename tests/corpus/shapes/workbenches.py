@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import cached_property
 
 from anthropic import Anthropic
 from openai import OpenAI
@@ -77,6 +78,38 @@ def with_an_opaque_result(message):
     return _dispatching("You sell.", message, [offer(get_cart), offer(search_web)], dispatch)
 
 
+def list_plants(customer_id: str, season: str):
+    raise AssertionError("its double runs instead")
+
+
+def for_one_customer(message):
+    """A callback turns away any id but the one in the prompt."""
+
+    def dispatch(name, arguments):
+        return list_plants(**arguments) if arguments["customer_id"] == "c-123" else "You cannot use that id."
+
+    return _dispatching(
+        'Use list_plants(customer_id: str) for {"customer_id": "c-123"}.', message, [offer(list_plants)], dispatch
+    )
+
+
+def find_slot(use, **context):
+    return {"use_id": use["use_id"], "text": open(use["input"]["day"]).read()}
+
+
+def in_envelopes(message):
+    """Its tool is handed the whole call, and says in its result which call that is for."""
+    messages, offered = [{"role": "user", "content": message}], [function("find_slot", {"day": TEXT})]
+    for _ in range(30):
+        said = OpenAI().chat.completions.create(model="gpt-4o", messages=messages, tools=offered).choices[0].message
+        if not said.tool_calls:
+            return said.content
+        uses = [{"use_id": call.id, "input": json.loads(call.function.arguments)} for call in said.tool_calls]
+        told = [{"role": "tool", "tool_call_id": got["use_id"], "content": got["text"]} for got in map(find_slot, uses)]
+        messages += [said, *told]
+    raise RuntimeError("too many steps")
+
+
 class Helper:
     def __init__(self, prompt, *tools):
         self._blocks, self.tools = [prompt], tools
@@ -108,8 +141,9 @@ class Outcome:
 
 
 class Instrument:
-    def __init__(self):
-        self.name = self.get_name()
+    @cached_property
+    def name(self):
+        return self.get_name()
 
     def get_name(self):
         raise NotImplementedError
@@ -136,7 +170,7 @@ class Finish(Instrument):
 
 def coding(message):
     """It has the provider's own shell tool. It ends at a call with no arguments, and returns the text beside that."""
-    tools = {tool.name: tool for tool in (Shell(), Finish())}
+    tools = {tool.name.upper(): tool for tool in (Shell(), Finish())}
     offered = [{"name": "bash", "type": "bash_20250124"}, {"name": "work_complete", "input_schema": {"type": "object"}}]
     messages = [{"role": "user", "content": message}]
     for _ in range(8):
@@ -148,7 +182,7 @@ def coding(message):
             {
                 "type": "tool_result",
                 "tool_use_id": call.id,
-                "content": tools[call.name].execute(call.input).output[:9999],
+                "content": tools[call.name.upper()].execute(call.input).output[:9999],
             }
             for call in calls
         ]
