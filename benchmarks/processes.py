@@ -68,18 +68,19 @@ def main(folder):
     others = set(entry_points(group="pytest11").names) - {"agentchaos"}
     on = ["-m", "pytest", "-q", *(f"-pno:{name}" for name in sorted(others))]
     off = [*on, "-pno:agentchaos"]
-    unused, absent = timed([[*on, "test_unrelated.py"], [*off, "test_unrelated.py"]], 101, folder)
+    unused, absent = timed([[*on, "test_unrelated.py"], [*off, "test_unrelated.py"]], 15, folder)
     show("pytest that does not use us", unused, "with the plugin off", absent)
-    ours, bare = timed([[*on, "test_chaos.py"], [*off, "test_bare.py"]], 41, folder)
+    ours, bare = timed([[*on, "test_chaos.py"], [*off, "test_bare.py"]], 7, folder)
     show("pytest with one test and one call", ours, "the bare SDK", bare)
 
     run = ["-m", "agentchaos", "run", "--report-dir", folder / "report"]
     api = ["-c", "import agentchaos; raise SystemExit(agentchaos.run().exit_code)"]
     items = [*on, "--chaos-target=agentchaos.bundled:guarded", folder / "test_unrelated.py"]
     stock = [*run, "--target", "examples.langchain_agent:stock"]
-    sdk, from_cli, from_python, from_pytest, langchain = timed([["-c", "import openai"], run, api, items, stock], 5)
+    sdk, from_cli, from_python, from_pytest, langchain = timed([["-c", "import openai"], run, api, items, stock], 3)
     for interface, seconds in (("command line", from_cli), ("Python", from_python), ("pytest", from_pytest)):
         show(f"the catalogue on the guarded loop, {interface}", seconds, "`import openai`", sdk)
+    show("the same from pytest", from_pytest, "the command line", from_cli)
     show("the catalogue on stock LangChain", langchain, "the guarded loop", from_cli)
 
     report = read_report(folder / "report")
@@ -92,7 +93,7 @@ def main(folder):
 
     for agents in (100, 1000):
         (folder / f"{agents}.chaos.yaml").write_text(OUTAGE % agents)
-    hundred, thousand = timed([[*run, folder / f"{agents}.chaos.yaml"] for agents in (100, 1000)], 3)
+    hundred, thousand = timed([[*run, folder / f"{agents}.chaos.yaml"] for agents in (100, 1000)], 1)
     show("1,000 agents through a one-hour outage", thousand, "100 agents", hundred)
     command = [*PYTHON, "-c", MEASURE_MEMORY, *PYTHON, *map(str, run), str(folder / "1000.chaos.yaml")]
     print(f"its peak memory: {subprocess.check_output(command, text=True).strip()} MB")

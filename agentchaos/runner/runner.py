@@ -16,6 +16,7 @@ from agentchaos.checks.judge import unplayed
 from agentchaos.containment import Containment
 from agentchaos.errors import UsageError
 from agentchaos.faults import Bulk, Runaway
+from agentchaos.faults.tool import Crash
 from agentchaos.hosts.cleanup import scratch_folder
 from agentchaos.hosts.extensions import extension_files
 from agentchaos.profile import Profile
@@ -28,6 +29,7 @@ from agentchaos.settings import Project, read_project
 from agentchaos.text import split_focus, suggest
 
 _MAX_DEFAULT_JOBS = 8
+_REQUESTS_TO_AN_IMPORT = 300
 _IN_A_WORKER = "AGENTCHAOS_WORKER"
 Debugging = Literal["", "breakpoints", "exceptions"]
 """Where a run stops for a debugger on this process's terminal. `exceptions` includes breakpoints."""
@@ -270,4 +272,5 @@ def _rough_cost(scenario: Scenario) -> float:
     """In model requests."""
     padded = sum(isinstance(fault, Bulk) for fault in scenario.faults)
     laps = scenario.limits.model_calls if isinstance(scenario.loop, Runaway) else 0
-    return scenario.fleet.agents * (len(scenario.steps) * (1 + padded) + laps)
+    imports = sum(isinstance(fault, Crash) and fault.cold for fault in scenario.faults)
+    return scenario.fleet.agents * (len(scenario.steps) * (1 + padded) + laps) + imports * _REQUESTS_TO_AN_IMPORT
