@@ -30,6 +30,8 @@ from tests.wire.provider import ASK, LOOKUP, TOOLS, asks_for, result_of
 
 RESULT = '{"order_id": "A1", "status": "shipped", "total": 40, "item": "desk lamp"}'
 FAST_MODELS = {"gemini": "gemini-2.5-flash"}  # Takes a history that it did not sign.
+# About two seconds of each SDK, so that one full collection does not decide the ratio.
+LONG_ROUNDS = {"openai-chat": 5, "openai-responses": 15, "anthropic": 15, "gemini": 1, "bedrock": 6}
 
 
 @contextmanager
@@ -157,8 +159,7 @@ def two_rate_limits(retry_after):
 
 def main(wires):
     for wire in wires or CLIENTS:
-        long_rounds = 1 if wire == "gemini" else 4  # Its SDK takes a third of a second for such a call.
-        for label, earlier, conversations in (("1,000 calls", 0, 100), ("1,000 messages", 1000, long_rounds)):
+        for label, earlier, conversations in (("1,000 calls", 0, 100), ("1,000 messages", 1000, LONG_ROUNDS[wire])):
             bare, ours = compare(wire, conversations, earlier)
             print(f"{wire:17}{label:15}bare {bare * 1e3:7.2f} ms a call, ours {ours * 1e3:7.2f} ms: {ours / bare:.2f}x")
             sys.stdout.flush()
