@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentchaos.checks.judge import explored_checks
+from agentchaos.checks.replaced_bodies import bypassed_guard
+from agentchaos.checks.routeless import no_route
 from agentchaos.checks.views import finished
 from agentchaos.explore.kinds import Data
 from agentchaos.history import FaultFired, Halted
@@ -50,11 +52,14 @@ class Trial:
     def finished(self) -> bool:
         return finished(self.result.history)
 
-    @property
+    @cached_property
     def unjudged(self) -> bool:
         """The harness or a check broke, the agent needed the network, or the verdict waits for a setting."""
-        broke = any(halt.cause == "harness" for halt in self.result.history.of(Halted))
-        return broke or self.result.reason.startswith(_UNJUDGED)
+        history = self.result.history
+        if any(halt.cause == "harness" for halt in history.of(Halted)) or self.result.reason.startswith(_UNJUDGED):
+            return True
+        inconclusive = self.result.verdict == "inconclusive"
+        return inconclusive and bool(bypassed_guard(history, self.scenario) or no_route(history, self.scenario))
 
 
 @dataclass

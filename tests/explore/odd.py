@@ -47,8 +47,23 @@ TOOLS = {tool.__name__: tool for tool in (charge_card, void_card, find_card)}
 
 def billing(message):
     """An entry with tools of its own, which it lets the model call again after any error."""
+    return _bill(message, TOOLS)
+
+
+def charge_with_care(reference):
+    try:
+        return charge_card(reference)
+    except TimeoutError:
+        return charge_card(reference)
+
+
+def careful_billing(message):
+    return _bill(message, {"charge_with_care": charge_with_care, "find_card": find_card})
+
+
+def _bill(message, functions):
     schema = {"type": "object", "properties": {"reference": {"type": "string"}}, "required": ["reference"]}
-    tools = [{"type": "function", "function": {"name": name, "parameters": schema}} for name in TOOLS]
+    tools = [{"type": "function", "function": {"name": name, "parameters": schema}} for name in functions]
     body = {"model": "gpt-4o", "messages": [{"role": "user", "content": message}], "tools": tools}
     for _ in range(8):
         reply = httpx.post("https://api.openai.com/v1/chat/completions", json=body).json()["choices"][0]["message"]
@@ -57,7 +72,7 @@ def billing(message):
         body["messages"].append(reply)
         for call in reply["tool_calls"]:
             try:
-                result = TOOLS[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
+                result = functions[call["function"]["name"]](**json.loads(call["function"]["arguments"]))
             except Exception as error:
                 result = f"Error: {error}"
             body["messages"].append({"role": "tool", "tool_call_id": call["id"], "content": result})

@@ -98,6 +98,15 @@ def test_a_finding_is_in_the_names_of_the_agents_own_tools(tmp_path, explore_onl
         assert runner.run(*load_scenarios([str(finding.path)], project)).violations[0].check == "once"
 
 
+def test_a_fault_that_a_replaced_body_might_have_caught_is_not_counted_as_survived(tmp_path, explore_only):
+    explore_only("tool-failure")
+    project = Project(entry="tests.explore.odd:careful_billing", writes=["charge_with_care"], jobs=1)
+
+    exploration = explore(project, max_runs=10, out=tmp_path)
+
+    assert "its double replaced that code" in exploration.doubt
+
+
 def test_interrupt_while_shrinking_keeps_the_finding(tmp_path, monkeypatch, explore_only):
     explore_only("tool-failure")
 
