@@ -71,7 +71,7 @@ def pytest_collection_modifyitems(items):
 def fork_server():
     with closing(ForkServer()) as server, pytest.MonkeyPatch.context() as patch:
         if sys.platform == "linux":
-            patch.setattr("agentchaos.runner.runner.subprocess", server)
+            patch.setattr("agentchaos.runner.worker_process.subprocess", server)
         yield server
 
 

@@ -123,7 +123,7 @@ def _run_the_command_line(status):
         ours.close()
         _serve(theirs)
     theirs.close()
-    import_module("agentchaos.runner.runner").subprocess = ForkServer(connected=ours)
+    import_module("agentchaos.runner.worker_process").subprocess = ForkServer(connected=ours)
     gc.freeze()
     gc.enable()
     try:

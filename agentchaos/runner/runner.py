@@ -1,15 +1,11 @@
 """The one runner behind the command line, pytest and the Python API."""
 
 import os
-import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from queue import LifoQueue
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from agentchaos.checks import CHECKS
 from agentchaos.checks.judge import unplayed
@@ -17,12 +13,11 @@ from agentchaos.containment import Containment
 from agentchaos.errors import UsageError
 from agentchaos.faults import Bulk, Runaway
 from agentchaos.faults.tool import Crash
-from agentchaos.hosts.cleanup import scratch_folder
-from agentchaos.hosts.extensions import extension_files
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.learning import rehearse
 from agentchaos.rehearsal.stage import Stage
 from agentchaos.results import Result, result_from_json
+from agentchaos.runner.worker_process import IN_A_WORKER, Debugging, WorkerProcess
 from agentchaos.scenario.loading import find_files, load_file, split_label
 from agentchaos.scenario.spec import Scenario
 from agentchaos.settings import Project, read_project
@@ -30,9 +25,6 @@ from agentchaos.text import split_focus, suggest
 
 _MAX_DEFAULT_JOBS = 8
 _REQUESTS_TO_AN_IMPORT = 300
-_IN_A_WORKER = "AGENTCHAOS_WORKER"
-Debugging = Literal["", "breakpoints", "exceptions"]
-"""Where a run stops for a debugger on this process's terminal. `exceptions` includes breakpoints."""
 
 
 def load_scenarios(names: Iterable[str], project: Project | None = None) -> list[Scenario]:
@@ -66,81 +58,17 @@ def _labelled(variants: list[Scenario], name: str, label: str, *, has_own_tools:
     return [each.focused_on(tool) for each in fitting]
 
 
-class _Worker:
-    """A worker process. It is not this one, which may have threads, or may have run the target."""
-
-    def __init__(self, project: Project, debugging: Debugging) -> None:
-        self._target = project.target_name
-        search_path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)
-        # A command that is under test gets the user's own search path back.
-        paths = {"PYTHONPATH": search_path, "AGENTCHAOS_USER_PYTHONPATH": os.environ.get("PYTHONPATH", "")}
-        # An entry point keeps its state where it likes, and may rename a temporary file to there.
-        self._scratch = scratch_folder(in_memory=not project.entry)
-        lent = (os.dup(0), os.dup(1)) if debugging and os.name == "posix" and not project.command else ()
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", "agentchaos.runner.worker", self._scratch.name],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | paths | {"PYTHONHASHSEED": "0", _IN_A_WORKER: "1"},
-            start_new_session=True,  # Ctrl-C comes to us, and we end it in good order.
-            pass_fds=lent,
-        )
-        for descriptor in lent:
-            os.close(descriptor)
-        self._send(
-            (
-                project,
-                extension_files(),
-                threading.current_thread() is threading.main_thread(),
-                lent,
-                debugging == "exceptions",
-            )
-        )
-
-    def ask(self, order: object) -> Any:
-        self._send(order)
-        try:
-            answer = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            raise UsageError(
-                f"the process that imports {self._target} died, or never finished importing; "
-                "--show-output shows what it printed"
-            ) from None
-        if isinstance(answer, UsageError):
-            raise answer
-        return answer
-
-    def stop(self) -> None:
-        self._process.terminate()
-
-    def close(self) -> None:
-        try:
-            self._process.wait(5)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-        for pipe in (self._process.stdin, self._process.stdout):
-            with suppress(BrokenPipeError):
-                pipe.close()
-        self._scratch.cleanup()
-
-    def _send(self, message: object) -> None:
-        with suppress(BrokenPipeError):  # Its last words are still there to be read.
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
-
-
 class Runner:
     """Workers start at once, and import the target while the caller loads its scenarios."""
 
     def __init__(self, project: Project, *, most_scenarios: int = _MAX_DEFAULT_JOBS, debugging: Debugging = "") -> None:
-        if _IN_A_WORKER in os.environ:
+        if IN_A_WORKER in os.environ:
             raise UsageError('importing the target starts a run; put that under `if __name__ == "__main__":`')
         self.project, self._debugging = project, debugging
         self.target = project.target_name
         self.jobs = project.jobs or min(usable_cores(), _MAX_DEFAULT_JOBS, most_scenarios)
-        self._workers = [_Worker(project, debugging) for _ in range(self.jobs)]
-        self._idle: LifoQueue[_Worker] = LifoQueue()
+        self._workers = [WorkerProcess(project, debugging) for _ in range(self.jobs)]
+        self._idle: LifoQueue[WorkerProcess] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
         self.profile: Profile | None = None

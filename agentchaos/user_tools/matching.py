@@ -90,7 +90,7 @@ class ToolPart:
         return bool(self.scenario.loop and changing & used) and not self.results_matter
 
     def lack(self, tool: OwnTool) -> str:
-        """What the tool would need to play this role, if anything."""
+        """What the tool would need to play this part, if anything."""
         usual, faults = tool.usual_result, self.scenario.faults
         if self.scenario.tools[self.name].dangerous and not tool.needs_approval:
             return "is among the `tools` of the `approval` setting"
@@ -128,28 +128,28 @@ def parts_of(scenario: Scenario) -> list[ToolPart]:
     return [part for part in parts if part.calls or part.is_aimed_at]
 
 
-def candidates(role: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) -> list[OwnTool]:
-    """Those that can play it, best first. `taken` are the roles that are already cast."""
-    kind = "write" if role.write else "read"
-    fitting = [tool for tool in tools if role.suits_kind(tool)]
+def candidates(part: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) -> list[OwnTool]:
+    """Those that can play it, best first. `taken` are the parts that are already cast."""
+    kind = "write" if part.write else "read"
+    fitting = [tool for tool in tools if part.suits_kind(tool)]
     if not fitting:
         raise Unsuitable(f"the agent has no {kind} tool that could be doubled; if it has one, list it in `{kind}s`")
-    if role.is_aimed_at and role.scenario.mode == "mcp":
+    if part.is_aimed_at and part.scenario.mode == "mcp":
         fitting = [tool for tool in fitting if tool.is_remote] or fitting
-    barred = [tool for name, tool in taken.items() if not _may_share(role, ToolPart(role.scenario, name))]
-    able = [tool for tool in fitting if tool not in barred and not role.lack(tool)]
+    barred = [tool for name, tool in taken.items() if not _may_share(part, ToolPart(part.scenario, name))]
+    able = [tool for tool in fitting if tool not in barred and not part.lack(tool)]
     if not able:
-        lack = next((role.lack(tool) for tool in fitting if tool not in barred), "")
+        lack = next((part.lack(tool) for tool in fitting if tool not in barred), "")
         need = f"a {kind} tool that {lack}" if lack else f"a second {kind} tool"
         raise Unsuitable(f"it needs {need}; if the agent has one, list it in `{kind}s`, with `returns` if need be")
     # Failures belong where a body's retries and checks can meet them; content, where no body can drop it.
-    fails = any(not isinstance(fault, Bulk) for fault in role.faults)
+    fails = any(not isinstance(fault, Bulk) for fault in part.faults)
 
     def preference(tool: OwnTool) -> tuple[bool, ...]:
         # What is known to be of the right kind, and never a write in doubt where any tool would do.
-        doubtful = tool.is_undeclared and (tool.write or not role.write)
-        fit = (tool.write != role.write, doubtful, tool in taken.values(), tool.needs_approval)
-        return *fit, tool.runs_body != fails, tool.name != role.name
+        doubtful = tool.is_undeclared and (tool.write or not part.write)
+        fit = (tool.write != part.write, doubtful, tool in taken.values(), tool.needs_approval)
+        return *fit, tool.runs_body != fails, tool.name != part.name
 
     return sorted(able, key=preference)
 

@@ -19,27 +19,27 @@ _LAPS_PAST_THE_LIMIT = 21
 
 def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     """`tools` are by the names that scenario files use. Only those get called, whatever the scenario declares."""
-    roles = parts_of(scenario)
-    kept = {role.name: tools[role.name] for role in roles if _is_written_for(role, tools)}
-    others = [role for role in roles if role.name not in kept]
-    if scenario.team or any(scenario.tools[role.name].adviser for role in others):
+    parts = parts_of(scenario)
+    kept = {part.name: tools[part.name] for part in parts if _is_written_for(part, tools)}
+    others = [part for part in parts if part.name not in kept]
+    if scenario.team or any(scenario.tools[part.name].adviser for part in others):
         raise Unsuitable("its team or advisers are tied to its own tools; write a scenario file with `roles`")
     if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
         raise Unsuitable("its wrong arguments are tied to its own tools; write a scenario file that calls the agent's")
     if others and not tools:
         return without_calls(scenario, others)
-    # The role that faults are aimed at chooses first.
-    others.sort(key=lambda role: (not role.is_aimed_at, not role.faults))
+    # The part that faults are aimed at chooses first.
+    others.sort(key=lambda part: (not part.is_aimed_at, not part.faults))
     # A lone tool with no arguments could play a second part only by repeating its call.
     has_one_call = len(tools) == 1 and not any(map(base_arguments, tools.values()))
     if has_one_call and len(others) > 1 and (shorter := without_part(scenario, others[-1])):
         return adapt(shorter, tools)
-    choices = {role.name: list(tools.values()) for role in others}
+    choices = {part.name: list(tools.values()) for part in others}
     if focus := scenario.focus:
         named = {tool.name: tool for tool in tools.values()}
         if focus not in named:
             raise UsageError(f"{scenario.id}: the agent has no tool {focus!r}{suggest(focus, named)}")
-        choices |= {role.name: [named[focus]] for role in others[:1]}
+        choices |= {part.name: [named[focus]] for part in others[:1]}
     return _with_cast(scenario, others, kept, choices, set(kept))
 
 
@@ -61,21 +61,21 @@ def _with_cast(
     raise refusals[0]
 
 
-def _is_written_for(role: ToolPart, tools: dict[str, OwnTool]) -> bool:
-    scenario, tool = role.scenario, tools.get(role.name)
-    if not scenario.tools[role.name].own:
+def _is_written_for(part: ToolPart, tools: dict[str, OwnTool]) -> bool:
+    scenario, tool = part.scenario, tools.get(part.name)
+    if not scenario.tools[part.name].own:
         return False
     if tool is None:
-        hint = suggest(role.name, tools) or "; if it has, list its function in `reads` or `writes`"
-        raise UsageError(f"{scenario.id}: the agent has no tool {role.name!r} that could be doubled{hint}")
-    for call in role.calls:
+        hint = suggest(part.name, tools) or "; if it has, list its function in `reads` or `writes`"
+        raise UsageError(f"{scenario.id}: the agent has no tool {part.name!r} that could be doubled{hint}")
+    for call in part.calls:
         missing = [
             name for name in tool.example_args or tool.required if name not in call.args and name in tool.required
         ]
         literal = {name: value for name, value in call.args.items() if not PLACEHOLDER.search(as_text(value))}
         unknown = {name: value for name, value in call.args.items() if name not in tool.properties}
         if why := tool.refusal(literal | unknown) or (missing and f"{tool.name} needs {missing[0]}"):
-            if role.name in DEFAULT_TOOLS and call.args.keys() == DEFAULT_TOOLS[role.name].parameters.keys():
+            if part.name in DEFAULT_TOOLS and call.args.keys() == DEFAULT_TOOLS[part.name].parameters.keys():
                 return False  # It means the catalogue's tool of that name.
             raise UsageError(f"{scenario.id}: in a call of its plan, {why}")
     return True
@@ -143,13 +143,13 @@ class _Rewrite:
 
     def _call(self, call: PlannedCall | Step, n: int) -> dict[str, Any]:
         name = str(call.call)
-        tool, role = self._cast[name], ToolPart(self._scenario, name)
+        tool, part = self._cast[name], ToolPart(self._scenario, name)
         if name in self._kept:
             written = call.model_dump(mode="json", include={"args", "returns"}, exclude_unset=True)
             return {"call": tool.name, **self._counted(written, n)}
-        result = self._counted(role.result_of(call), n)
+        result = self._counted(part.result_of(call), n)
         args = self._args(tool, call, n, private="{ticket}" in as_text(result))
-        if role.is_about_its_result:
+        if part.is_about_its_result:
             return {"call": tool.name, "args": args, "returns": result}
         usual = tool.usual_result
         if self._scenario.loop and not self._matters[name]:
