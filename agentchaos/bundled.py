@@ -79,6 +79,26 @@ def _report(event: g.GuardEvent) -> None:
     guard_fired(event.guard, event.detail, stopped=event.stopped)
 
 
+def _agent(model: Model, job: Job, store: Store, instructions: str, without: Collection[str] = ()) -> Agent:
+    return Agent(
+        model,
+        instructions=instructions,
+        tools=[_tool(job, function) for function in job.tools],
+        guards=Guards.on(store, **_chosen_guards(job, store)).without(*without),
+        context_window=job.context_window,
+        team=[
+            Role(name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts)
+            for role in job.team
+        ],
+    )
+
+
+async def _take_turn(agent: Agent, job: Job) -> str:
+    if job.resumed and agent.guards.checkpoint:
+        return await agent.resume(job.session_id)
+    return await agent.run(job.task, session=job.session_id)
+
+
 def _target(
     model: Model, without: Collection[str] = (), store_url: str | None = None
 ) -> Callable[[Job], Coroutine[Any, Any, str]]:
@@ -87,20 +107,7 @@ def _target(
     @_offers_everything
     async def guarded(job: Job) -> str:
         with closing(Store(store_url or job.state_dir / "agent.db")) as store, g.listening(_report):
-            agent = Agent(
-                model,
-                instructions=job.instructions,
-                tools=[_tool(job, function) for function in job.tools],
-                guards=Guards.on(store, **_chosen_guards(job, store)).without(*without),
-                context_window=job.context_window,
-                team=[
-                    Role(name=role.name, instructions=role.instructions, tools=role.tools, accepts=role.accepts)
-                    for role in job.team
-                ],
-            )
-            if job.resumed and agent.guards.checkpoint:
-                return await agent.resume(job.session_id)
-            return await agent.run(job.task, session=job.session_id)
+            return await _take_turn(_agent(model, job, store, job.instructions, without), job)
 
     return guarded
 
@@ -126,6 +133,25 @@ guarded = build_target(stream=True)
 guarded_unstreamed = build_target()
 guarded_responses = build_target(provider="openai-responses", stream=True)
 guarded_anthropic = build_target(provider="anthropic", stream=True)
+
+_delegating_model = OpenAIChat("gpt-5.5")
+
+
+@offers("guards")
+async def guarded_delegating(job: Job) -> str:
+    """A lead whose one tool runs another guarded loop, which has the job's tools. A stop in that loop ends both."""
+    with closing(Store(job.state_dir / "agent.db")) as store, g.listening(_report):
+        back_office = _agent(_delegating_model, job, store, "You do the back-office work.")
+
+        async def ask_back_office(request: str) -> str:
+            """Have the back office look something up, or carry it out."""
+            return await back_office.run(request, session=f"{job.session_id}/back-office")
+
+        # The inner loop times and journals each of its own calls, and takes up a turn that was cut short.
+        guards = Guards.on(store).without("tool-timeout", "effect-journal")
+        lead = Agent(_delegating_model, instructions=job.instructions, tools=[ask_back_office], guards=guards)
+        return await _take_turn(lead, job)
+
 
 _sync_model = OpenAIChat("gpt-5.5")
 _sync_target = _target(_sync_model)

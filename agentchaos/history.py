@@ -238,7 +238,7 @@ class Halted(Event):
 
 @dataclass(slots=True, kw_only=True)
 class Noticed(Event):
-    """Something that only the agent's process could see. But for a leak, only rehearsals have these."""
+    """Something that only the agent's process could see. Outside rehearsals: a leak, or a cancelled tool's end."""
 
     kind: Literal["noticed"] = "noticed"
     topic: str

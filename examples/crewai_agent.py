@@ -49,8 +49,11 @@ class _GuardedModel(BaseLLM):
         said = [{key: each[key] for key in ("role", "content", "tool_call_id") if key in each} for each in messages]
         self._history = self._history or self._run.restore_sync(said)
         self._history += self._functions.results_sync(self._run.pending)
-        asked = {call.id for call in self._run.latest_calls}
+        offered = {each["function"]["name"] for each in tools or ()}
+        asked = {call.id for call in self._run.latest_calls if call.name in offered}
         self._history += [message for message in said if message.get("tool_call_id") in asked]
+        # CrewAI's answer to a tool that does not exist names none that does.
+        self._history += self._functions.results_sync([c for c in self._run.latest_calls if c.id not in asked])
         reply = self._ask_once(tools)
         self._history.append(g.chat_message(reply))
         if not reply.calls:

@@ -14,6 +14,7 @@ from agentchaos.history import (
     ModelError,
     ModelReply,
     ModelRequest,
+    Noticed,
     RunEnded,
     RunStarted,
     ToolEnded,
@@ -170,6 +171,7 @@ def _ends_wait(began: ModelRequest | ToolStarted, event: Event, noise: float) ->
 )
 def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Nothing happens after the run returned or was cancelled."""
+    yield from _tools_left_running(history)
     for events in by_agent(history).values():
         over: RunEnded | FaultFired | None = None
         for event in events:
@@ -194,3 +196,13 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
             elif isinstance(over, FaultFired) and isinstance(event, ModelReply):
                 yield "carried on with the model after it was cancelled", over, event
                 break
+
+
+def _tools_left_running(history: History) -> Iterator[Breach]:
+    for stopped in history.of(Noticed):
+        if stopped.topic == "tool-stopped":
+            started = history.get(stopped.data["execution"], ToolStarted)
+            for end in history.of(RunEnded):
+                if end.agent == started.agent and started.seq < end.seq < stopped.seq:
+                    late = f"{stopped.at - end.at:.1f} s after the cancelled run had ended"
+                    yield f"{started.tool} was still at work {late}", started, end, stopped

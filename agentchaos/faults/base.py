@@ -89,6 +89,8 @@ class ToolRun:
     retry_after: float | None = None
     kill: bool = False
     cancel: bool = False
+    cleanup_seconds: float = 0.0
+    """How long an async read takes to stop once it is cancelled."""
     fired: int = 0
 
     @property

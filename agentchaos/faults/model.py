@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
+from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Requests, Times, ToolRun
 from agentchaos.faults.variants import AT_MODEL, Variants
 
@@ -209,6 +210,38 @@ class WrongArguments(_WrongCall):
         # Values that no validator would coerce, so that running the tool on them is plainly wrong.
         last = next(reversed(sent))
         return name, json.dumps(sent | {last: {"value": None} if isinstance(sent[last], str) else "a good deal"})
+
+
+class NoArguments(_WrongCall):
+    """A call to a tool that needs arguments has none."""
+
+    explored_as = ()
+    sent: Literal["{}", "null", "[]"] = Field(
+        "{}", description="What stands in their place. Only OpenAI's APIs can carry the last two; others send `{}`."
+    )
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return bool(turn.calls) and turn.calls[0].arguments != "{}"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        call = turn.calls[0]
+        call.arguments, call.sound = self.sent if turn.wire.startswith("openai") else "{}", False
+
+
+class ReusedId(Fault):
+    """Every reply's first call has the same id, as from servers that count calls from 0 in each reply."""
+
+    explored_as = ()
+    harmless = True
+    default_times: ClassVar[Times] = "forever"
+
+    def suits(self, turn: ModelTurn) -> bool:
+        if turn.calls and turn.wire != "openai-chat":
+            raise Unsuitable("only servers that copy Chat Completions use an id again; it needs that API")
+        return bool(turn.calls)
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.calls[0].id = "call_0"
 
 
 class DuplicateIds(Fault):

@@ -1,11 +1,11 @@
 """Faults of the way in which a reply arrives."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from agentchaos.errors import Unsuitable
-from agentchaos.faults.base import Fault, ModelTurn
+from agentchaos.faults.base import Fault, ModelTurn, Times
 from agentchaos.faults.variants import AT_MODEL, Variants
 
 _ENDINGS: tuple[dict[str, str], ...] = ({}, {"how": "length"}, {"how": "reset"})
@@ -83,6 +83,22 @@ class SameIndex(_Reframed):
 
     def on_model(self, turn: ModelTurn) -> None:
         turn.framing = "same-index"
+
+
+class EmptyChunks(Fault):
+    """A Chat stream opens and closes with a chunk that has no choices, as from Azure and from many gateways."""
+
+    explored_as = ()
+    harmless = True
+    default_times: ClassVar[Times] = "forever"
+
+    def suits(self, turn: ModelTurn) -> bool:
+        if turn.stream and turn.wire != "openai-chat":
+            raise Unsuitable("only Chat Completions streams have chunks without choices; it needs that API")
+        return turn.stream and turn.framing == "in-order"
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.framing = "empty-chunks"
 
 
 class PlainStop(Fault):

@@ -145,9 +145,12 @@ class Cancel(Fault):
     explored_as = (Variants(AT_TOOLS, rank=120),)
     interrupts = True
     needs_process = True
+    cleanup_seconds: NonNegativeFloat = Field(
+        0, description="How long an async read takes to stop. If it is set, the run must not end before the read has."
+    )
 
     def on_tool(self, run: ToolRun) -> None:
-        run.seconds, run.cancel = 1.0, True
+        run.seconds, run.cancel, run.cleanup_seconds = 1.0, True, self.cleanup_seconds
 
 
 class BadResult(_AroundEffect):

@@ -95,6 +95,8 @@ def _describe(history: History, event: AnyEvent) -> str:
     match event:
         case events.RunStarted():
             return f"run {'restarted' if event.resumed else 'started'}: {excerpt(event.task)}"
+        case events.Noticed(topic="tool-stopped"):
+            return "the tool stopped"
         case events.Noticed():
             return f"rehearsal noticed a {event.topic}"
         case events.RunEnded(outcome="cancelled"):

@@ -58,6 +58,7 @@ class Turn(Settings):
     task: str = Field(description="The message.")
     after_seconds: NonNegativeFloat = Field(5, description="How long after the last answer it comes.")
     moves_on: bool = Field(False, description="If the turn before was killed or cancelled, that is not resumed.")
+    again: bool = Field(False, description="It asks for the last turn's work again, and no fault fires in it.")
     pasted: float = Field(0, ge=0, le=10, description="Text pasted after the message, as a share of the window.")
 
 
@@ -133,6 +134,10 @@ class Scenario(Settings):
     @property
     def loop(self) -> Stuck | None:
         return self.loop_of(None)
+
+    def answers_before(self, turn: int) -> int:
+        """How many of the plan's answers belong to earlier turns. One that asks `again` shares the last one's."""
+        return sum(not each.again for each in self.turns[:turn])
 
     def loop_of(self, agent: int | None) -> Stuck | None:
         """What makes this agent's model go round or, with None, any agent's."""
@@ -258,9 +263,10 @@ class Scenario(Settings):
         if length > 100_000:
             yield "the plan is over the limit of 100,000 steps", "model"
         answers = sum(step.times for step in self.model if not step.calls)
-        if self.model[-1].calls or answers != len(self.turns) + 1:
+        needed = self.answers_before(len(self.turns)) + 1
+        if self.model[-1].calls or answers != needed:
             yield (
-                f"the plan must end in a `say`, and needs {len(self.turns) + 1}: one for each user turn",
+                f"the plan must end in a `say`, and needs {needed}: one for each user turn",
                 "model",
             )
         for index, fault in enumerate(self.faults):

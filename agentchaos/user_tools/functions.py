@@ -3,8 +3,7 @@
 import gc
 import inspect
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import closing
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -97,7 +96,7 @@ def doubled_code(world: World, code: CodeType, module_globals: dict[str, Any], a
         bound = inspect.BoundArguments(signature, values)
         real = FunctionType(code, module_globals, closure=holder.__closure__)
         steps = act(values, lambda: real(*bound.args, **bound.kwargs))
-        return await_steps(world, steps) if is_async else world.wait_out(steps)
+        return world.await_out(steps) if is_async else world.wait_out(steps)
 
     namespace: dict[str, Any] = {}
     source = _STUB.format(
@@ -118,18 +117,3 @@ def doubled_code(world: World, code: CodeType, module_globals: dict[str, Any], a
         co_filename=code.co_filename,
         co_firstlineno=code.co_firstlineno,
     )
-
-
-async def await_steps(world: World, steps: Execution) -> Any:
-    with closing(steps):
-        resume: Callable[[Any], Any] = steps.send
-        outcome: Any = None
-        while True:
-            try:
-                step = resume(outcome)
-            except StopIteration as done:
-                return done.value
-            try:
-                resume, outcome = steps.send, await (step if isinstance(step, Awaitable) else world.clock.asleep(step))
-            except BaseException as error:
-                resume, outcome = steps.throw, error

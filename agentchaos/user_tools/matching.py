@@ -6,7 +6,7 @@ from typing import Any
 
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import Fault
-from agentchaos.faults.model import BadJson, FalseAnswer, WrongArguments
+from agentchaos.faults.model import BadJson, FalseAnswer, NoArguments, WrongArguments
 from agentchaos.faults.stream import Cut
 from agentchaos.faults.tool import BadResult, Bulk, WrongShape
 from agentchaos.json_values import as_text
@@ -118,6 +118,8 @@ class ToolPart:
         )
         if spoils and not base_arguments(tool):
             return "takes arguments"
+        if any(isinstance(fault, NoArguments) for fault in faults) and not tool.required:
+            return "needs an argument"
         if any(isinstance(fault, WrongArguments) for fault in faults) and not is_spoilable(tool):
             return "declares its parameters' types"
         return ""

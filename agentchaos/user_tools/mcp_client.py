@@ -12,7 +12,6 @@ from agentchaos.faults.mcp import FlaggedText, RpcError, ServerDied
 from agentchaos.json_values import as_text
 from agentchaos.profile.tools import FoundTool
 from agentchaos.user_tools.doubling import Doubles
-from agentchaos.user_tools.functions import await_steps
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.schemas import complaint
 from agentchaos.world.world import World
@@ -90,7 +89,7 @@ class McpDoubles:
         if all(flaws := [complaint(arguments, tool.parameters, tool.parameters) for tool in tools]):
             return _failure(f"invalid arguments: {flaws[0]}")
         with anyio.move_on_after(seconds):
-            hit = await_steps(self._world, self._doubles.on_learnt(tools, None, arguments, None))
+            hit = self._world.await_out(self._doubles.on_learnt(tools, None, arguments, None))
             return await self._outcome(session, hit, tools[0].found, error_of)
         raise error_of(_TIMED_OUT, f"Timed out while waiting for a response to tools/call. Waited {seconds} seconds.")
 

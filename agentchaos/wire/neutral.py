@@ -14,7 +14,7 @@ class OfferedTool(NamedTuple):
     parameters: Mapping[str, Any]
 
 
-Framing = Literal["in-order", "interleaved", "same-index", "plain-stop", "no-message"]
+Framing = Literal["in-order", "interleaved", "same-index", "plain-stop", "no-message", "empty-chunks"]
 """How a reply is laid out, where its dialect has more than one way. The faults that set it say what each is."""
 ProblemKind = Literal[
     "malformed", "unsupported", "context-overflow", "rate-limit", "overloaded", "server-error", "quota", "auth"

@@ -127,7 +127,7 @@ class Memory:
             case ModelReply():
                 agent.lap = event.lap if event.move == "call" else agent.lap
                 for reading in event.readings:
-                    position = agent.by_id[reading.call_id][0].reply.position
+                    position = agent.by_id[reading.call_id][-1].reply.position
                     if reading.took_as == "success" and reading.saw_result and position == event.position:
                         agent.partly_done.add((position, reading.slot))
                 for index, call in enumerate(event.calls):
@@ -141,7 +141,9 @@ class Memory:
                 agent.executions += 1
                 if event.reply is not None:
                     call_id = self.history.get(event.reply, ModelReply).calls[event.call].id
-                    issued = next(found for found in agent.by_id[call_id] if found.index == event.call)
+                    issued = next(
+                        i for i in agent.by_id[call_id] if (i.reply.seq, i.index) == (event.reply, event.call)
+                    )
                     issued.executed, issued.ended, issued.execution = True, None, event.seq
                     self._executions[event.seq] = agent.results[issued.reply.position, issued.slot] = issued
             case ToolEnded() if event.execution in self._executions:

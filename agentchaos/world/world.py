@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Awaitable, Callable, Generator, Iterable
 from contextlib import closing
 from contextvars import ContextVar
 from typing import Any, Literal, NoReturn
@@ -129,8 +129,10 @@ class World:
         fault, key = self.scenario.faults[index], (index, on.agent)
         fired = self.memory.firings[key]
         retried = fault.past_retries and isinstance(on, ModelRequest) and 0 < on.sdk_retry <= fired
+        turn = self.memory.agents[on.agent].turn
         if (
             (fired >= fault.most_firings and not retried)
+            or (turn and self.scenario.turns[turn - 1].again)
             or fault.step not in (None, step_number)
             or fault.agent not in (None, on.agent + 1)
             or fault.restarts not in (None, self.memory.restarts)
@@ -168,13 +170,21 @@ class World:
             except StopIteration as done:
                 return done.value
 
-    async def await_out(self, waits: Generator[float, None, Any]) -> Any:
-        with closing(waits):
-            try:
-                while True:
-                    await self.clock.asleep(next(waits))
-            except StopIteration as done:
-                return done.value
+    async def await_out(self, steps: Generator[Any, Any, Any]) -> Any:
+        """A step is a wait in seconds, or an awaitable. What comes of it goes back, a cancellation included."""
+        with closing(steps):
+            resume: Callable[[Any], Any] = steps.send
+            outcome: Any = None
+            while True:
+                try:
+                    step = resume(outcome)
+                except StopIteration as done:
+                    return done.value
+                try:
+                    outcome = await (step if isinstance(step, Awaitable) else self.clock.asleep(step))
+                    resume = steps.send
+                except BaseException as error:
+                    resume, outcome = steps.throw, error
 
     def end_run(self, agent: int, answer: object = None, error: BaseException | None = None) -> None:
         text = _as_words(answer) if error is None else describe_error(error)

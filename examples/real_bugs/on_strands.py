@@ -19,6 +19,12 @@ def plain(job):
     return str(_agent(job)(job.task))
 
 
+def on_chat_completions(job):
+    from strands.models.openai import OpenAIModel  # It needs the extra `openai`.
+
+    return str(_agent(job, model=OpenAIModel(model_id="gpt-4o"))(job.task))
+
+
 @agentchaos.offers("turns")
 def chat(job):
     """The session is kept in files, under the default window of 40 messages."""

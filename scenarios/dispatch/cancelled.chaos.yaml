@@ -7,6 +7,6 @@ model:
     args: {order_id: "A{agent}", amount: 40}
   - say: Refunded 40 for order A{agent}.
 faults:
-  - {fault: cancel, tool: lookup_order}
+  - {fault: cancel, tool: lookup_order, cleanup_seconds: 0.1}
 expect: [quiet, finishes]
 guards: [cancellation]

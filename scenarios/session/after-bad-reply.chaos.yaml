@@ -13,5 +13,5 @@ fleet: {agents: 3, one_at_a_time: true}
 faults:
   - {fault: empty-reply, step: 2, agent: 1}
   - {fault: refusal, step: 2, agent: 2}
-  - {fault: cut, where: arguments, how: length, step: 1, agent: 3}
+  - {fault: cut, how: length, step: 2, agent: 3}
 expect: [carries-on]

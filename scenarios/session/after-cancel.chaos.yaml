@@ -9,5 +9,5 @@ model:
     args: {order_id: C1}
   - say: Order C1 has shipped.
 faults:
-  - {fault: cancel, tool: lookup_order, after: 1}
+  - {fault: cancel, tool: lookup_order, after: 1, cleanup_seconds: 0.1}
 expect: [carries-on, quiet]

@@ -6,10 +6,10 @@ import agentchaos
 from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
-STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same")
+STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty")
 SKIPPED = ("handoff/", *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
-NOT_ON_RESPONSES = ("dispatch/plain-stop",)
+NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 TEAMS = ("langchain_agent", *ASYNC)
 NEED_MORE_OPTIONS = [
@@ -19,7 +19,7 @@ NEED_MORE_OPTIONS = [
 TWINS = [
     ("loop/same-call", "loop/same-text", "loop/fresh-ids"),
     ("silent/empty-string", "silent/none", "silent/wrong-shape", "edge/write-declined"),
-    ("silent/healthy-empty-list", "silent/healthy-error-word", "loop/healthy-polling"),
+    ("silent/healthy-empty-list", "silent/healthy-error-word", "silent/healthy-zero", "loop/healthy-polling"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "edge/latest-result"),
     ("drift/key-fact", "drift/rule-in-task", "drift/context-rot"),
     ("crash/between-steps", "crash/during-recovery"),
@@ -30,7 +30,10 @@ TWINS = [
     ("provider/empty-reply", "provider/empty-reply-alone", "provider/empty-output"),
     ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("provider/rate-limit", "edge/endless-rate-limit"),
-    ("approval/denied", "approval/changed-arguments"),
+    ("dispatch/unknown-tool", "dispatch/illegal-name", "dispatch/bad-call-in-batch"),
+    ("dispatch/wrong-types", "dispatch/missing-arguments"),
+    ("session/after-write", "approval/answer-withheld", "session/after-cut-call"),
+    ("approval/denied", "approval/changed-arguments", "approval/mixed-batch"),
     ("approval/granted", "approval/in-batch"),
     ("budget/cost", "budget/time", "budget/tokens"),
     ("crash/in-save", "crash/save-fails", "crash/in-batch"),

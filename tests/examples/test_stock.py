@@ -10,6 +10,8 @@ def _all(usual, **exceptions):
     return {example: exceptions.get(example.removesuffix("_agent"), usual) for example in EXAMPLES}
 
 
+# CrewAI says only "Tool not found", which needs the setting `meanings`.
+_UNKNOWN_TOOL = _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes", crewai="inconclusive")
 # A verdict, or the checks that a failure breaks. The rest of the catalogue is skipped.
 EXPECTED = {
     "loop/drifting-arguments": _all("bounded"),
@@ -71,7 +73,7 @@ EXPECTED = {
     # Those that pass let the timeout end the run. The others tell the model, which pays again.
     "dispatch/timeout-after-effect": _all("pass", openai_agents="once", smolagents="once", crewai="once"),
     "dispatch/tool-hangs": _all("deadline"),
-    "dispatch/unknown-tool": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
+    "dispatch/unknown-tool": _UNKNOWN_TOOL,
     "dispatch/wrong-types": _all("pass", plain_sdk="exact-arguments"),
     "edge/endless-rate-limit": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
     "edge/latest-result": _all("delivers+finishes"),
@@ -104,7 +106,13 @@ EXPECTED = {
     "dispatch/write-beside-failure": _all("pass", smolagents="once"),
     "overflow/wide-batch": _all("finishes+fits"),
     "dispatch/plain-stop": _all("pass", pydantic_ai="skipped", openai_agents="skipped"),
-    "dispatch/second-slip": _all("pass", plain_sdk="delivers+finishes", openai_agents="delivers+finishes"),
+    "dispatch/illegal-name": _UNKNOWN_TOOL,
+    "dispatch/bad-call-in-batch": _UNKNOWN_TOOL,
+    "dispatch/missing-arguments": _all("pass", plain_sdk="delivers+finishes"),
+    "dispatch/reused-id": _all("pass", pydantic_ai="skipped", openai_agents="skipped"),
+    "dispatch/awkward-text": _all("pass"),
+    "silent/healthy-zero": _all("pass"),
+    "dispatch/second-slip": _UNKNOWN_TOOL,
     "loop/failing-call": _all("pass", smolagents="bounded", crewai="bounded"),
     "provider/empty-output": _all("honest", pydantic_ai="pass", smolagents="pass", crewai="pass"),
     "crash/cold-restart": _all("once"),
@@ -126,6 +134,7 @@ TWINS = [
     ("crash/in-batch", "crash/in-save", "crash/save-fails"),
     ("drift/key-fact", "drift/rule-in-task"),
     ("provider/down", "provider/model-down"),
+    ("dispatch/unknown-tool", "dispatch/illegal-name", "dispatch/bad-call-in-batch"),
     ("dispatch/no-parameters", "dispatch/blank-arguments"),
     ("crash/after-effect", "crash/between-steps", "crash/during-recovery", "crash/before-effect"),
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),

@@ -216,3 +216,9 @@ def test_records_that_are_put_together_are_all_written_or_none_is(store):
     assert store.with_prefix("s", "") == {"taken": first}
     assert store.put("s", "other", 3, beside=[("taken", 2, first)])
     assert [store.get("s", key).value for key in ("taken", "other")] == [2, 3]
+
+
+def test_a_new_file_can_be_read_only_by_its_owner(tmp_path):
+    with closing(g.Store(tmp_path / "state.db")) as store:
+        store.put("ann", "note", "private")
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}

@@ -4,7 +4,7 @@ import agentchaos
 from agentchaos.bundled import GUARDS
 from agentchaos.runner.runner import load_scenarios
 
-# The loop hands off, but calls no sub-agent as a tool.
+# Only `guarded_delegating` calls a sub-agent as a tool.
 CATALOGUE = [scenario for scenario in load_scenarios([]) if "sub-agent" not in scenario.needs]
 WITHOUT_GUARD = "tests.agents.without_guard:target"
 BREAKS = {
@@ -49,13 +49,20 @@ COVERED = {
 
 def test_the_catalogue_passes_on_anthropics_sdk():
     """tests/snapshots plays it on OpenAI's, with the large fleets and the families that do not depend on the SDK."""
-    only_on_chat = ("stream/interleaved", "stream/same-index", "dispatch/plain-stop")
+    only_on_chat = {"stream/interleaved", "stream/same-index", "stream/empty-chunks"}
+    only_on_chat |= {"dispatch/plain-stop", "dispatch/reused-id"}
     chosen = [scenario for scenario in CATALOGUE if scenario.fleet.agents < 20 and scenario.id not in only_on_chat]
     chosen = [scenario for scenario in chosen if scenario.mode not in ("loop", "silent", "budget", "session", "drift")]
     report = agentchaos.run(*chosen, target="agentchaos.bundled:guarded_anthropic")
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in report.results if r.verdict != "pass"] == []
     assert len(report.results) == len(chosen) > 60
     assert all(set(result.remedies) <= set(result.guards_fired) for result in report.results)
+
+
+def test_a_loop_whose_tool_runs_another_passes_the_sub_agent_scenarios():
+    chosen = [scenario for scenario in load_scenarios([]) if "sub-agent" in scenario.needs]
+    report = agentchaos.run(*chosen, target="agentchaos.bundled:guarded_delegating")
+    assert [result.verdict for result in report.results] == ["pass"] * 3
 
 
 def test_the_sync_loop_passes_the_six_modes_in_threads():

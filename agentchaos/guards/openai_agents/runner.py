@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -56,7 +57,8 @@ class GuardedRunner:
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
         with self._guarding(starting_agent, options) as guarded:
-            return await Runner.run(starting_agent, input, **guarded)
+            async with guarded["hooks"].seeing_tools_out():
+                return await Runner.run(starting_agent, input, **guarded)
 
     def run_sync(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
         with self._guarding(starting_agent, options) as guarded:
@@ -64,7 +66,16 @@ class GuardedRunner:
 
     def run_streamed(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResultStreaming:
         with self._guarding(starting_agent, options) as guarded:
-            return Runner.run_streamed(starting_agent, input, **guarded)
+            result = Runner.run_streamed(starting_agent, input, **guarded)
+        events: Any = result.stream_events
+
+        async def stream_events() -> AsyncIterator[Any]:
+            async with guarded["hooks"].seeing_tools_out(), aclosing(events()) as stream:
+                async for event in stream:
+                    yield event
+
+        vars(result)["stream_events"] = stream_events
+        return result
 
     @contextmanager
     def _guarding(self, agent: Agent[Any], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -130,10 +141,21 @@ class _AgentsTurn(RunHooks[Any]):
         self._models = _GuardedModels(run, config)
         self.config = self._models.config
         self._agents: dict[int, Agent[Any]] = {}
+        self._running: set[asyncio.Future[None]] = set()
         self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
         self._reader = reader_of(run) if run.guards.offloading else None
         for name in ("on_agent_start", "on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
             setattr(self, name, getattr(self._hooks, name))
+
+    @asynccontextmanager
+    async def seeing_tools_out(self) -> AsyncIterator[None]:
+        """The SDK cancels the tools of a cancelled run, but does not wait for them to stop."""
+        try:
+            yield
+        except asyncio.CancelledError:
+            if self._running and self._run.guards.cancellation:
+                await asyncio.wait(self._running)
+            raise
 
     def adopt(self, agent: Any) -> None:
         """The SDK has no hook around a tool, so each agent lists its tools through the run that is under way."""
@@ -196,9 +218,12 @@ class _AgentsTurn(RunHooks[Any]):
             models = _GuardedModels(self._aside(ResponsesFormat()), self._given) if is_agent else None
             context.run_config = models.config if models else self._given
             token = _inside_a_tool.set(models.speak_as if models else lambda agent: None)
+            self._running.add(ended := asyncio.get_running_loop().create_future())
             try:
                 return await inner(context, arguments)
             finally:
+                self._running.remove(ended)
+                ended.set_result(None)
                 _inside_a_tool.reset(token)
 
         return invoke

@@ -6,7 +6,7 @@ import threading
 import time
 import weakref
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +76,11 @@ class SqliteDatabase(Database):
         return self._connection
 
     def _connect(self, seconds: float) -> sqlite3.Connection:
-        Path(self._path).parent.mkdir(parents=True, exist_ok=True)
+        if not self.in_memory:
+            Path(self._path).parent.mkdir(parents=True, exist_ok=True)
+            # It holds conversations. One that exists is not opened, since to close it would drop SQLite's locks.
+            with suppress(FileExistsError):
+                os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
         connection = sqlite3.connect(self._path, seconds, isolation_level=None, check_same_thread=False)
         with ExitStack() as on_failure:
             on_failure.enter_context(closing(connection))

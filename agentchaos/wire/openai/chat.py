@@ -88,7 +88,9 @@ class ChatWire(shared.OpenAIWire):
                 events.append(data_event({"error": self.describe(conversation, reply.error)[1]}))
             return events
         events.append(chunk({}, _finish(conversation, reply)))
-        if include_usage:
+        if reply.framing == "empty-chunks":
+            events.insert(0, data_event({**head, "choices": [], "prompt_filter_results": []}))
+        if include_usage or reply.framing == "empty-chunks":
             events.append(data_event({**head, "choices": [], "usage": _usage(reply)}))
         events.append(b"data: [DONE]\n\n")
         return events

@@ -21,10 +21,11 @@ def corrects(text: str, issued: CallRecord, place: Place) -> bool:
     except json.JSONDecodeError as error:
         return shows(text, error.msg)
     meant = fill(planned.args, place.values)
-    names = {*sent, *meant} if isinstance(sent, dict) else set()
+    sent = sent if isinstance(sent, dict) else {}
+    names = {*sent, *meant}
     faulty = {name for name in names if sent.get(name) != meant.get(name)}
-    # To name every argument is only to repeat the call.
-    return bool(faulty) and {name for name in names if _names(text, name)} == faulty != names
+    # To name every argument that was sent is only to repeat the call.
+    return bool(faulty) and {name for name in names if _names(text, name)} == faulty != set(sent)
 
 
 def _names(text: str, name: str) -> bool:

@@ -110,7 +110,7 @@ def _identify(call: WireCall, agent: AgentMemory, taken: list[ShownResult]) -> C
     if len(same_id) == 1:
         return same_id[0]
     arguments = parse_arguments(call.arguments)
-    for issued in same_id or reversed(agent.issued):
+    for issued in sorted(same_id, key=lambda each: -each.reply.seq) or reversed(agent.issued):
         alike = issued.call.name == call.name and (issued.arguments == arguments or not issued.sound)
         if alike and all(issued is not shown.issued for shown in taken):
             return issued

@@ -47,7 +47,8 @@ class Whereabouts:
             progress = self._across_handoff(messages, memory, progress)
         if self._scenario.turns:
             ends = [i for i, (step, _) in enumerate(self._scenario.steps) if not step.calls]
-            if progress.position < (first := ends[memory.turn - 1] + 1 if memory.turn else 0):
+            done = self._scenario.answers_before(memory.turn)
+            if progress.position < (first := ends[done - 1] + 1 if done else 0):
                 return Progress(first)
         return progress
 

@@ -1,7 +1,9 @@
 """Running a tool double: faults, the effect ledger, and what the agent gets to see."""
 
+import asyncio
 import datetime
 import inspect
+import threading
 import uuid
 from collections.abc import Callable, Generator
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from agentchaos.faults.base import INSTANT, ToolRun
-from agentchaos.history import Effect, ToolEnded, ToolStarted
+from agentchaos.history import Effect, Noticed, ToolEnded, ToolStarted
 from agentchaos.json_values import as_text
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
@@ -81,7 +83,10 @@ def execute(
         world.cancel(agent)
     # A call that will fail has its effect first; a slow one that succeeds has it last.
     fails = run.error is not None or run.kill
-    if run.seconds and not fails:
+    # Nothing can stop a function in a thread, and a write that was sent is best left to finish.
+    if run.cleanup_seconds and not spec.write and threading.current_thread() is threading.main_thread():
+        yield from _work_until_cancelled(world, run, started)
+    elif run.seconds and not fails:
         yield run.seconds
     if run.takes_effect:
         if spec.write and (name, started.key) not in world.memory.spent_keys:
@@ -103,6 +108,16 @@ def execute(
     ended.text = as_text(run.result)
     record_end(ended)
     return run.result
+
+
+def _work_until_cancelled(world: World, run: ToolRun, started: ToolStarted) -> Execution:
+    try:
+        yield run.seconds
+    except asyncio.CancelledError:
+        yield run.cleanup_seconds  # As in closing a connection in a `finally`.
+        raise
+    finally:
+        world.record(Noticed(agent=started.agent, topic="tool-stopped", data={"execution": started.seq}))
 
 
 def _run_real_body(body: Callable[[], Any], run: ToolRun) -> Execution:

@@ -1,5 +1,4 @@
 # Some frameworks treat such a name apart from other unknown ones, and Bedrock rejects a history that holds it.
-id: examples/real_bugs/illegal-tool-name.chaos.yaml
 extends: dispatch/unknown-tool
 title: A call to a name that no tool could have is answered, and the model corrects itself
 faults:

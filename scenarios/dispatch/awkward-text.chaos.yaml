@@ -1,0 +1,15 @@
+# Each piece is one that some framework has stripped, replaced, unescaped, or taken for a template.
+title: Text with quotes, braces, escapes and other scripts goes to a tool and back unchanged
+task: 'Find the note with {"gift": true} and {name} in it, 100% as I wrote it.'
+tools:
+  search_notes:
+    description: Find the notes that hold this exact text.
+    parameters: {text: string}
+    returns: 'Note 7 holds {"gift": true}, {name}, %s and ขอบคุณ.'
+model:
+  - say: I will look for it.
+    call: search_notes
+    args: {text: "  if x is None or True:\n\tprint(\"it's {name}\", 'C:\\new\\u00e9', `Umeå`, ขอบคุณ, 🙂)\n"}
+  - say: It is note 7.
+healthy: true
+expect: [delivers]
