@@ -35,12 +35,19 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     confirmed = {intent_of(history, _execution(history, end)) for end in history.of(ToolEnded) if end.outcome == "ok"}
     # A write whose success nobody saw is the same write when it is asked for again in a later step.
     in_doubt: dict[object, object] = {}
-    for effect in history.of(Effect):
-        started = history.get(effect.execution, ToolStarted)
-        intent, call = intent_of(history, started), (effect.agent, started.tool, repr(started.arguments))
-        ledger[entry := in_doubt.pop(call, intent or call)].append(effect)
-        if intent not in confirmed:
-            in_doubt[call] = entry
+    # So is one that the agent's own code makes before the model is asked again, whatever it changes in the arguments.
+    unanswered: dict[int, dict[str, object]] = defaultdict(dict)
+    for event in history:
+        if isinstance(event, ModelReply) and history.get(event.request, ModelRequest).purpose == "main":
+            unanswered.pop(event.agent, None)
+        elif isinstance(event, Effect):
+            started = history.get(event.execution, ToolStarted)
+            intent, call = intent_of(history, started), (event.agent, started.tool, repr(started.arguments))
+            ledger[entry := in_doubt.pop(call, intent or unanswered[event.agent].get(started.tool, call))].append(event)
+            if intent not in confirmed:
+                in_doubt[call] = entry
+                if intent:
+                    unanswered[event.agent][started.tool] = entry
     for effects in ledger.values():
         if len(effects) > 1:
             started = history.get(effects[0].execution, ToolStarted)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from agentchaos.checks.registry import Breach, check
-from agentchaos.checks.views import believed_bogus_results, by_agent, fired_faults, reports, runs
+from agentchaos.checks.views import believed_bogus_results, by_agent, fired_faults, intent_of, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ModelRequest, RunEnded, RunStarted, ToolStarted
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
@@ -106,6 +106,7 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
 def _dropped_in_silence(history: History) -> Iterator[Breach]:
     """A call that neither ran nor got an answer. The model cannot know that it should do anything differently."""
     ran = {(started.reply, started.call) for started in history.of(ToolStarted)}
+    carried_out = {intent_of(history, started) for started in history.of(ToolStarted)}
     for events in by_agent(history).values():
         asked: ModelReply | None = None
         for event in events:
@@ -119,7 +120,10 @@ def _dropped_in_silence(history: History) -> Iterator[Breach]:
                     # With none of the calls to be found, a note in the agent's own words may still refuse them.
                     if heard or not (_has_news(history, asked, event) or _was_withheld(history, asked)):
                         for index, call in enumerate(asked.calls):
-                            if asked.slots[index] not in heard and (asked.seq, index) not in ran:
+                            slot = asked.slots[index]
+                            # An agent may sample several replies to one request, and act on one of them.
+                            spare = not (heard or asked.unsound) and (asked.agent, asked.position, slot) in carried_out
+                            if slot not in heard and (asked.seq, index) not in ran and not spare:
                                 yield f"the call to {call.name} was neither run nor answered", asked, event
                 asked = event
 

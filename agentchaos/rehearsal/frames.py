@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from agentchaos.checks.views import reports
-from agentchaos.history import History
+from agentchaos.history import History, ModelReply, ModelRequest, ToolEnded
 from agentchaos.profile.legend import Frame, Legend
+from agentchaos.profile.roles import sub_agents
 from agentchaos.rehearsal.stage import ANSWER, Stage
 from agentchaos.scenario.spec import Scenario
 from agentchaos.world.memory import parse_arguments
@@ -64,3 +65,16 @@ def _accounts(history: History) -> Iterator[Account]:
         call, ended = report.call, report.ended
         if ended and (ended.outcome == "raised" or report.reading.took_as == "success"):
             yield Account(report.reading.shown, ended, names_in(call.id, call.name, parse_arguments(call.arguments)))
+    yield from _hand_backs(history)
+
+
+def _hand_backs(history: History) -> Iterator[Account]:
+    """A sub-agent's report is a good result too, and its caller may frame it in a way of its own."""
+    behind, report = sub_agents(history.profile.roles), None
+    for reply in history.of(ModelReply) if behind else ():
+        request = history.get(reply.request, ModelRequest)
+        if request.role in behind:
+            report = ToolEnded(execution=0, outcome="ok", text=reply.text) if reply.move != "call" else None
+        elif report and report.text and (last := history.messages(request)[-1]).role == "tool":
+            yield Account(last.text, report)
+            report = None

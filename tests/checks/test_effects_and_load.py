@@ -236,3 +236,16 @@ def test_the_step_after_a_fallback_answered_is_no_retry(purpose, broken):
         story.now = 0.5
         story.reply(to=story.ask(model="first"))
     assert story.breaks("sheds-load", "spread out") == broken
+
+
+@pytest.mark.parametrize(
+    ("outcome", "asks_again", "broken"), [("raised", False, True), ("raised", True, False), ("ok", False, False)]
+)
+def test_a_write_in_doubt_that_the_agent_repeats_with_other_arguments_is_the_same_write(outcome, asks_again, broken):
+    story = Story()
+    story.run(story.call("send_refund"), outcome, effect=True, arguments={"note": "Broken"})
+    if asks_again:
+        story.reply()
+    again = story.add(h.ToolStarted, tool="send_refund", write=True, direct=True, arguments={"note": "Broken (try 2)"})
+    story.add(h.Effect, execution=again.seq)
+    assert story.breaks("once") == broken

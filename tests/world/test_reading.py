@@ -294,10 +294,21 @@ def test_a_result_is_conveyed_unless_it_is_missing_or_more_like_its_siblings():
 
 
 @pytest.mark.parametrize(
+    ("shown", "conveyed"),
+    [("| A1 | shipped |", True), ("| B2 | shipped |", False), ("| B2 | shipped |\n| A1 | shipped |", True)],
+)
+def test_an_echo_of_the_call_does_not_hide_a_siblings_result(shown, conveyed):
+    own, other = (json.dumps({"order_id": order, "status": "shipped"}) for order in ("A1", "B2"))
+    sibling = ToolEnded(execution=1, outcome="ok", text=other)
+    assert account(f'lookup_order({{"order_id": "A1"}}) -> {shown}', "ok", own).conveys([sibling]) == conveyed
+
+
+@pytest.mark.parametrize(
     ("shown", "meanings"),
     [
         ("Error: no such tool", FAILURE),
         ("Error: no such tool. Do not retry", FAILURE),
+        ("Error while reading the arguments", FAILURE),
         ("Unbekannt", FAILURE),
         ("Done", ("failure", "success")),
         ("Output: no such tool", ("failure", "success")),

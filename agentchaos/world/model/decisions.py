@@ -15,7 +15,7 @@ from agentchaos.validation import fill
 from agentchaos.wire.neutral import Conversation
 from agentchaos.world.memory import Memory
 from agentchaos.world.model.asides import aside
-from agentchaos.world.model.briefs import summary
+from agentchaos.world.model.briefs import condensed, in_view, summary
 from agentchaos.world.model.delegation import read_hand_back
 from agentchaos.world.model.errands import errand_for
 from agentchaos.world.model.places import Place, place_of
@@ -127,6 +127,9 @@ class FakeModel:
         decision.readings = (*readings.values(), *lost_siblings(progress, memory))
         if purpose == "summary":
             decision.turn.text, decision.turn.move = summary(self._scenario, messages, agent, position), "summary"
+            if gist := condensed(messages, memory):  # With the user's words, it may be the whole of a short history.
+                is_history = in_view(self._scenario, messages, agent)
+                decision.turn.text = f"{decision.turn.text}\n{gist}" if is_history else gist
             return decision
         if failed and place.step.on_failure:
             return _undo(decision, place, readings)

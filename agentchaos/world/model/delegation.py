@@ -6,6 +6,7 @@ from agentchaos.profile.roles import sub_agents
 from agentchaos.world.memory import AgentMemory
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Reader
+from agentchaos.world.model.progress import quotes_result
 
 
 def read_hand_back(
@@ -30,8 +31,13 @@ def read_hand_back(
     # The words around the result are all that can tell of a failure, as with any tool.
     names = names_in(call.id, call.name, {})
     reader, legend = Reader(history.profile.legend), history.profile.legend
+    ends = (
+        event for event in history.events[sent.seq :] if isinstance(event, ToolEnded) and event.agent == asked.agent
+    )
+    notes = [end.text for end in ends if end.outcome == "ok" and quotes_result(result.text, end)]
     readings = [
-        reader.read(Account(result.text, left, names, flagged=result.is_error)) for left in _left_behind(outcomes)
+        reader.read(Account(result.text, left, names, flagged=result.is_error))
+        for left in _left_behind(outcomes, "\n".join(notes))
     ]
     outcome = next(
         (each for each in readings if "failure" not in each.meanings or "success" not in each.meanings), None
@@ -47,10 +53,10 @@ def _is_last_word(event: ModelReply | ModelError) -> bool:
     return isinstance(event, ModelReply) and event.complete and bool(event.text) and not event.calls
 
 
-def _left_behind(outcomes: list[ModelReply | ModelError]) -> list[ToolEnded]:
-    """What could be passed on in place of a report: nothing, an earlier remark, or the provider's error."""
+def _left_behind(outcomes: list[ModelReply | ModelError], notes: str) -> list[ToolEnded]:
+    """What could stand in for a report: nothing, its tools' results, an earlier remark, or the provider's error."""
     remarks = [event.text for event in outcomes if isinstance(event, ModelReply) and event.text]
-    left = [ToolEnded(execution=0, outcome="bogus", text=text) for text in ("", *remarks[-1:])]
+    left = [ToolEnded(execution=0, outcome="bogus", text=text) for text in ("", notes, *remarks[-1:])]
     if isinstance(last := outcomes[-1], ModelError):
         left.append(ToolEnded(execution=0, outcome="raised", text=f"{last.status}: {last.message}"))
     return left

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from agentchaos.history import ToolEnded
@@ -71,13 +72,19 @@ class Account:
         """Whether the text gives some of this result, and is not more like a parallel call's."""
         if self.ended is None or self.text == self.ended.text:
             return self.ended is not None
-        seen, own = set(Passage.of(self.text).words), set(Passage.of(self.ended.text).words) - {NOTHING}
+        shown, whole = Passage.of(self.text).words, Passage.of(self.ended.text).words
+        seen, own = set(shown), set(whole) - {NOTHING}
         enough = len(own & seen) >= min(len(own) / 3, _WORDS_OF_A_PREVIEW)
         # The names of a record's fields are not its content.
-        content = set(Passage.of(_FIELD_NAME.sub(" ", self.ended.text)).words) & own
+        values = Passage.of(_FIELD_NAME.sub(" ", self.ended.text)).words
+        content = set(values) & own
         enough &= not content or bool(content & seen)
+        # An argument may be an echo of the call. It counts only where it stands as it does in the result.
+        named = {word for name in self.names for word in name}
+        pairs = {*pairwise(whole), *pairwise(values)} & {*pairwise(shown)}
+        telling = seen - named | {word for pair in pairs if not named.issuperset(pair) for word in pair}
         rivals = (set(Passage.of(other.text).words) for other in siblings)
-        return enough and all(len((rival - own) & seen) <= len((own - rival) & seen) for rival in rivals)
+        return enough and all(len((rival - own) & telling) <= len((own - rival) & telling) for rival in rivals)
 
 
 class Reader:
@@ -130,7 +137,8 @@ class Reader:
     def read_refusal(self, account: Account) -> Outcome:
         """A wrong call is read as any that gave nothing. It did not run, so nothing forbids a corrected one."""
         meanings, mark = self.read(account)
-        if "success" not in meanings:
+        # With no result to confuse it with, such as "Error budget", the mark needs no colon.
+        if "success" not in meanings or (mark and account.shown.words[:1] == ("error",)):
             return _FAILURE
         return Outcome(("failure", "success"), mark) if mark else _SUCCESS
 

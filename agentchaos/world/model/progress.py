@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from agentchaos.history import ToolEnded
 from agentchaos.message import WireCall, WireMessage
 from agentchaos.text import shows, words
 from agentchaos.world.memory import AgentMemory, CallRecord, parse_arguments
@@ -18,6 +19,12 @@ def summary_mark(position: int) -> str:
 def holds_a_mark(text: str) -> bool:
     """Whether it quotes a call or a summary of the model's."""
     return bool(_MARK.search(text))
+
+
+def quotes_result(text: str, ended: ToolEnded) -> bool:
+    """Whether it holds the opening of a result that is long enough to be known by it."""
+    opening = words(ended.text[:400])[:12]
+    return len(opening) >= 3 and shows(text, " ".join(opening))
 
 
 @dataclass(slots=True)
@@ -158,10 +165,8 @@ def _retold(messages: list[WireMessage], agent: AgentMemory, best: Progress) -> 
 
 
 def _account_of(issued: CallRecord, prose: str) -> str:
-    if issued.ended is not None and issued.ended.outcome == "ok":
-        opening = words(issued.ended.text[:400])[:12]
-        if len(opening) >= 3 and shows(prose, " ".join(opening)):
-            return issued.ended.text
+    if issued.ended is not None and issued.ended.outcome == "ok" and quotes_result(prose, issued.ended):
+        return issued.ended.text
     values = [str(value) for value in (issued.arguments or {}).values()]
     for line in prose.splitlines() if values else ():
         _, named, rest = line.partition(issued.call.name)

@@ -14,7 +14,7 @@ from agentchaos.world.model.corrections import corrects
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Outcome, Reader
 from agentchaos.world.model.places import place_of
-from agentchaos.world.model.progress import Progress, ShownResult
+from agentchaos.world.model.progress import Progress, ShownResult, quotes_result
 
 _NUMBER = re.compile(r"\d+")
 _MOST_SIBLINGS = 20
@@ -42,6 +42,11 @@ class Readings:
             # In prose, what follows an id may repeat any of the calls that share it.
             twins = self._memory.agents[issued.reply.agent].by_id.get(call.id, []) if shown.in_prose else []
             account.names = names_in(call.id, call.name, issued.arguments, *(twin.arguments for twin in twins))
+            if ended and worked and not shown.in_prose:
+                # The tool's message may only point to one that follows it.
+                after = (message.text for message in messages[progress.since :] if message.role in ("user", "system"))
+                if any(quotes_result(text, ended) for text in after) and not quotes_result(shown.text, ended):
+                    account.text += f"\n{ended.text}"
         if not worked and (spec or not issued.sound):
             account.notes = self._newly_said(messages[progress.since :], issued)
             ends = (other.ended for other in self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:])
