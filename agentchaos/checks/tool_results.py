@@ -129,9 +129,12 @@ def _dropped_in_silence(history: History) -> Iterator[Breach]:
 
 
 def _was_withheld(history: History, reply: ModelReply) -> bool:
-    """Some providers pass on no call of a reply with broken JSON, which leaves the agent nothing to answer."""
+    """Some providers pass on no call of a reply with broken JSON, which leaves the agent nothing to answer.
+
+    Nor does the stream helper of Anthropic's SDK, which raises.
+    """
     request = history.get(reply.request, ModelRequest)
-    if not (request.wire in ("gemini", "ollama") or (request.wire == "bedrock" and not request.stream)):
+    if request.wire not in ("gemini", "ollama", "anthropic" if request.stream else "bedrock"):
         return False
     try:
         for call in reply.calls:

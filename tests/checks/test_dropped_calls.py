@@ -8,7 +8,8 @@ from tests.checks.histories import Story
     ("wire", "stream", "withholds"),
     [
         ("openai-chat", False, False),
-        ("anthropic", True, False),
+        ("anthropic", True, True),
+        ("anthropic", False, False),
         ("bedrock", True, False),
         ("bedrock", False, True),
         ("gemini", True, True),
