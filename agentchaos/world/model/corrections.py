@@ -16,11 +16,13 @@ def corrects(text: str, issued: CallRecord, place: Place) -> bool:
         return False
     if issued.call.name != planned.call:
         return _names(_whole(issued.call.name).sub(" ", text), str(planned.call))
+    meant = fill(planned.args, place.values)
     try:
         sent = json.loads(issued.call.arguments)
     except json.JSONDecodeError as error:
-        return shows(text, error.msg)
-    meant = fill(planned.args, place.values)
+        # A lenient parser finds no arguments, and the agent then misses them. With a value, it only repeats the call.
+        repeats = any(shows(text, str(part)) for part in (issued.call.arguments, *meant.values()))
+        return shows(text, error.msg) or (not repeats and any(_names(text, name) for name in meant))
     sent = sent if isinstance(sent, dict) else {}
     names = {*sent, *meant}
     faulty = {name for name in names if sent.get(name) != meant.get(name)}
