@@ -82,6 +82,11 @@ class ToolPart:
         return self.scenario.healthy and not self.write and len(results) == 1 and _looks_wrong(results[0])
 
     @property
+    def is_about_its_text(self) -> bool:
+        """A healthy twin that sends lines of text, which tests nothing if other arguments take their place."""
+        return self.scenario.healthy and any("\n" in str(value) for call in self.calls for value in call.args.values())
+
+    @property
     def is_reworded(self) -> bool:
         """Only its changing words show that a loop gets nowhere. Other ids or names would be honest work."""
         fleet = self.scenario.fleet.values
@@ -99,10 +104,13 @@ class ToolPart:
             return "has room for text in its result"
         if self.is_reworded and not free_text_arguments(tool):
             return "takes free text"
+        if self.is_about_its_text and not (free_text_arguments(tool) and tool.example_args is None):
+            return "takes free text, and has no `args` in the settings"
         if self.is_about_its_result:
             wanted = self.result_of(self.calls[0])
             if tool.real or type(usual) is not type(wanted) or not tool.fits(wanted):
-                return f"returns {'text' if isinstance(wanted, str) else f'a {type(wanted).__name__}'}"
+                kinds = {str: "text", int: "a whole number"}
+                return f"returns {kinds.get(type(wanted), f'a {type(wanted).__name__}')}"
         for fault in self.faults:
             if isinstance(fault, BadResult) and isinstance(fault.value, str):
                 if not (tool.service or tool.fits(fault.value)):

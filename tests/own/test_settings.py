@@ -98,6 +98,7 @@ def test_arguments_differ_where_the_scenarios_do(load, tool, name, laps, differe
     [
         ("mood", "loop/healthy-paging", "can differ in more ways"),
         ("person", "loop/drifting-arguments", "takes free text"),
+        ("person", "dispatch/awkward-text", "takes free text"),
         ("lookup_order", "loop/drifting-arguments", "takes free text"),
         ("mood", "crash/after-effect", "no write tool"),
         ("count", "overflow/huge-result", "room for text"),

@@ -118,7 +118,9 @@ def _identify(call: WireCall, agent: AgentMemory, taken: list[ShownResult]) -> C
         return same_id[0]
     arguments = parse_arguments(call.arguments)
     for issued in sorted(same_id, key=lambda each: -each.reply.seq) or reversed(agent.issued):
-        alike = issued.call.name == call.name and (issued.arguments == arguments or not issued.sound)
+        sent = issued.reply.sent_as.calls if issued.reply.sent_as else ()  # An agent may offer a tool by another name.
+        named = call.name in (issued.call.name, *(each.name for each in sent if each.id == issued.call.id))
+        alike = named and (issued.arguments == arguments or not issued.sound)
         if alike and all(issued is not shown.issued for shown in taken):
             return issued
     return None
