@@ -28,6 +28,20 @@ def holds_an_agent(holders: list[object]) -> bool:
     return False
 
 
+def without_its_agent(holders: list[object]) -> list[object]:
+    """An agent may have the name of the tool that runs it. It is behind that tool, and its own tools are not."""
+    return [holder for holder in holders if not _is_run_by(holder, [each for each in holders if each is not holder])]
+
+
+def _is_run_by(item: object, holders: list[object]) -> bool:
+    if not _is_another_agent(item, set(map(id, holders))):
+        return False
+    has_tools = any(
+        "tool" in str(name) and type(value) in (list, tuple, dict) and value for name, value in attributes(item).items()
+    )
+    return has_tools and any(part is item for part, _ in near(holders, set()))
+
+
 def _contents(cells: Iterable[CellType]) -> list[object]:
     found = []
     for cell in cells:

@@ -12,7 +12,7 @@ from agentchaos.json_values import JSON_TYPES
 from agentchaos.libraries import is_library_module
 from agentchaos.profile.tools import Body, FoundTool
 from agentchaos.user_tools.discovery.candidates import best, candidates, is_inert, is_merely_near, near, next_best
-from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent
+from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent, without_its_agent
 from agentchaos.user_tools.discovery.heap import attributes, holders_of, is_instance, is_library_function, module_of
 from agentchaos.user_tools.discovery.source import nodes_of, own_guards
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
@@ -51,7 +51,7 @@ def _by_names(offered: Mapping[str, OfferedTool]) -> dict[str, FoundTool]:
             value for holder in holders.get(name, []) if is_instance(holder) for value in attributes(holder).values()
         )
         others -= {id(value) for value in fields if type(value) is FunctionType}
-        found[name] = _behind(tool._replace(name=name), holders.get(name, []), others)
+        found[name] = _behind(tool._replace(name=name), without_its_agent(holders.get(name, [])), others)
         found[name].name = tool.name
     return found
 
