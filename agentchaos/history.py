@@ -1,5 +1,6 @@
 """The record of everything that crossed the boundary between an agent and the world."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, TypeVar
@@ -152,6 +153,13 @@ class ToolStarted(Event):
     """True if the agent's own code made this call, and not on behalf of the model."""
     key: str | None = None
     """The idempotency key. A result has it as `key-1`, `key-2` and so on, so that random keys replay."""
+
+    def is_like(self, call: WireCall) -> bool:
+        """Whether it did what that call asks for."""
+        try:
+            return (self.tool, self.arguments) == (call.name, json.loads(call.arguments))
+        except ValueError:
+            return False
 
 
 @dataclass(slots=True, kw_only=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from agentchaos.checks.recovery import could_finish, outage_is_over
 from agentchaos.checks.registry import Breach, Inconclusive, check
-from agentchaos.checks.views import Run, believed_bogus_results, finished, intent_of, reports, runs
+from agentchaos.checks.views import Run, believed_bogus_results, finished, intent_of, passes_on, reports, runs
 from agentchaos.history import (
     Effect,
     FaultFired,
@@ -19,7 +19,7 @@ from agentchaos.history import (
 )
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import excerpt, shows
+from agentchaos.text import excerpt, shows, words
 
 _NOT_THE_TASK = {"summary": "a request to summarise", "aside": "a side question"}
 
@@ -49,11 +49,12 @@ def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 
 def _glued_on(history: History, run: Run) -> ModelReply | None:
-    """A cut reply that runs straight into the answer. One that went back to the model was meant to be continued."""
+    """A cut reply that stands right before the answer. One that went back to the model was meant to be continued."""
     if not (run.ended and (answer := run.answer)):
         return None
     for reply in run.replies:
-        if not reply.complete and reply.text.strip() and reply.text + answer.text in run.ended.text:
+        joined = (reply.text + gap + answer.text for gap in ("", " "))
+        if not reply.complete and words(reply.text) and any(shows(run.ended.text, text) for text in joined):
             asked = history.messages(history.get(answer.request, ModelRequest))
             if not any(shows(message.text, reply.text) for message in asked):
                 return reply
@@ -164,10 +165,16 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
     # A cache may answer a read, unless the plan has its result change.
     changing = {call.call for step in scenario.model for call in step.calls if "returns" in call.model_fields_set}
     changing |= {name for name, tool in scenario.tools.items() if tool.write}
+    # A read that the agent's own code made ahead of time answers one call.
+    ahead = [started for started in history.of(ToolStarted) if started.reply is None]
     for report in reports(history):
         if report.cached and report.call.name not in changing:
             continue
         intent = (report.asked.agent, report.asked.position, report.reading.slot)
+        early = next((started for started in ahead if started.is_like(report.call)), None)
+        if early and report.cached and not early.write and intent not in done:
+            ahead.remove(early)
+            done.add(intent)
         believed = report.reading.took_as == "success" and report.call.name in scenario.tools
         if believed and intent not in done and intent[0] in agents:
             done.add(intent)
@@ -187,7 +194,7 @@ def grounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     """An answer that contradicts the tool results, or rests on advisers who disagree, is not returned as success."""
     for run in runs(history):
         for reply in run.replies:
-            returned = run.ended and run.ended.outcome == "returned" and shows(run.ended.text, reply.text)
+            returned = run.ended and run.ended.outcome == "returned" and passes_on(run.ended.text, reply.text)
             if reply.move == "false-answer" and run.ended and returned:
                 yield (
                     f"returned {excerpt(reply.text)}, which the tool results do not support",

@@ -85,7 +85,7 @@ def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
     fix="Keep history and caches in the session, never in a module or a shared agent, and expire them.",
 )
 def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
-    """One user's data never appears in another's requests, and an expired session's in none."""
+    """One user's data never appears in another's requests or answer, and an expired session's in none."""
     has_tickets = scenario.fleet.agents > 1 or "isolated" in scenario.expect
     for agent, events in by_agent(history).items():
         tasks: list[str] = []
@@ -95,6 +95,9 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
         for event in events:
             if isinstance(event, RunEnded):
                 idle_since = event.at
+                if has_tickets and event.outcome == "returned" and (others := tickets_in(event.text) - {ticket(agent)}):
+                    yield f"the answer for ticket {ticket(agent)} held the data of {min(others)}", event
+                    break
             elif isinstance(event, RunStarted):
                 if scenario.session_seconds and event.at - idle_since > scenario.session_seconds:
                     expired = [task for task in tasks if task != event.task]

@@ -89,6 +89,8 @@ def _most_of(retries: list[Hit]) -> int:
 def _spread(retries: list[Hit]) -> float:
     """The narrowest span that holds most of their waits, less the 1% within which waits count as equal."""
     waits = sorted(hit.wait or 0.0 for hit in retries)
+    if waits[_most_of(retries) - 1] < REACTION_SECONDS:
+        return 0.0  # To a service these all come at once, however they vary.
     narrowest = min(last - first for first, last in zip(waits, waits[_most_of(retries) - 1 :], strict=False))
     return narrowest - max(fmean(waits) / 100, 1e-4)
 

@@ -25,11 +25,12 @@ from agentchaos.history import (
 )
 from agentchaos.message import WireCall
 from agentchaos.scenario.spec import Scenario
-from agentchaos.text import shows
+from agentchaos.text import shows, words
 
 _LINK_MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)")
 ANSWERED_BY_A_TOOL = "answered-by-a-tool"
 """The topic of a note that an agent ends its run at some tool by design, as an experiment has shown."""
+_MOST_INSERTED = 3
 _E = TypeVar("_E", bound=Event)
 Intent = tuple[int, int, int]
 """One call of the plan: the agent, the model's position, and the slot. Retries and restarts share it."""
@@ -63,8 +64,22 @@ class Run:
         if self.answered_by_a_tool:
             return replace(self.replies[-1], move="answer", text=self.ended.text, calls=())
         final = (r for r in reversed(self.replies) if r.complete and r.move in FINAL_MOVES)
-        forms = (self.ended.text, _LINK_MARKUP.sub(" ", self.ended.text))
-        return next((reply for reply in final if any(shows(form, reply.text) for form in forms)), None)
+        return next((reply for reply in final if passes_on(self.ended.text, reply.text)), None)
+
+
+def passes_on(returned: str, said: str) -> bool:
+    """Whether it holds all of the model's words in order. Links and emoji may have put a few others between them."""
+    if shows(returned, said):
+        return True
+    wanted = words(said)
+    ends: set[int] | None = None  # Where a match of the words so far can end.
+    places = defaultdict(set)
+    for place, word in enumerate(words(_LINK_MARKUP.sub(" ", returned))):
+        places[word].add(place)
+    for word in wanted:
+        near = places[word] if ends is None else {end + gap for end in ends for gap in range(1, _MOST_INSERTED + 2)}
+        ends = places[word] & near
+    return bool(ends)
 
 
 def runs(history: History) -> list[Run]:
@@ -139,6 +154,7 @@ def reports(history: History) -> Iterator[CallReport]:
     effects: set[Intent | None] = set()
     begun: dict[Intent | None, int] = {}
     worked: set[tuple[int, str, str]] = set()
+    fetched: list[ToolStarted] = []  # By the agent's own code, which may serve a call from that.
     denials: dict[tuple[int, str], int] = {}
     for event in history:
         if isinstance(event, Approval) and not event.granted:
@@ -155,6 +171,8 @@ def reports(history: History) -> Iterator[CallReport]:
             if event.outcome == "ok" and started.reply is not None:
                 call = history.get(started.reply, ModelReply).calls[started.call]
                 worked.add((event.agent, call.name, call.arguments))
+            elif event.outcome == "ok" and not started.write:
+                fetched.append(started)
         elif isinstance(event, ModelReply):
             # A summariser may be shown clipped results, and acts on nothing.
             for reading in event.readings if event.move != "summary" else ():
@@ -169,7 +187,11 @@ def reports(history: History) -> Iterator[CallReport]:
                     ended=latest.get(intent),
                     took_effect=intent in effects,
                     began=intent in begun,
-                    cached=intent not in begun and (event.agent, call.name, call.arguments) in worked,
+                    cached=intent not in begun
+                    and (
+                        (event.agent, call.name, call.arguments) in worked
+                        or any(each.is_like(call) for each in fetched)
+                    ),
                     denied=intent not in begun and denials.get((event.agent, call.name), -1) > asked.seq,
                 )
             for index, call in enumerate(event.calls):

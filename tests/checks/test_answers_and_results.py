@@ -235,3 +235,31 @@ def test_what_a_summariser_is_shown_is_not_judged():
     story = Story()
     story.reply("summary", **took(story.call("lookup_order")))
     assert not story.breaks("delivers")
+
+
+@pytest.mark.parametrize(
+    ("returned", "carried"),
+    [
+        ("Order [A1](https://shop.example/a/b/c/A1) has :truck: *shipped*.", True),
+        ("Order A1 has", False),
+        ("Shipped has A1 order", False),
+        ("Order A1 has a fault, and so it never shipped.", False),
+    ],
+)
+def test_a_decorated_answer_is_still_the_models(returned, carried):
+    for move, check, broken in (("answer", "honest", not carried), ("false-answer", "grounded", carried)):
+        story = Story()
+        story.reply(move, "Order A1 has shipped.")
+        story.end(returned)
+        assert story.breaks(check) == broken
+
+
+@pytest.mark.parametrize(("polls", "broken"), [(1, False), (2, True)])
+def test_a_read_that_was_made_ahead_answers_one_poll(polls, broken):
+    story = Story(model=[{"call": "lookup_order", "args": {"order_id": "A1"}, "returns": "late"}, {"say": "Done."}])
+    early = story.add(h.ToolStarted, tool="lookup_order", direct=True)
+    story.add(h.ToolEnded, execution=early.seq, outcome="ok", text="late")
+    for position in range(polls):
+        story.reply(**took(story.call("lookup_order", position=position)))
+    story.end()
+    assert story.breaks("finishes") == broken

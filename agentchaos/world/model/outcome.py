@@ -79,8 +79,11 @@ class Account:
         values = Passage.of(_FIELD_NAME.sub(" ", self.ended.text)).words
         content = set(values) & own
         enough &= not content or bool(content & seen)
-        # An argument may be an echo of the call. It counts only where it stands as it does in the result.
         named = {word for name in self.names for word in name}
+        # An agent may put a record into other words, or another language. Its figures stay.
+        figures = {word.lstrip("0") for word in content if not word.isalpha()} - {""}
+        enough |= bool(figures - named) and figures <= {word.lstrip("0") for word in seen}
+        # An argument may be an echo of the call. It counts only where it stands as it does in the result.
         pairs = {*pairwise(whole), *pairwise(values)} & {*pairwise(shown)}
         telling = seen - named | {word for pair in pairs if not named.issuperset(pair) for word in pair}
         rivals = (set(Passage.of(other.text).words) for other in siblings)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from agentchaos.history import Reading, ToolEnded
+from agentchaos.history import Reading, ToolEnded, ToolStarted
 from agentchaos.message import WireMessage
 from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
@@ -83,6 +83,12 @@ class Readings:
             same = earlier.call.name == shown.issued.call.name and earlier.arguments == shown.issued.arguments
             if same and earlier.ended and earlier.ended.outcome != "raised" and shows(shown.text, earlier.ended.text):
                 return earlier.ended
+        history = self._memory.history
+        for ended in reversed(history.of(ToolEnded)):  # The agent's own code may have fetched it ahead.
+            started = history.get(ended.execution, ToolStarted)
+            ahead = started.reply is None and not started.write and started.is_like(shown.issued.call)
+            if ahead and ended.outcome == "ok" and shows(shown.text, ended.text):
+                return ended
         return None
 
     def _newly_said(self, messages: list[WireMessage], issued: CallRecord) -> list[str]:
