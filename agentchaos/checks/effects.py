@@ -87,8 +87,9 @@ def all_or_nothing(history: History, scenario: Scenario) -> Iterator[Breach]:
                 for calls in (step.calls, step.on_failure)
             ]
             if not any(way and since >= set(way) for way in ways):
-                either = " nor ".join(" and ".join(way) for way in ways if way)
-                yield f"{earlier[-1].tool} took effect, and then neither {either} did", earlier[-1], history.events[-1]
+                rest = f"the later write, {' and '.join(ways[0])}," if ways[0] else "the rest of the job"
+                half = f"{earlier[-1].tool} took effect, {rest} did not, and nothing undid the first"
+                yield half, earlier[-1], history.events[-1]
                 break
 
 

@@ -94,13 +94,20 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
         elif ended and worked and report.sound and took == "failure":
             yield f"the model was told that {name} failed, but it had worked", ended, report.reply
         elif ended and took == "success" and not report.reading.saw_result:
-            yield f"the result of {name}, {excerpt(ended.text)}, did not reach the model", ended, report.reply
+            lost = f"the result of {name}, {excerpt(ended.text)}, did not reach the model"
+            yield lost + _sent_instead(history, report.reply, report.call.id), ended, report.reply
     yield from _dropped_in_silence(history)
     for run in runs(history):
         last = run.replies[-1] if run.replies else None
         if last and last.calls and last.complete and run.ended and run.answer is None:
             how = f"the run {run.ended.outcome} {excerpt(run.ended.text, 120)}"
             yield f"the model never heard back about its call to {last.calls[0].name}: {how}", last, run.ended
+
+
+def _sent_instead(history: History, reply: ModelReply, call_id: str) -> str:
+    messages = history.messages(history.get(reply.request, ModelRequest))
+    sent = next((message.text for message in reversed(messages) if call_id and message.call_id == call_id), None)
+    return "" if sent is None else f", which was sent {excerpt(sent) if sent.strip() else 'a blank'} in its place"
 
 
 def _dropped_in_silence(history: History) -> Iterator[Breach]:
