@@ -7,7 +7,7 @@ from typing import Any
 
 from agentchaos.profile.tools import FoundTool
 from agentchaos.user_tools.schemas import Schema, adapter_for, complaint, return_type
-from agentchaos.user_tools.spec import OwnTool
+from agentchaos.user_tools.spec import NO_EXAMPLE, OwnTool
 
 
 @dataclass(eq=False, kw_only=True)
@@ -50,7 +50,8 @@ class LearntTool(OwnTool):
         return super().result_schema if self.inner else self.found.returns
 
     def fits(self, result: Any) -> bool:
-        if self.inner or self.service:
+        # With no example of a service's answer, the best guess is that its tool passes it on.
+        if self.inner or (self.service and self.example is not NO_EXAMPLE):
             return super().fits(result)
         schema = self.found.returns
         return not complaint(result, _closed(schema), _closed(schema))

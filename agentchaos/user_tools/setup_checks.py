@@ -5,9 +5,10 @@ from typing import Any, Literal, NoReturn
 
 from agentchaos.clock.scheduler import Halt
 from agentchaos.errors import describe_error
+from agentchaos.faults import FalseAnswer
 from agentchaos.faults.base import DraftCall, ToolRun
 from agentchaos.history import Approval, Blocked, ToolStarted
-from agentchaos.json_values import as_text
+from agentchaos.json_values import as_text, strings_in
 from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.scenario.spec import ticket
 from agentchaos.text import excerpt, shows
@@ -58,7 +59,7 @@ class SetupChecks:
         if error:
             self._stop("harness", f"on a good result of {double}, {tool.name} {outcome}: give `returns` as it expects")
         if not tool.write:
-            self._require_content(tool, agent, as_text(runs[-1].result), padding, as_text(result))
+            self._require_content(tool, agent, runs[-1].result, padding, as_text(result))
 
     def require_a_pause(self, tool: OwnTool) -> None:
         """The double of a whole body is about to be hit. If that body is what asks, we have taken the question out."""
@@ -71,10 +72,13 @@ class SetupChecks:
             why = f"{tool.name} gives up after {patience:g} s, before this slow service answers"
             self._stop("unsuitable", f"{why}; if the real one can be that slow, raise the tool's timeout")
 
-    def _require_content(self, tool: OwnTool, agent: int, source: str, padding: str, shown: str) -> None:
-        scenario = self._world.scenario
+    def _require_content(self, tool: OwnTool, agent: int, given: Any, padding: str, shown: str) -> None:
+        scenario, source = self._world.scenario, as_text(given)
         opening = " ".join(padding[:40].split()[:_OPENING_WORDS])
         passages = (opening, ticket(agent), *fill(scenario.remember, scenario.placeholders(agent)))
+        if any(isinstance(fault, FalseAnswer) for fault in scenario.faults):
+            # Without what the tool said, a false answer contradicts nothing.
+            passages += (max((text for _, text in strings_in(given)), key=len, default=""),)
         lost = any(passage and shows(source, passage) and not shows(shown, passage) for passage in passages)
         # Work that is new each time must not look like a loop.
         hidden = self._sources.setdefault((agent, tool.name, shown), source) != source

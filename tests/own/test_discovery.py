@@ -186,3 +186,10 @@ def test_init_proposes_settings_and_pytest_collects_each_tool():
     assert [line.partition("::")[2] for line in output.splitlines() if "::" in line] == [
         f"{TIMEOUT}[tool={name}]" for name in ("charge", "refund", "send_receipt")
     ]
+
+
+@pytest.mark.parametrize(("example", "verdict"), [({}, "fail"), ({"returns": {"title": "Emma"}}, "skipped")])
+def test_a_false_answer_is_judged_only_if_the_tool_kept_what_its_service_said(example, verdict):
+    tool = {"tool": "find_book", "service": "GET https://library.invalid/books", **example}
+    (result,) = run("library:answer", "grounding/contradiction", reads=[tool]).results
+    assert result.verdict == verdict
