@@ -394,3 +394,8 @@ def test_only_a_field_of_its_own_marks_a_returned_record_as_a_failure(value, mar
 def test_a_tool_with_no_double_fails_only_by_a_mark(shown, flagged, meanings):
     by = reader(kaputt="failure", halt="no-retry", harmless="success")
     assert by.read_undoubled(account(shown, None, flagged=flagged)).meanings == meanings
+
+
+@pytest.mark.parametrize(("earlier", "meanings"), [(GOOD, ("set-aside", "success")), ("Parcel lost", SUCCESS)])
+def test_words_in_place_of_a_result_that_was_seen_before_may_refer_to_that(earlier, meanings):
+    assert read("As above", "ok", GOOD, earlier=[earlier]) == meanings

@@ -50,6 +50,8 @@ class Account:
     """Whatever else the agent has newly said since."""
     stale: Sequence[str] = ()
     """The good results of other calls that the text shows."""
+    earlier: Sequence[str] = ()
+    """What the same tool gave at earlier steps."""
 
     @cached_property
     def shown(self) -> Passage:
@@ -67,6 +69,11 @@ class Account:
     @property
     def raised(self) -> bool:
         return self.ended is not None and self.ended.outcome == "raised"
+
+    @property
+    def repeats_an_earlier_result(self) -> bool:
+        """But for the call's own arguments. The agent may then only refer to that one."""
+        return any(set(self.given.words) <= set(Passage.of(text).words) for text in self.earlier)
 
     def conveys(self, siblings: Sequence[ToolEnded] = ()) -> bool:
         """Whether the text gives some of this result, and is not more like a parallel call's."""
@@ -176,7 +183,8 @@ class Reader:
             return _FAILURE
         if meaning:
             return Outcome((meaning,))
-        if len(result) > _LARGE_RESULT and set(said) - {NOTHING} and not account.conveys():
+        left_out = set(said) - {NOTHING} and not account.conveys()
+        if left_out and (len(result) > _LARGE_RESULT or account.repeats_an_earlier_result):
             return Outcome(("set-aside", "success"), self._mark_in(account, said))
         if looks_bad and self._fresh(said) and (self.good or not frame):
             return Outcome(("success", "failure"), self._mark_in(account, said))

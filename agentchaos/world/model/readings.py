@@ -43,10 +43,17 @@ class Readings:
             twins = self._memory.agents[issued.reply.agent].by_id.get(call.id, []) if shown.in_prose else []
             account.names = names_in(call.id, call.name, issued.arguments, *(twin.arguments for twin in twins))
             if ended and worked and not shown.in_prose:
-                # The tool's message may only point to one that follows it.
+                # The tool's message may only point to another.
                 after = (message.text for message in messages[progress.since :] if message.role in ("user", "system"))
-                if any(quotes_result(text, ended) for text in after) and not quotes_result(shown.text, ended):
+                elsewhere = any(quotes_result(text, ended) for text in after) or _with_a_sibling(shown, progress)
+                if elsewhere and not quotes_result(shown.text, ended):
                     account.text += f"\n{ended.text}"
+                earlier = self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:]
+                account.earlier = [
+                    other.ended.text
+                    for other in earlier
+                    if other.ended and other.call.name == call.name and other.reply.position < issued.reply.position
+                ]
         if not worked and (spec or not issued.sound):
             account.notes = self._newly_said(messages[progress.since :], issued)
             ends = (other.ended for other in self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:])
@@ -98,6 +105,18 @@ class Readings:
         new = [m.text for m in messages if memory.first_said.get(m.text, 0) > step_began]
         usual = {_NUMBER.sub("", text) for text, seq in memory.first_said.items() if new and seq < step_began}
         return [text for text in new if _NUMBER.sub("", text) not in usual]
+
+
+def _with_a_sibling(shown: ShownResult, progress: Progress) -> bool:
+    """Whether its own message holds no result at all, and a parallel call's holds both of theirs."""
+    own = shown.issued.ended
+    others = [(other.text, other.issued.ended) for other in progress.calls.values() if other is not shown]
+    if not (own and others and shown.text.strip()) or Account(shown.text, own).conveys():
+        return False
+    return not any(Account(shown.text, ended).conveys() for _, ended in others[:_MOST_SIBLINGS]) and any(
+        ended and Account(text, ended).conveys() and Account(text, own).conveys([ended])
+        for text, ended in others[:_MOST_SIBLINGS]
+    )
 
 
 def acting_as(scenario: Scenario, messages: list[WireMessage]) -> str:
