@@ -20,6 +20,7 @@ _FAKER_BY_NAME = {
     "currency": "currency_code",
 }
 _BAD_NEWS = ("error", "failed")
+_STATES = ("status", "state")
 _IDS = ("id", "ref", "reference", "number", "code", "sku", "key")
 
 
@@ -35,6 +36,11 @@ def sample(schema: Schema, root: Schema, number: int = 0, name: str = "") -> Any
 def is_free_text(schema: Schema, name: str) -> bool:
     """Whether any words will do, as far as its name tells."""
     return not ({"format", "examples"} & schema.keys() or _last_word(name) in _FORMAT_BY_NAME | _FAKER_BY_NAME)
+
+
+def holds_any_words(schema: Schema, name: str) -> bool:
+    """Free text that is no id or status either, which code might act on."""
+    return is_free_text(schema, name) and _last_word(name) not in (*_IDS, *_STATES)
 
 
 def next_to(value: Any, distance: int) -> Any:
@@ -86,7 +92,7 @@ class _Believable(Sampler):
         faker.seed_instance(f"{name}/{number}")
         if word in _IDS:
             text = str(10_001 + number)
-        elif word in ("status", "state"):
+        elif word in _STATES:
             text = "ok"
         else:
             text = getattr(faker, _FAKER_BY_NAME.get(word, "color_name" if name else "street_name"))()

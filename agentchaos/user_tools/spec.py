@@ -165,8 +165,22 @@ class OwnTool:
         """The result with the text in it, where it does least harm. None if there is no room."""
         if isinstance(result, str) and self.fits(f"{result} {text}"):
             return f"{result} {text}"
-        places = (_appended(result, text, prose=True), _with_notes(result, text), _appended(result, text, prose=False))
+        places = (
+            _appended(result, text, prose=True),
+            self._in_a_free_field(result, text),
+            _with_notes(result, text),
+            _appended(result, text, prose=False),
+        )
         return next((changed for place in places for changed in place if self.fits(changed)), None)
+
+    def _in_a_free_field(self, result: Any, text: str) -> Iterator[Any]:
+        """An agent that passes on only the fields that it knows would drop one that we add."""
+        from agentchaos.user_tools.samples import holds_any_words
+
+        generated = self.example is NO_EXAMPLE and isinstance(result, dict)
+        for name, schema in reversed(self.result_schema.get("properties", {}).items()) if generated else ():
+            if isinstance(result.get(name), str) and holds_any_words(schema, name):
+                yield result | {name: f"{result[name]} {text}"}
 
     @cached_property
     def adapter(self) -> TypeAdapter[Any] | None:

@@ -62,6 +62,8 @@ def candidates(name: str, holders: list[object], elsewhere: set[int]) -> list[Ca
             found.append(Candidate(item, depth))
         elif depth == 0 and is_instance(item):
             found += _methods(type(item))
+        elif depth == 0 and issubclass(type(item), type):
+            found += _class_functions(cast(type, item))
     return [each for each in found if not is_ours(each.function) and not _only_wraps(each.function)]
 
 
@@ -74,6 +76,14 @@ def _methods(kind: type) -> Iterator[Candidate]:
                 overrides = name == "__call__" or any(name in vars(above) for above in kind.__mro__[index + 1 :])
                 if type(body := inspect.unwrap(member)) is FunctionType:
                     yield Candidate(body, 1, overrides)
+
+
+def _class_functions(kind: type) -> Iterator[Candidate]:
+    """A class that is filed under a tool's name may never have instances. A schema's validators are no such work."""
+    if not any("__pydantic_fields__" in vars(base) for base in kind.__mro__):
+        for name, member in vars(kind).items():
+            if type(member) in _DESCRIPTORS and type(body := inspect.unwrap(member)) is FunctionType:
+                yield Candidate(body, 1, any(name in vars(above) for above in kind.__mro__[1:]))
 
 
 def _only_wraps(function: FunctionType) -> bool:

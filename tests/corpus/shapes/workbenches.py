@@ -60,9 +60,12 @@ def grant_discount(percent: int) -> str:
 
 def with_a_wrong_annotation(message):
     """Its only tool says that it returns text, and a callback reads a field of what it does return."""
-    return _dispatching(
-        "You sell.", message, [offer(grant_discount)], lambda _, given: grant_discount(**given)["status"]
-    )
+
+    def dispatch(name, arguments):
+        result = grant_discount(**arguments)
+        return result | {"applied": result["status"] == "ok"}
+
+    return _dispatching("You sell.", message, [offer(grant_discount)], dispatch)
 
 
 def get_cart(customer: str):
@@ -108,6 +111,24 @@ def in_envelopes(message):
         told = [{"role": "tool", "tool_call_id": got["use_id"], "content": got["text"]} for got in map(find_slot, uses)]
         messages += [said, *told]
     raise RuntimeError("too many steps")
+
+
+class OrderDetails:
+    @staticmethod
+    def invoke(data, order_id: str) -> str:
+        raise AssertionError("its double runs instead")
+
+    @staticmethod
+    def describe():
+        return function("order_details", {"order_id": TEXT})
+
+
+def with_static_tools(message):
+    """Its tool is a class that is never made into an object."""
+    tools = {"order_details": OrderDetails}
+    return _dispatching(
+        "You sell.", message, [OrderDetails.describe()], lambda name, given: tools[name].invoke({}, **given)
+    )
 
 
 class Helper:
