@@ -12,7 +12,7 @@ from agentchaos.checks.presumption import if_it_writes, presumed_writes, without
 from agentchaos.checks.proof import untested
 from agentchaos.checks.real_time import outrun_doubt
 from agentchaos.checks.registry import Breach, Inconclusive, Suspicion
-from agentchaos.checks.replaced_bodies import bypassed_guard
+from agentchaos.checks.replaced_bodies import bypassed_guard, with_caveat
 from agentchaos.checks.routeless import no_route, still_counts
 from agentchaos.checks.unknowns import shared_violations, unsettled
 from agentchaos.checks.views import finished, fired_faults
@@ -156,7 +156,7 @@ def judge(
     result = _result(history, scenario, verdict, reason, found.checks, violations)
     if doubt := unsettled(result, observation.other_ways):
         return _result(history, scenario, "inconclusive", doubt, found.checks)
-    result.violations = shared_violations(violations, observation.other_ways)
+    result.violations = with_caveat(history, shared_violations(violations, observation.other_ways))
     return result
 
 

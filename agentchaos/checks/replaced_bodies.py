@@ -1,8 +1,11 @@
 """A double that replaces a tool's whole body takes its retries and timeouts with it."""
 
+from dataclasses import replace
+
 from agentchaos.faults import Hang
 from agentchaos.history import FaultFired, History, ToolEnded, ToolStarted
 from agentchaos.profile.tools import Mishap
+from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 
 _DOES = {"error": "may catch or retry a failure", "wait": "sets a timeout"}
@@ -23,3 +26,14 @@ def bypassed_guard(history: History, scenario: Scenario) -> tuple[int, str] | No
                 "List it under `reads` or `writes` with the `service` or `calls` beneath it, so that its body runs"
             )
     return None
+
+
+def with_caveat(history: History, violations: list[Violation]) -> list[Violation]:
+    """A bad result stands for whatever the real body might pass on, but that body may be unable to give it."""
+    for ended in history.of(ToolEnded) if violations else ():
+        tool = history.profile.tools.get(history.get(ended.execution, ToolStarted).tool)
+        if ended.outcome == "bogus" and tool and not (tool.runs_body or tool.mcp_name):
+            caveat = f"a double gave that result in place of the code of {tool.name}; if that code checks its results"
+            caveat += ", name the `service` or `calls` beneath it"
+            return [replace(each, message=f"{each.message} ({caveat})") for each in violations]
+    return violations

@@ -54,6 +54,7 @@ def test_each_write_and_read_is_tested_and_the_rest_are_named():
     }
     assert [result.tools for result in report.results[:2]] == [["charge"], ["refund"]]
     assert [finding.violation.check for finding in findings(report.results)] == ["once", "surfaces-failure"]
+    assert all(f"in place of the code of {each.tools[0]}" in each.violations[0].message for each in report.results[3:])
     rows = {line.split("`")[1]: line for line in to_markdown(report).splitlines() if line.startswith("| `")}
     assert "did not reach its double" in rows["find_invoice"]
     assert "no function was found" in rows["ponder"]

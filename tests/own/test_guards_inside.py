@@ -3,6 +3,7 @@
 import asyncio
 import functools
 
+import httpx
 import pytest
 
 from agentchaos.user_tools.discovery.source import own_guards
@@ -95,3 +96,25 @@ def test_in_what_it_calls():
     assert own_guards([through_a_client])["error"] == f"test_guards_inside.py:{catches.__code__.co_firstlineno + 1}"
     assert own_guards([through_a_client]).keys() == {"error", "wait"}
     assert own_guards([through_a_decorator]) == {}
+
+
+class Deps:
+    def __init__(self, http):
+        self.http, self.books = http, {}
+
+
+def test_on_a_client_that_was_built_elsewhere():
+    with httpx.Client(timeout=10) as client:
+        deps = Deps(client)
+
+        def through_a_context(context):
+            return context.deps.http.get("/")
+
+        def through_a_closure():
+            return client.get("/")
+
+        def from_memory():
+            return deps.books.get("A")
+
+        found = [own_guards([body]).keys() for body in (through_a_context, through_a_closure, from_memory)]
+    assert found == [{"wait"}, {"wait"}, set()]
