@@ -92,6 +92,7 @@ def test_a_sound_agent_gets_no_alarm():
     results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent", allow_writes=["."]).results
     assert {r.scenario: (r.reason.partition(";")[0], r.violations) for r in results if r.verdict != "pass"} == {
         "dispatch/compensation": ("it needs a second write tool", []),
+        "silent/healthy-zero": ("it needs a read tool that returns a whole number", []),
         "dispatch/blank-arguments": ("it needs a read tool that takes no arguments", []),
         "dispatch/no-parameters": ("it needs a read tool that takes no arguments", []),
     }
