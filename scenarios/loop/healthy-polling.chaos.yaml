@@ -18,3 +18,4 @@ model:
     returns: {order_id: A1, status: shipped, percent: 100}
   - say: Order A1 has shipped.
 healthy: true
+expect: [delivers]

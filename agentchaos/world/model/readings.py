@@ -80,9 +80,16 @@ class Readings:
             reading.shown = " ".join((shown.text, *account.notes))[:200]
         if worked and meaning != "set-aside":
             others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
-            conveyed = account.conveys([] if shown.in_prose else others[:_MOST_SIBLINGS])
+            conveyed = account.conveys([] if shown.in_prose else [*others[:_MOST_SIBLINGS], *self._polled(issued)])
             reading.saw_result = conveyed and not self._reader.blanks_an_empty_result(account)
         return reading
+
+    def _polled(self, issued: CallRecord) -> list[ToolEnded]:
+        """What the same call gave before, which must not stand in for what it gives now."""
+        recent = self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:]
+        same = (each for each in recent if (each.call.name, each.arguments) == (issued.call.name, issued.arguments))
+        ends = (each.ended for each in same if each.reply.seq < issued.reply.seq)
+        return [ended for ended in ends if ended and ended.outcome == "ok"][-1:]
 
     def _cached(self, shown: ShownResult) -> ToolEnded | None:
         """The earlier result that an agent shows in place of running a call again, if it does."""
