@@ -18,6 +18,10 @@ class Unsuitable(Exception):
     """A scenario needs something that this target does not have, and is skipped."""
 
 
+class OutOfReach(Unsuitable):
+    """The target does have it, but the harness could not get at it. That is inconclusive, and no reason to skip."""
+
+
 def first_of(error: BaseException) -> BaseException:
     """The error itself or, of a group, its first."""
     return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -9,7 +9,7 @@ from typing import Any
 
 from agentchaos.checks.judge import unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
-from agentchaos.errors import Unsuitable
+from agentchaos.errors import OutOfReach, Unsuitable
 from agentchaos.history import History
 from agentchaos.hosts.asks import settling_asks
 from agentchaos.hosts.containment.enclosure import Enclosure
@@ -86,6 +86,8 @@ class Host(ABC):
             else:
                 played = self._experiments.settle(scenario, seed)
             result, renames = played.result, played.renames
+        except OutOfReach as why:
+            result, renames = unplayed(scenario, str(why), "inconclusive"), {}
         except Unsuitable as why:
             result, renames = unplayed(scenario, str(why)), {}
         except OSError as error:  # The agent's own errors are in its history.

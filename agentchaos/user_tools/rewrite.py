@@ -1,10 +1,12 @@
 """Rewriting a scenario for the user's tools."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
 from agentchaos.faults.model import FalseAnswer, WrongArguments
 from agentchaos.json_values import as_text
+from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PLAIN_ANSWER, PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
@@ -17,7 +19,7 @@ from agentchaos.validation import PLACEHOLDER, fill
 _LAPS_PAST_THE_LIMIT = 21
 
 
-def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
+def adapt(scenario: Scenario, tools: dict[str, OwnTool], missed: Sequence[FoundTool] = ()) -> Scenario:
     """`tools` are by the names that scenario files use. Only those get called, whatever the scenario declares."""
     parts = parts_of(scenario)
     kept = {part.name: tools[part.name] for part in parts if _is_written_for(part, tools)}
@@ -27,7 +29,7 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool]) -> Scenario:
     if others and any(isinstance(fault, WrongArguments) and fault.args for fault in scenario.faults):
         raise Unsuitable("its wrong arguments are tied to its own tools; write a scenario file that calls the agent's")
     if others and not tools:
-        return without_calls(scenario, others)
+        return without_calls(scenario, others, missed)
     # The part that faults are aimed at chooses first.
     others.sort(key=lambda part: (not part.is_aimed_at, not part.faults))
     # A lone tool with no arguments could play a second part only by repeating its call.

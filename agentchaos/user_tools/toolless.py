@@ -1,15 +1,18 @@
 """What is left of a scenario for an agent that has no tools, or too few."""
 
-from agentchaos.errors import Unsuitable
+from collections.abc import Sequence
+
+from agentchaos.errors import OutOfReach, Unsuitable
 from agentchaos.faults.base import ModelTurn
+from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.spec import Scenario
 from agentchaos.user_tools.matching import ToolPart
 
 _ABOUT_STEPS = {"resumes", "delivers", "overlaps", "exact-arguments", "surfaces-failure"}
 
 
-def without_calls(scenario: Scenario, parts: list[ToolPart]) -> Scenario:
-    """The faults then hit the request that the model answers."""
+def without_calls(scenario: Scenario, parts: list[ToolPart], missed: Sequence[FoundTool]) -> Scenario:
+    """The faults then hit the request that the model answers. The agent offers the `missed` tools all the same."""
     answer = ModelTurn("An answer.", [], "answer", stream=True)
     if (
         not all(part.is_incidental for part in parts)
@@ -17,8 +20,11 @@ def without_calls(scenario: Scenario, parts: list[ToolPart]) -> Scenario:
         or _ABOUT_STEPS.intersection(scenario.expect)
         or any(step.otherwise and step.otherwise.calls for step in scenario.model)
     ):
+        if missed:
+            first = missed[0]
+            raise OutOfReach(f"none of the agent's tools could be doubled ({first.name}: {first.obstacle})")
         raise Unsuitable(
-            "it is about tools, and the agent has none that could be doubled; list any in `reads` or `writes`"
+            "it is about tools, and the agent offers none; if it has any, list them in `reads` or `writes`"
         )
     answers_before = [0]
     for step, _ in scenario.steps:

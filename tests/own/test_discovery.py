@@ -106,6 +106,12 @@ def test_an_agent_with_no_write_gets_what_can_apply(entry, reads, crash):
     assert verdicts(run(entry, *expected, reads=reads)) == expected
 
 
+def test_an_agent_whose_tools_were_all_missed_cannot_go_green():
+    report = run("desk:all_by_hand", "provider/overloaded", TIMEOUT)
+    assert (list(verdicts(report).values()), report.exit_code) == (["pass", "inconclusive"], 3)
+    assert "ponder: no function was found" in report.results[1].reason
+
+
 def test_only_the_call_that_carries_the_answer_really_runs():
     settings = {"answer_tool": "bash", "answer": {"command": "submit {answer}"}}
     report = run("shell:solve", "loop/healthy-paging", reads=[{"tool": "shell:execute", "name": "bash"}], **settings)

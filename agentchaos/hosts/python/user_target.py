@@ -49,7 +49,9 @@ def load_own_target(project: Project) -> Target:
         if "sub-agent" in scenario.needs and not scenario.tools_under_test:
             behind = delegated_tools(profile.roles)
             tools = {name: tool for name, tool in tools.items() if tool.name in behind} or tools
-        return adapt(scenario, tools)
+        at_work = {name for role in profile.roles.values() if role.job == "works" for name in role.tools}
+        missed = [tool for tool in profile.tools.values() if tool.name in at_work and tool.kind != "agent"]
+        return adapt(scenario, tools, () if profile.rehearsing else missed)
 
     def install(patches: Patches, world: World) -> None:
         doubles = Doubles(patches, world, answer_tool=project.answer_tool)

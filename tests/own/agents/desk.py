@@ -71,3 +71,7 @@ async def read_only(message):
 
 async def toolless(message):
     return await converse(asking(message), [], None)
+
+
+async def all_by_hand(message):
+    return await converse(asking(message), [described("ponder", "topic")], lambda *_: "Pondered.")
