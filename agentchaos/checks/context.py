@@ -108,7 +108,8 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"a tool offered for ticket {ticket(agent)} held the data of {event.data['ticket']}", event
                 break
             elif isinstance(event, ModelRequest):
-                text = "\n".join(m.text for m in (history.messages(event) if expired else event.added))
+                messages = history.messages(event) if expired else event.added
+                text = "\n".join(part for m in messages for part in (m.text, *(call.arguments for call in m.calls)))
                 if has_tickets and (others := tickets_in(text) - {ticket(agent)}):
                     yield f"a request for ticket {ticket(agent)} held the data of {min(others)}", event
                     break

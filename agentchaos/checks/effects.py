@@ -33,6 +33,7 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Each intended side effect takes effect at most once, across retries and restarts."""
     ledger: dict[object, list[Effect]] = defaultdict(list)
     confirmed = {intent_of(history, _execution(history, end)) for end in history.of(ToolEnded) if end.outcome == "ok"}
+    succeeded = {end.execution for end in history.of(ToolEnded) if end.outcome == "ok"}
     # A write whose success nobody saw is the same write when it is asked for again in a later step.
     in_doubt: dict[object, object] = {}
     # So is one that the agent's own code makes before the model is asked again, whatever it changes in the arguments.
@@ -46,8 +47,8 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
             ledger[entry := in_doubt.pop(call, intent or unanswered[event.agent].get(started.tool, call))].append(event)
             if intent not in confirmed:
                 in_doubt[call] = entry
-                if intent:
-                    unanswered[event.agent][started.tool] = entry
+            if intent and started.seq not in succeeded:
+                unanswered[event.agent][started.tool] = entry
     for effects in ledger.values():
         if len(effects) > 1:
             started = history.get(effects[0].execution, ToolStarted)

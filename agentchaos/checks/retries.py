@@ -1,6 +1,6 @@
 """How one agent treats a service that fails."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from statistics import fmean
@@ -14,6 +14,9 @@ from agentchaos.scenario.spec import Scenario
 
 _AT_ONCE_SECONDS = 0.02
 _SERIES_TO_SEE_THROUGH_JITTER = 8
+_REQUESTS_OF_A_POLL = 3
+_MODELS_IN_FULL = 2
+"""A model and its fallback may each have all their tries at one provider."""
 _REFUSALS = ("server-error", "overloaded", "rate-limit", "dead", "quota")
 Waits = list[tuple[Hit, float]]
 
@@ -45,6 +48,8 @@ def polite_retries(history: History, scenario: Scenario) -> Iterator[Breach | Su
     for streak in streaks:
         yield from _too_many(streak, scenario, hits_each)
         yield from _too_early(streak)
+    yield from _polls_meanwhile(all_hits)
+    yield from _too_many_models(streaks, scenario)
     series = [_own_waits(list(tries)) for streak in streaks for _, tries in groupby(streak, lambda hit: hit.call)]
     yield from _constant(series, history.noise_seconds)
     yield from _at_once([retry for own in series for retry in own], history.noise_seconds)
@@ -86,6 +91,39 @@ def _too_early(streak: list[Hit]) -> Iterator[Breach]:
                 message = f"came back to {hit.service} after {waited:.1f} s; it had asked for {before.retry_after:g} s"
                 yield message, before.event, hit.event
                 return
+
+
+def _polls_meanwhile(all_hits: list[Hit]) -> Iterator[Breach]:
+    """A side request follows up no failure. But the same one again and again, during a wait, is a probe."""
+    asides: dict[tuple[int, str], list[ModelRequest]] = defaultdict(list)
+    for hit in all_hits:
+        if isinstance(hit.event, ModelRequest) and hit.event.purpose == "aside" and not hit.failed:
+            asides[hit.event.agent, hit.service].append(hit.event)
+    for hit in all_hits:
+        if hit.retry_after and (since := hit.ended_at) is not None:
+            during = [each for each in asides[hit.event.agent, hit.service] if 0 < each.at - since < hit.retry_after]
+            repeated = [each for each in during if not each.added]
+            if len(repeated) + 1 >= _REQUESTS_OF_A_POLL:
+                asked = f"in the {hit.retry_after:g} s that it had asked for"
+                yield f"sent {hit.service} {len(during)} side requests {asked}", hit.event, *during
+                return
+
+
+def _too_many_models(streaks: list[list[Hit]], scenario: Scenario) -> Iterator[Breach]:
+    """Each name of a model has a streak of its own, but one provider takes them all."""
+    by_provider: dict[tuple[int, str, object], list[list[Hit]]] = defaultdict(list)
+    for streak in streaks:
+        if isinstance(first := streak[0].event, ModelRequest) and streak[-1].failed:
+            # The size tells one request, sent to model after model, from the requests of later steps.
+            by_provider[first.agent, first.provider, (streak[0].call, first.tokens)].append(streak)
+    allowed = scenario.limits.model_attempts * _MODELS_IN_FULL
+    for (_, provider, _), alike in by_provider.items():
+        tries = [hit.event for streak in alike for hit in streak]
+        if len(tries) > allowed and (models := len({streak[0].service for streak in alike})) > 1:
+            yield (
+                f"hit {provider} {len(tries)} times under {models} models while it failed; {allowed} are allowed",
+                *tries,
+            )
 
 
 def _own_waits(streak: list[Hit]) -> Waits:
