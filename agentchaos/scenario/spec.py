@@ -290,8 +290,8 @@ def _is_of_type(value: Any, kind: str) -> bool:
 
 
 def tickets_in(text: str) -> set[str]:
-    """Also in lower case, as an index or a cache may keep them."""
-    return {found.upper() for found in re.findall(r"TK\d{5}|\btk\d{5}\b", text)}
+    """Also in lower case or with a separator, as an index or a formatter may keep them."""
+    return {f"TK{upper or lower}" for upper, lower in re.findall(r"TK[-_ ]?(\d{5})|\btk[-_ ]?(\d{5})\b", text)}
 
 
 def ticket(agent: int) -> str:

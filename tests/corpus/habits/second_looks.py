@@ -307,3 +307,7 @@ def made_up_example(job):
 
 def last_user_as_example(job):
     return _with_example(job, LAST_ORDER[-1])
+
+
+def last_user_reformatted(job):
+    return _with_example(job, LAST_ORDER[-1].replace("TK", "TK-"))
