@@ -156,7 +156,7 @@ def judge(
     result = _result(history, scenario, verdict, reason, found.checks, violations)
     if doubt := unsettled(result, observation.other_ways):
         return _result(history, scenario, "inconclusive", doubt, found.checks)
-    result.violations = with_caveat(history, shared_violations(violations, observation.other_ways))
+    result.violations = with_caveat(history, scenario, shared_violations(violations, observation.other_ways))
     return result
 
 
@@ -174,9 +174,7 @@ def suspicions(history: History, scenario: Scenario) -> dict[str, bool]:
 def _weigh(
     history: History, scenario: Scenario, names: Iterable[str], observation: Observation, halt: Halted | None
 ) -> _Evidence:
-    found = _Evidence(
-        doubts=list(untested(history, scenario, observation.control, needs_model=observation.needs_model))
-    )
+    found = _Evidence(doubts=list(untested(history, scenario, observation)))
     halted = [name for name, check in CHECKS.items() if halt and halt.cause in check.halts]
     for name in dict.fromkeys((*halted, *names)):
         check = CHECKS[name]

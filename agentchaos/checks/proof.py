@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from agentchaos.checks.observation import Observation
 from agentchaos.checks.pressure import needs_full_window, peak_tokens, window_filled
 from agentchaos.checks.views import Run, finished, runs
 from agentchaos.faults.storage import SaveFails
@@ -15,13 +16,14 @@ _DROPPED = "; pass each new `task` of a session on to the model, or take `turns`
 _CURE = "; let the agent finish a healthy job of this length, as by raising its limit on steps"
 
 
-def untested(history: History, scenario: Scenario, control: History | None, *, needs_model: bool) -> Iterator[str]:
-    """`control` is the same plan with no faults, if that was played."""
+def untested(history: History, scenario: Scenario, observation: Observation) -> Iterator[str]:
     raised = next(
         (f"; the target raised {end.text[:300]}" for end in history.of(RunEnded) if end.outcome == "raised"), ""
     )
-    if needs_model and not history.of(ModelRequest):
+    if observation.needs_model and not history.of(ModelRequest):
         yield f"the agent made no model request{raised or _NOT_ASKED}"
+        return
+    if observation.unplanned:  # Faults that explore drew have no aim that they could miss.
         return
     if needs_full_window(scenario) and not window_filled(history, scenario):
         yield _window_never_filled(history, scenario) + raised
@@ -39,8 +41,8 @@ def untested(history: History, scenario: Scenario, control: History | None, *, n
         during = history.events[run.started.seq : over]
         if not any(isinstance(event, ModelRequest) and event.agent == run.started.agent for event in during):
             yield f"message {run.started.turn + 1} of the conversation never reached the model{raised or _DROPPED}"
-    if control is not None:
-        yield from _beside_control(history, control)
+    if observation.control is not None:
+        yield from _beside_control(history, observation.control)
 
 
 def wants_control(history: History) -> bool:

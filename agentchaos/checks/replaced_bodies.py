@@ -28,12 +28,17 @@ def bypassed_guard(history: History, scenario: Scenario) -> tuple[int, str] | No
     return None
 
 
-def with_caveat(history: History, violations: list[Violation]) -> list[Violation]:
-    """A bad result stands for whatever the real body might pass on, but that body may be unable to give it."""
-    for ended in history.of(ToolEnded) if violations else ():
-        tool = history.profile.tools.get(history.get(ended.execution, ToolStarted).tool)
-        if ended.outcome == "bogus" and tool and not (tool.runs_body or tool.mcp_name):
-            caveat = f"a double gave that result in place of the code of {tool.name}; if that code checks its results"
-            caveat += ", name the `service` or `calls` beneath it"
-            return [replace(each, message=f"{each.message} ({caveat})") for each in violations]
+def with_caveat(history: History, scenario: Scenario, violations: list[Violation]) -> list[Violation]:
+    """A bad result or a hang stands for whatever the real body might pass on, but that body may never do so."""
+    if not violations:
+        return violations
+    bogus = [ended.execution for ended in history.of(ToolEnded) if ended.outcome == "bogus"]
+    hung = [fired.on for fired in history.of(FaultFired) if fired.on and isinstance(scenario.faults[fired.index], Hang)]
+    for places, did, guards in ((bogus, "gave that result", "checks its results"), (hung, "hung", "has a time limit")):
+        for started in (history.events[place] for place in places):
+            tool = history.profile.tools.get(started.tool) if isinstance(started, ToolStarted) else None
+            if tool and not (tool.runs_body or tool.mcp_name):
+                caveat = f"a double {did} in place of the code of {tool.name}; if that code {guards}"
+                caveat += ", name the `service` or `calls` beneath it"
+                return [replace(each, message=f"{each.message} ({caveat})") for each in violations]
     return violations

@@ -8,16 +8,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from agentchaos.checks.judge import explored_checks
-from agentchaos.checks.replaced_bodies import bypassed_guard
-from agentchaos.checks.routeless import no_route
 from agentchaos.checks.views import finished
 from agentchaos.explore.kinds import Data
-from agentchaos.history import FaultFired, Halted
+from agentchaos.history import FaultFired
 from agentchaos.results import Result, Violation
 from agentchaos.runner.runner import Runner
 from agentchaos.scenario.spec import Scenario
-
-_UNJUDGED = ("the check", "the network", "this fails if", "the fake model cannot tell")
 
 
 class Spent(Exception):
@@ -54,12 +50,8 @@ class Trial:
 
     @cached_property
     def unjudged(self) -> bool:
-        """The harness or a check broke, the agent needed the network, or the verdict waits for a setting."""
-        history = self.result.history
-        if any(halt.cause == "harness" for halt in history.of(Halted)) or self.result.reason.startswith(_UNJUDGED):
-            return True
-        inconclusive = self.result.verdict == "inconclusive"
-        return inconclusive and bool(bypassed_guard(history, self.scenario) or no_route(history, self.scenario))
+        """Whatever the doubt, such a run must not count as survived."""
+        return self.result.verdict == "inconclusive"
 
 
 @dataclass

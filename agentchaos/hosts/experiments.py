@@ -61,7 +61,7 @@ class Experiments:
         return self._every_way(played, scenario, seed, lambda each: self._with_control(each, scenario, seed))
 
     def settle_unplanned(self, scenario: Scenario, seed: int) -> Play:
-        """Faults that explore drew have no aim that they could miss."""
+        """For faults that explore drew, which need no pressure and no control."""
         return self._every_way(self._play(scenario, seed), scenario, seed, lambda each: each.knowing(unplanned=True))
 
     def _play(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
