@@ -99,6 +99,12 @@ def _use_of(history: History, asked: ModelRequest, reply: ModelReply) -> Purpose
         # An agent that trims as it goes loses messages after any reply.
         filed = reply.text and any(reply.text in message.text for message in kept if message.role != "assistant")
         shrank = after.tokens < max(asked.tokens, before.tokens)
-        return "summary" if reply.calls or filed or shrank else None
+        if reply.calls or filed or shrank:
+            return "summary"
+        if asked.purpose == "summary":
+            return None
+    # A last word after which the same run goes on working was none.
+    if reply.move == "give-up" and not (ended and ended.seq < after.seq) and asked.role != after.role:
+        return "aside"
     took_a_step = asked.purpose == "main" and (asked.offer == before.offer or asked.role in history.profile.roles)
     return None if took_a_step else "aside"

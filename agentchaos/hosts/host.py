@@ -80,7 +80,8 @@ class Host(ABC):
             if reason := unmet_needs(scenario, self.offers):
                 raise Unsuitable(reason)
             if profile.rehearsing:
-                played = self.play_once(scenario, seed)
+                # The search for a route tries each reply for itself.
+                played = (self.play_once if profile.marked else settling_asks(self.play_once))(scenario, seed)
             elif unplanned:
                 played = self._experiments.settle_unplanned(scenario, seed)
             else:
