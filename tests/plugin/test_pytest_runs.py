@@ -112,9 +112,9 @@ def test_a_malformed_file_is_a_collection_error(run, pytester):
 def test_the_verdicts_are_the_same_under_xdist(run, pytester):
     for folder, options in (("one", ()), ("two", ("-n", "2"))):
         result = run("--chaos-target", NAIVE, "-k", "silent or context-rot", "--chaos-report", folder, *options)
-        assert result.parseoutcomes()["passed"] == 2
+        assert result.parseoutcomes()["passed"] == 3
     assert verdicts(pytester.path / "one") == verdicts(pytester.path / "two")
-    assert len(verdicts(pytester.path / "two")) == 9
+    assert len(verdicts(pytester.path / "two")) == 10
 
 
 def test_a_dead_worker_is_in_the_report(run, pytester):
