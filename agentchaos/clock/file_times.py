@@ -3,12 +3,13 @@
 import builtins
 import io
 import os
+import sys
 from _thread import get_ident
 from bisect import bisect_right
 from functools import wraps
 from typing import Any, cast
 
-from agentchaos.clock import realtime
+from agentchaos.clock import originals, realtime
 from agentchaos.clock.patches import Patches
 from agentchaos.clock.scheduler import Scheduler
 from agentchaos.clock.tolerances import FILE_TICK_SECONDS, RECENT_FILE_SECONDS
@@ -16,6 +17,8 @@ from agentchaos.clock.tolerances import FILE_TICK_SECONDS, RECENT_FILE_SECONDS
 _TICK_NS = round(FILE_TICK_SECONDS * 1e9)
 _DATES = (("st_atime", 7), ("st_mtime", 8), ("st_ctime", 9))
 _real_ns = realtime.TIME["time_ns"].real
+_COARSE_CLOCK = 5
+"""Linux dates files by this one, CLOCK_REALTIME_COARSE."""
 
 
 class FileTimes:
@@ -69,11 +72,12 @@ class FileTimes:
                 patches.callback(able.discard, function)
 
     def _note_jump(self, due_ns: int) -> None:
-        """Timestamps are coarse. After a write, let one tick pass, so that those before and after the jump differ."""
+        """Timestamps are coarse. After a write, wait for their next tick, so that they differ across the jump."""
         at = _real_ns()
         if self._wrote:
             self._wrote = False
-            realtime.sleep(FILE_TICK_SECONDS)
+            while _real_ns() < at + _TICK_NS and not _files_are_dated_after(at):
+                realtime.sleep(FILE_TICK_SECONDS / 20)
         else:
             at -= _TICK_NS
         self._jumped_at.append(max(at, self._jumped_at[-1]))
@@ -103,6 +107,10 @@ class FileTimes:
         # Two writes at one simulated moment still differ, by a microsecond for each real millisecond.
         later_ns = (date_ns - self._jumped_at[jump]) // 1000
         return self._shown.setdefault((inode, date_ns), self._epoch_ns + self._jumped_to[jump] + later_ns)
+
+
+def _files_are_dated_after(moment_ns: int) -> bool:
+    return sys.platform == "linux" and originals.TIME["clock_gettime_ns"](_COARSE_CLOCK) > moment_ns
 
 
 def _in_place_of(real: Any, replacement: Any) -> Any:

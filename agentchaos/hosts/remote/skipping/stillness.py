@@ -13,6 +13,8 @@ _SYSTEM_CALLS = {
 }
 _NO_TIMEOUT = {"futex": ("0x0",), "epoll": ("0xffffffff", "0xffffffffffffffff")}
 """The fourth argument of each."""
+_HOUSEKEEPER = "DelayedTaskSche"
+"""The thread that times V8's own chores, such as caching WebAssembly after two seconds. No program waits for those."""
 
 
 def stand_still(lines: Mapping[int, int], commands: set[int]) -> bool:
@@ -68,7 +70,9 @@ def _is_asleep(pid: int, thread: str, line: int | None) -> bool:
         return call == "epoll" and bool(
             re.search(rf"tfd:\s+{line}\s", _read(f"{thread}/fdinfo/{int(arguments[0], 16)}"))
         )
-    return call in _NO_TIMEOUT and arguments[3] in _NO_TIMEOUT[call]
+    if call in _NO_TIMEOUT and arguments[3] in _NO_TIMEOUT[call]:
+        return True
+    return call == "epoll" and _read(f"{thread}/comm").strip() == _HOUSEKEEPER
 
 
 def _read(path: str) -> str:
