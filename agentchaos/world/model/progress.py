@@ -114,9 +114,13 @@ def _pair(calls: tuple[WireCall, ...], results: list[WireMessage], agent: AgentM
 def _identify(call: WireCall, agent: AgentMemory, taken: list[ShownResult]) -> CallRecord | None:
     """By its id or, where that is shared, changed or dropped, by what it asks for."""
     same_id = agent.by_id.get(call.id, [])
-    if len(same_id) == 1:
+    if len(same_id) == 1 and same_id[0].call == call:
         return same_id[0]
     arguments = parse_arguments(call.arguments)
+    if len(same_id) == 1:
+        # An agent that numbers the ids of a batch may give one call the id that another had.
+        batch = (each for each in agent.issued if each.reply is same_id[0].reply and each.call.name == call.name)
+        return next((each for each in (*same_id, *batch) if each.arguments == arguments), same_id[0])
     for issued in sorted(same_id, key=lambda each: -each.reply.seq) or reversed(agent.issued):
         sent = issued.reply.sent_as.calls if issued.reply.sent_as else ()  # An agent may offer a tool by another name.
         named = call.name in (issued.call.name, *(each.name for each in sent if each.id == issued.call.id))
