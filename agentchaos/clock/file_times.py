@@ -110,7 +110,7 @@ class FileTimes:
 
 
 def _files_are_dated_after(moment_ns: int) -> bool:
-    return sys.platform == "linux" and originals.TIME["clock_gettime_ns"](_COARSE_CLOCK) > moment_ns
+    return sys.platform == "linux" and int(originals.TIME["clock_gettime_ns"](_COARSE_CLOCK)) > moment_ns
 
 
 def _in_place_of(real: Any, replacement: Any) -> Any:

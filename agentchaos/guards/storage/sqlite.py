@@ -81,7 +81,7 @@ class SqliteDatabase(Database):
             # It holds conversations. One that exists is not opened, since to close it would drop SQLite's locks.
             with suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        connection = sqlite3.connect(self._path, seconds, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(self._path, timeout=seconds, isolation_level=None, check_same_thread=False)
         with ExitStack() as on_failure:
             on_failure.enter_context(closing(connection))
             _use_write_ahead_log(connection, time.monotonic() + seconds)
