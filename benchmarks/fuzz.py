@@ -238,7 +238,7 @@ class _WarmRunner:
     def __init__(self):
         self._runner = None
 
-    def __call__(self, project, most_scenarios):
+    def __call__(self, project, **_):
         if self._runner is None or self._runner.project != project:
             self.close()
             self._runner = Runner(project, most_scenarios=1)

@@ -120,7 +120,7 @@ def test_merging_keeps_the_worse_of_a_repeat_in_either_order() -> None:
 def test_shards_merge_to_the_report_of_a_whole_run(tmp_path: Path) -> None:
     results = [*six_passes(), double_refund("crash/a"), double_refund("crash/b")]
     for name, part in {"whole": results, "one": results[1::2], "two": results[::2]}.items():
-        write_reports(report(*part), tmp_path / name)
+        write_reports(report(*part, started="2027-01-01T12:00:00+00:00"), tmp_path / name)
     shards = (tmp_path / "one", tmp_path / "two" / "report.json")
     assert agentchaos("report", *shards, "--report-dir", tmp_path / "out")[0] == 1
     for name in ("report.html", "report.md", "junit.xml"):
