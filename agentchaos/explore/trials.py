@@ -48,7 +48,7 @@ class Trial:
     def finished(self) -> bool:
         return finished(self.result.history)
 
-    @cached_property
+    @property
     def unjudged(self) -> bool:
         """Whatever the doubt, such a run must not count as survived."""
         return self.result.verdict == "inconclusive"

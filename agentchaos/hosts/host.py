@@ -34,7 +34,8 @@ class Host(ABC):
         """What is known of the agent, for the scenario in hand."""
         self.offers = frozenset[str](project.offers)
         self.secrets = secrets_around(project.folder) | secrets_among(project.env)
-        self._experiments = Experiments(settling_asks(self.play_once))
+        self._play_settled = settling_asks(self.play_once)
+        self._experiments = Experiments(self._play_settled)
         os.environ.update(safe_environment() | project.env)
 
     def adapt(self, scenario: Scenario) -> Scenario:
@@ -81,7 +82,7 @@ class Host(ABC):
                 raise Unsuitable(reason)
             if profile.rehearsing:
                 # The search for a route tries each reply for itself.
-                played = (self.play_once if profile.marked else settling_asks(self.play_once))(scenario, seed)
+                played = (self.play_once if profile.marked else self._play_settled)(scenario, seed)
             elif unplanned:
                 played = self._experiments.settle_unplanned(scenario, seed)
             else:
