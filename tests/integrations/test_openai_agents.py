@@ -1,6 +1,7 @@
 """`GuardedRunner` in an application's own hands, with no harness."""
 
 import asyncio
+import re
 import sys
 import threading
 import time
@@ -173,6 +174,28 @@ def test_a_write_inside_an_agent_that_is_a_tool_is_journalled(runner, agent, pro
     run(runner, agent(agent(refund, name="billing").as_tool("billing", "Refunds.")), "Refund A1.")
     assert len(paid) == 1
     assert [request["model"] for request in provider.requests[:4]] == ["support", "billing", "billing", "support"]
+
+
+def test_an_agent_that_is_a_tool_is_compacted_and_can_read_a_stored_result(options, agent, provider):
+    def page(number: int) -> str:
+        return f"page {number} " * (100 if number > 1 else 3000) + "The end."
+
+    def answer(request):
+        if request["model"] == "support":
+            return saying("Done.") if results_in(request) else calling("reader", input="Read all. Never skip.")
+        steps = sum("tools" in each and each["model"] == "reader" for each in provider.requests)
+        if steps == 2:
+            reference = re.search(r"reference=\W?([\w-]+)", results_in(request)[-1])[1]
+            return calling("read_result", reference=reference, offset=20_990)
+        return calling("page", number=steps) if "tools" in request and steps < 10 else saying("Pages were read.")
+
+    provider.answer = answer
+    lead = agent(agent(page, name="reader").as_tool("reader", "Reads."))
+    run(GuardedRunner(**options, context_window=2000), lead, "Read.")
+    steps = [each for each in provider.requests if "tools" in each and each["model"] == "reader"]
+    assert [len(each["tools"]) for each in steps[:2]] == [1, 2] and "The end." in results_in(steps[2])[-1]
+    assert "Summary of" in str(steps[-1]) and "Never skip." in str(steps[-1])
+    assert max(g.count_tokens(str(each["messages"])) for each in steps) < 2000
 
 
 def test_a_handoff_with_bad_data_is_asked_for_again(runner, agent, provider):

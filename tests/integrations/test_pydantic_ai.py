@@ -11,8 +11,11 @@ from fastmcp.client.transports import StdioTransport
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolReturn
 from pydantic_ai.mcp import MCPToolset
+from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
+from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.test import TestModel as SchemaFollowingModel
+from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
 from agentchaos import guards as g
@@ -198,3 +201,39 @@ def test_an_applications_unit_tests_on_the_frameworks_test_model_still_run(agent
     with support.override(model=SchemaFollowingModel()):
         stream(support, shown := [])
     assert "".join(shown) == '{"lookup":"shipped"}'
+
+
+def with_fallback(provider):
+    served = OpenAIProvider(base_url=provider.url, api_key="unused")
+    first, second, third = (OpenAIChatModel(name, provider=served) for name in ("first", "second", "third"))
+    return FallbackModel(first, WrapperModel(FallbackModel(second, third)))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize("smallest", ["first", "second"])
+def test_a_request_that_is_too_long_is_shortened_and_not_passed_to_a_fallback(agent, provider, smallest, streamed):
+    def answer(request):
+        if request["model"] < smallest:
+            return 503
+        return 413 if "page 0" in str(request) and len(request["messages"]) > 1 else saying("Read.")
+
+    provider.answer = answer
+    said = [ModelResponse([TextPart(f"page {n} " * 300)]) for n in range(5)]
+    history = [each for reply in said for each in (ModelRequest.user_text_prompt("Go on."), reply)]
+
+    async def ignore(ctx, events):
+        async for _ in events:
+            pass
+
+    settings = {"model": with_fallback(provider), "event_stream_handler": ignore if streamed else None}
+    assert run(agent(), "And?", message_history=history, **settings).output == "Read."
+    assert max(request["model"] for request in provider.requests) == smallest
+
+
+def test_an_outage_of_every_fallback_is_retried_and_ends_as_a_stop(agent, provider):
+    provider.plays(401, 503, 503, saying("Hello."))
+    assert run(agent(), "Hi.", model=with_fallback(provider)).output == "Hello."
+    provider.answer = lambda request: 503
+    with pytest.raises(g.Stopped, match="retry"):
+        run(agent(), "Hi.", model=with_fallback(provider))
+    assert len(provider.requests) == 4 + 3 * g.Retry().attempts

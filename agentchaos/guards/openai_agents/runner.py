@@ -137,7 +137,7 @@ class _AgentsTurn(RunHooks[Any]):
     """One run. Its agents are the application's own, so that `last_agent` and a saved `RunState` stay true."""
 
     def __init__(self, guard: RunGuard, run: FrameworkRun, config: RunConfig, hooks: RunHooks[Any] | None) -> None:
-        self._aside, self._run, self._given, self._hooks = guard.aside, run, config, hooks or RunHooks[Any]()
+        self._inside, self._run, self._given, self._hooks = guard.inside, run, config, hooks or RunHooks[Any]()
         self._models = _GuardedModels(run, config)
         self.config = self._models.config
         self._agents: dict[int, Agent[Any]] = {}
@@ -188,10 +188,7 @@ class _AgentsTurn(RunHooks[Any]):
             return tools
         guarded = [self._guard(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools]
         # The SDK lists the tools just before it chooses the model.
-        if inside := _inside_a_tool.get():
-            inside(agent)
-            return guarded
-        self._models.speak_as(agent)
+        (_inside_a_tool.get() or self._models.speak_as)(agent)
         if self._reader and tools and all(getattr(tool, "name", "") != READ_RESULT for tool in tools):
             guarded.append(self._reader)
         return guarded
@@ -215,7 +212,7 @@ class _AgentsTurn(RunHooks[Any]):
     def _around(self, inner: Invoker, *, is_agent: bool) -> Invoker:
         async def invoke(context: ToolContext[Any], arguments: str) -> Any:
             # An agent that a tool runs has a conversation of its own.
-            models = _GuardedModels(self._aside(ResponsesFormat()), self._given) if is_agent else None
+            models = _GuardedModels(self._inside(self._run, ResponsesFormat()), self._given) if is_agent else None
             context.run_config = models.config if models else self._given
             token = _inside_a_tool.set(models.speak_as if models else lambda agent: None)
             self._running.add(ended := asyncio.get_running_loop().create_future())

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from pydantic_ai import RunContext
-from pydantic_ai.exceptions import ContentFilterError, UnexpectedModelBehavior
+from pydantic_ai.exceptions import ContentFilterError, FallbackExceptionGroup, UnexpectedModelBehavior
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
@@ -28,6 +28,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from agentchaos.guards.messages import Reply, finish_of
+from agentchaos.guards.pydantic_ai.fallbacks import deciding_error, priced_name, stopping_at_overflow
 from agentchaos.guards.pydantic_ai.messages import call_of, messages_of, pieces_of
 from agentchaos.guards.pydantic_ai.toolset import READER
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
@@ -89,6 +90,7 @@ class GuardedPydanticModel(WrapperModel):
     ) -> ModelResponse:
         async def send(outgoing: Outgoing) -> Reply:
             model = infer_model(outgoing.model)
+            model = stopping_at_overflow(model) if self._run.guards.compaction else model
             request = _request_for(outgoing, model, settings, parameters)
             try:
                 if stream is None or outgoing.summary:
@@ -98,12 +100,14 @@ class GuardedPydanticModel(WrapperModel):
                 return Reply(finish="refusal")
             except UnexpectedModelBehavior as error:
                 return Reply(finish="garbled", reason=error.message[:200])
+            except FallbackExceptionGroup as group:
+                raise group from deciding_error(group)
 
         reply = await self._run.ask(
             pieces_of(messages),
             send,
             model=self.wrapped,
-            name_of=lambda model: model.rpartition(":")[2] if isinstance(model, str) else model.model_name,
+            name_of=priced_name,
             system="\n".join(part.content for part in parameters.instruction_parts or ()),
             tools=[
                 (tool.name, tool.description, tool.parameters_json_schema) for tool in parameters.tool_defs.values()

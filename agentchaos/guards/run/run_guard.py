@@ -80,8 +80,16 @@ class RunGuard:
         """For requests that are no steps of the agent, such as a guardrail's. They are retried, timed and checked."""
         return FrameworkRun(self._aside_policy, uuid.uuid4().hex, form or ChatFormat(), named=False)
 
+    def inside(self, run: FrameworkRun, form: MessageFormat) -> FrameworkRun:
+        """For the requests of a sub-agent whose tools are called through `run`. The two share stored results."""
+        return FrameworkRun(self._inside_policy, run.session, form, named=False)
+
+    @cached_property
+    def _inside_policy(self) -> RunPolicy:
+        guards = self.policy.guards.without("checkpoint", "sessions", "effect-journal", "grounding")
+        return replace(self.policy, guards=guards)
+
     @cached_property
     def _aside_policy(self) -> RunPolicy:
-        stored = ("checkpoint", "sessions", "effect-journal", "offloading")
-        guards = self.policy.guards.without(*stored, "compaction", "grounding", "model-fallback")
+        guards = self._inside_policy.guards.without("offloading", "compaction", "model-fallback")
         return replace(self.policy, guards=guards)
