@@ -73,10 +73,12 @@ def test_a_run_that_starts_over_without_call_ids_goes_on_where_the_last_one_ende
     assert switched == plan
 
 
-def test_a_doubt_about_an_undeclared_tool_passes(clock):
+def test_a_doubt_about_an_undeclared_tool_lasts_until_it_is_released(clock):
     outcomes = [TimeoutError(), "sunny"]
 
-    @g.EffectJournal(g.Store(), undeclared=True).wrap
+    journal = g.EffectJournal(g.Store(), undeclared=True)
+
+    @journal.wrap
     def weather():
         if isinstance(outcome := outcomes.pop(0), Exception):
             raise outcome
@@ -85,6 +87,7 @@ def test_a_doubt_about_an_undeclared_tool_passes(clock):
     for turn in ("first", "second"):
         with g.session_scope("ann", turn), pytest.raises(g.CallFailed, match="outcome is unknown"):
             weather()
-    clock.tick(1000)
+        clock.tick(1000)
+    journal.release("ann", "weather")
     with g.session_scope("ann", "third"):
         assert weather() == "sunny"

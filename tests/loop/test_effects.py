@@ -153,16 +153,6 @@ def test_a_keyed_write_that_raised_is_tried_again_under_its_key():
     assert [key == keys[0] for key in keys] == [True, True, True, False]
 
 
-@pytest.mark.parametrize("writes", [True, None])
-def test_a_call_that_raised_runs_again_once_the_model_has_seen_to_the_cause(writes):
-    def make_folder() -> None: ...
-
-    tools = [g.Tool.of(each, writes=writes) for each in (failing(FileNotFoundError("out/")), make_folder)]
-    agent = agent_with(tools, calls("refund"), calls("make_folder"), calls("refund"), "Done.")
-    agent.run_sync("Go.")
-    assert results(agent)[-1] == "paid"
-
-
 def test_a_write_that_returned_word_of_an_outage_is_not_sent_again():
     sent = []
 

@@ -51,6 +51,9 @@ def returning(result, declared=Any):
     ("declared", "result"),
     [
         (int, 0),
+        (int, 3.5),
+        (str, 412),
+        (dict, '{"id": 7}'),
         (bool, False),
         (Decimal, Decimal("0.00")),
         (set[str], set()),
@@ -78,6 +81,10 @@ def test_a_healthy_result_passes(declared, result):
 @pytest.mark.parametrize("result", ["error", {"success": "false", "error": "declined"}, {"ok": 0, "error": "declined"}])
 def test_the_failures_that_they_resemble_do_not(result):
     assert play(returning(result)) == ["result-gate"]
+
+
+def test_an_error_in_json_text_is_seen_although_the_text_stands_for_the_declared_record():
+    assert play(returning('{"error": "declined"}', dict)) == ["result-gate"]
 
 
 def test_none_is_doubted_only_from_a_function_that_could_return_more():
@@ -132,7 +139,7 @@ def test_what_only_looks_like_a_failure_arrives_whole_below_a_caution(declared, 
     [
         (str, "", "caution", "caution", "plain"),
         (Any, None, "caution", "caution", "plain"),
-        (dict, None, "failure", "caution", "caution"),
+        (dict, None, "caution", "caution", "caution"),
         (dict, "Error: no such order", "failure", "failure", "failure"),
     ],
 )

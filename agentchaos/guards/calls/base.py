@@ -52,6 +52,8 @@ class Call:
     """None means that nobody has said."""
     follows: str = ""
     """The id of the run's latest call that may have written, if that is known."""
+    said: str | None = None
+    """The text of the reply that made the call, where the model can confirm it. None if no guard reads replies."""
 
     def told(self, result: Any) -> Any:
         """The result with the notes, each of which is told once."""

@@ -12,7 +12,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
 from agentchaos.guards.failures import CallFailed, Doubted, ErrorResult
-from agentchaos.guards.messages import as_text
+from agentchaos.guards.messages import as_text, parse_json
 
 _OUTAGE = r"internal\ server\ error|bad\ gateway|service\ unavailable|gateway\ time-?out|too\ many\ requests"
 # The punctuation tells "Error: no route" from "Error budget: 42% left".
@@ -60,6 +60,13 @@ def _fits(result: Any, declared: Any) -> bool:
     except PydanticUserError:  # The type names another that is not defined.
         return True
     return True
+
+
+def _reads_the_same(result: Any, declared: Any) -> bool:
+    """A model gets text, in which 412 is "412", and a record is its JSON."""
+    if type(result) in (int, float):
+        return declared in (str, int, float)
+    return isinstance(result, str) and isinstance(data := parse_json(result), dict | list) and _fits(data, declared)
 
 
 def _has_outline(result: Any, declared: Any) -> bool:
@@ -156,6 +163,8 @@ class ResultGate(CallGuard):
         fire("result-gate", f"cautioned the model: {call.name} returned {sign.returned}")
         caution = f"Failure is possible: {call.name} returned {sign.returned}."
         advice = "Rely on that only if it is a sensible answer to this call."
+        if sign.complaint and call.writes:
+            advice += " The call may have done part of its work, so check before you repeat it."
         shown = "" if sign in (_NOTHING, _BLANK) else f" The whole result:\n{as_text(result)}"
         return Doubted(f"{caution} {advice}{shown}", sign.complaint[:300])
 
@@ -165,11 +174,14 @@ class ResultGate(CallGuard):
             return None, False
         sign = self._look(call, result)
         fits = call.returns is Any or _fits(result, call.returns)
-        if sign in (_NOTHING, _BLANK) and call.writes is not False:
-            # A write owes no answer. If it declares one, or may be only a read, that is a doubt and no more.
+        if sign in (_NOTHING, _BLANK) and (call.writes is not False or call.id):
+            # A write owes no answer, and a lookup may miss whatever it declares. The model that made the call can
+            # weigh that. Code that calls a read relies on the annotation.
             return None if call.writes and fits else sign, False
         if fits:
             return sign, False
+        if sign is None and _reads_the_same(result, call.returns):
+            return self._look(call, parse_json(as_text(result))), False
         return sign or _Sign(f"{type(result).__name__} data that does not fit its declared type"), sign is not None
 
     def _look(self, call: Call, result: Any) -> _Sign | None:

@@ -14,12 +14,14 @@ if TYPE_CHECKING:
 
 _PREFIX = "effect:"
 
+WriteState = Literal["not-sent", "started", "done", "failed", "raised", "in-doubt"]
+
 
 class WriteRecord(NamedTuple):
     """The latest of a turn's equal writes."""
 
-    state: Literal["not-sent", "started", "done", "failed", "raised", "in-doubt"] = "not-sent"
-    """A write has `failed` if it was told no. One that `raised` an error of its own may have done its work first."""
+    state: WriteState = "not-sent"
+    """A write that `failed` ran to its end and reported an error, as a test does. One that `raised` broke off."""
     tool: str = ""
     key: str = ""
     total: int = 0
@@ -27,8 +29,6 @@ class WriteRecord(NamedTuple):
     """For each call's id, which of the `total` writes it stands for."""
     until: float = 0.0
     """It may be running until then."""
-    expires: float | None = None
-    """When a doubt stops binding other turns."""
     result: Any = None
 
     @property
@@ -36,8 +36,12 @@ class WriteRecord(NamedTuple):
         return self.state in ("started", "in-doubt")
 
     @property
+    def ended_in_error(self) -> bool:
+        return self.state in ("failed", "raised")
+
+    @property
     def may_have_happened(self) -> bool:
-        return self.in_doubt or self.state == "raised"
+        return self.in_doubt or self.ended_in_error
 
 
 def _decode(name: str, record: Record | None) -> WriteRecord:
@@ -75,7 +79,8 @@ class WriteRecords:
             return None
         record, waited = await self._settled(self._latest.value, resending)
         other = _decode(self._latest.value, record)
-        binding = other.may_have_happened and (other.expires is None or time.time() < other.expires)
+        # Once this turn has been told of a failure, its own record says whether the cause has been seen to.
+        binding = other.may_have_happened and not (other.state == "failed" and self._own)
         return other if binding or (waited and other.state == "done") else None
 
     async def write(self, write: WriteRecord) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from rapidfuzz import fuzz
 
+from agentchaos.guards.confirmation import repeat_mark, times_meant
 from agentchaos.guards.events import fire, stop
 from agentchaos.guards.messages import Exchange, parse_json
 
@@ -32,7 +33,11 @@ _REMARK_CHARACTERS = 200
 _SENTENCE = re.compile(r"\w[.!。！]\s*$|(\b[a-z]+ ){2}[a-z]")
 _REWORDED_RATIO = 60
 _RESULTS_REMEMBERED = 50
-_NUDGE = "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing."
+_NUDGE = (
+    "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing. Only if the task "
+    "itself calls for these steps, go on and write {} in the text of your next reply, with the number of calls that "
+    "it takes in all for N."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +49,7 @@ class NoProgress:
     max_fruitless: int = 6
     """Steps in a row that vary the call yet learn nothing. Honest work can look like this for a while."""
     max_cycling: int = 20
-    """Repeats that may be work: writes that alternate, as a switch's do, or a call whose result varies, as a die's."""
+    """Repeats that may be work: writes that alternate, a call whose result varies, or any that the model confirms."""
     similarity: float = 0.85
     exempt_tools: frozenset[str] = frozenset()
     """Tools that rightly give one result many times, such as a poll."""
@@ -69,6 +74,8 @@ class ProgressWatch:
         self._latest_writes: set[int] = set()
         self._repeats = self._fruitless = self._cycling = 0
         self._nudged = False
+        self._confirmed = 0
+        """How many steps the model has said that this stretch takes."""
 
     def observe(self, text: str, exchanges: Sequence[Exchange], *, meant: bool = False) -> str | None:
         """Take one step: what the model said, and its calls. Returns a nudge to send, or raises `Stopped`.
@@ -86,12 +93,15 @@ class ProgressWatch:
         learnt = [self._learn(exchange, said_before) for exchange in exchanges]
         self._calls.update(calls)
         self._texts.append(text)
-        if repeated and may_be_work:
+        idle = repeated or not any(learnt)
+        if idle:
+            self._confirmed = max(self._confirmed, *(times_meant(text, exchange.tool) for exchange in exchanges))
+        if (repeated and may_be_work) or (idle and self._fruitless + self._cycling < self._confirmed):
             self._cycling += 1
-        elif repeated or not any(learnt):
+        elif idle:
             self._repeats, self._fruitless = self._repeats + 1 if repeated else 0, self._fruitless + 1
         else:
-            self._repeats = self._fruitless = self._cycling = 0
+            self._repeats = self._fruitless = self._cycling = self._confirmed = 0
             self._nudged = False
             return None
 
@@ -109,7 +119,7 @@ class ProgressWatch:
             return None
         self._nudged = True
         fire("no-progress", f"nudged the model: {symptom}")
-        return _NUDGE.format(symptom)
+        return _NUDGE.format(symptom, repeat_mark(exchanges[-1].tool, "N"))
 
     def _may_be_work(self, exchanges: Sequence[Exchange], calls: Sequence[tuple[int, int]]) -> bool:
         """Whether the step could be of use even if it is a repeat."""
