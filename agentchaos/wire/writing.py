@@ -9,6 +9,8 @@ from agentchaos.wire.neutral import Problem, Response
 
 T = TypeVar("T")
 
+PADDING = "abcd"
+"""OpenAI and Bedrock add a field of filler to streamed events, which hides their length."""
 _PIECE_CHARACTERS = 16
 _MAX_PIECES = 32
 

@@ -2,7 +2,9 @@
 
 import json
 import uuid
+from typing import get_args
 
+import anthropic
 import pytest
 from pydantic import BaseModel, Field
 
@@ -167,6 +169,11 @@ def test_prices_come_from_overrides_then_the_table_and_are_never_guessed():
     assert budget.cost("openai/gpt-4o", 1000, 1000) > 0 < budget.cost("us.anthropic.claude-sonnet-4-6", 1000, 1000)
     with pytest.raises(g.Stopped, match="no price"):
         budget.cost("unheard-of", 1, 1)
+
+
+def test_every_model_that_anthropics_sdk_names_has_a_price():
+    names = [name for kind in get_args(anthropic.types.Model) for name in get_args(kind)]
+    assert names and [name for name in names if not g.Budget(usd=1).cost(name, 1000, 1000)] == []
 
 
 def test_cached_input_has_its_own_price():

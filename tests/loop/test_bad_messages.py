@@ -94,3 +94,28 @@ def test_reported_usage_corrects_the_estimate_from_turn_to_turn(reported, compac
     for message in ("Talk.", "Is that all?", "Go on."):
         agent.run_sync(message, session="s")
     assert ("word " * 400 not in model.last_seen) == compacted
+
+
+@pytest.mark.parametrize(
+    ("word", "reported", "compacted"),
+    [("สวัสดี", 560, False), ("สวัสดี", 1100, True), ("สวัสดี", 20, True), ("wordwordwordwordwo", 560, True)],
+    ids=["sparse Thai", "as estimated", "only what was not cached", "English, half cached"],
+)
+def test_a_low_count_is_believed_only_if_the_script_explains_it(word, reported, compacted):
+    talk = f"{word} " * 120
+    replies = g.Reply(talk), g.Reply(talk), g.Reply("Yes.", input_tokens=reported, output_tokens=1), "Done."
+    model = Scripted(*replies)
+    agent = Agent(model, summary_model=Scripted("Words.", name="cheap"), context_window=2600)
+    for message in ("Talk.", "More.", "Is that all?", "Go on. " * 80):
+        agent.run_sync(message, session="s")
+    assert (model.last_seen.count(talk) < 2) == compacted
+
+
+def test_a_rejection_shortens_a_conversation_whose_estimate_is_too_high():
+    talk = "สวัสดี " * 120
+    replies = g.Reply(talk), g.Reply(talk), g.Reply("Yes.", input_tokens=560, output_tokens=1)
+    model = Scripted(*replies, Refusal(400, "prompt is too long"), "Done.")
+    agent = Agent(model, summary_model=Scripted("Words.", name="cheap"), context_window=2600)
+    for message in ("Talk.", "More.", "Is that all?", "Go on."):
+        agent.run_sync(message, session="s")
+    assert talk not in model.last_seen

@@ -40,6 +40,8 @@ _EMPTY = "Your last reply was empty. Please continue."
 # Providers add tokens of their own, which would make a short request look dense.
 _STEADYING_SHARE = 0.05
 _MAX_TOKEN_SCALE = 3.0
+# Down to here, an estimate that is too high is kept as a margin. English is at 0.8.
+_MARGIN_SCALE = 0.75
 
 
 class Request(NamedTuple):
@@ -92,8 +94,8 @@ class ModelCalls:
 
     @property
     def window(self) -> int:
-        """In the tokens that `count_tokens` estimates."""
-        return int(self._window / self._transcript.token_scale)
+        """The room for new results, in estimated tokens. They may be denser than the text so far."""
+        return int(self._window / max(self._transcript.token_scale, 1.0))
 
     def check_budget(self) -> None:
         if budget := self._guards.budget:
@@ -116,7 +118,9 @@ class ModelCalls:
                 rejections += 1
                 if not (is_overflow(error) and self._guards.compaction and rejections < _MAX_REJECTIONS):
                     await self._give_up(error, models)
-                self._window = int(_SHRINK * (fixed + total_tokens(transcript.messages)))
+                self._window = int(
+                    _SHRINK * min(transcript.token_scale, 1.0) * (fixed + total_tokens(transcript.messages))
+                )
             else:
                 self._learn_token_scale(reply.input_tokens, fixed + total_tokens(transcript.messages))
                 return reply
@@ -183,9 +187,11 @@ class ModelCalls:
         await self._transcript.save(self._guards.checkpoint, blocking=models.blocking)
 
     def _learn_token_scale(self, reported: int, estimated: int) -> None:
-        """Never below 1, since some servers report only the tokens that were not cached."""
         steadying = _STEADYING_SHARE * self._window + 1
-        scale = min(max((reported + steadying) / (estimated + steadying), 1.0), _MAX_TOKEN_SCALE)
+        scale = min((reported + steadying) / (estimated + steadying), _MAX_TOKEN_SCALE)
+        # Some servers report only the tokens that were not cached, so a low count needs a script that explains it.
+        if scale < 1 and (scale > _MARGIN_SCALE or reported < estimated - _wide_tokens(self._transcript.messages)):
+            scale = 1.0
         if not math.isclose(scale, self._transcript.token_scale, rel_tol=0.05):
             self._transcript.set_token_scale(round(scale, 2))
 
@@ -255,6 +261,14 @@ async def _unless_shown(attempt: Proceed, call: Call) -> Reply:
     if models.shown and (problem := ReplyCheck().problem(reply)):
         raise stop("reply-check", problem, _BROKE_OFF)
     return reply
+
+
+def _wide_tokens(messages: Sequence[Message]) -> int:
+    """The part of an estimate that is owed to characters of several bytes, which a tokeniser may count as one."""
+    return (
+        sum(len(each.text.encode(errors="replace")) - len(each.text) for each in messages if not each.text.isascii())
+        // 4
+    )
 
 
 def _schema(value: Any) -> Any:

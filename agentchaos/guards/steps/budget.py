@@ -28,6 +28,13 @@ class Price(NamedTuple):
 
 
 @lru_cache(maxsize=256)
+def _listing(model: str) -> tuple[str, str] | None:
+    """The name and seller that the model's price is listed under."""
+    # Claude Mythos is sold at the price of the Fable of its version, and the table lists only some versions of it.
+    names = (model, model.replace("claude-mythos-", "claude-fable-"))
+    return next(((name, seller) for name in names if (seller := _seller(name))), None)
+
+
 def _seller(model: str) -> str | None:
     """Who lists a price for the model: its maker, the gateway whose form of name it has, or else the dearest."""
     try:
@@ -58,7 +65,7 @@ class Budget:
 
     def check_priced(self, model: str) -> None:
         """Call it before paying for a call that could not be counted."""
-        if self.usd is not None and model not in (self.prices or {}) and not _seller(model):
+        if self.usd is not None and model not in (self.prices or {}) and not _listing(model):
             raise stop("budget", f"no price is known for {model}; give one in Budget(prices=...)")
 
     def cost(
@@ -92,7 +99,9 @@ class Budget:
             cache_read_tokens=cache_read_tokens,
             cache_write_tokens=cache_write_tokens,
         )
-        return float(genai_prices.calc_price(usage, model, provider_id=_seller(model)).total_price)
+        listing = _listing(model)
+        assert listing, "check_priced has found it"
+        return float(genai_prices.calc_price(usage, listing[0], provider_id=listing[1]).total_price)
 
     def check(self, *, tokens: int = 0, usd: float = 0.0, seconds: float = 0.0) -> None:
         """Call it with the totals so far, before spending more."""

@@ -57,10 +57,10 @@ class Compaction:
     ) -> Shortening | None:
         """None if nothing needs to go. `fixed_tokens` is the size of the system prompt and tool schemas.
 
-        `token_scale` is the provider's count of tokens for each one that we estimate. It brings the cut forward,
-        but never stops a run, since it was learnt from other text than may be left.
+        `token_scale` is the provider's count of tokens for each one that we estimate. It moves the cut,
+        but a high one never stops a run, since it was learnt from other text than may be left.
         """
-        limit, window = window, int(window / token_scale)
+        limit, window = int(window / min(token_scale, 1.0)), int(window / token_scale)
         size = fixed_tokens + total_tokens(messages)
         if size < self.summarise_at * window:
             return None

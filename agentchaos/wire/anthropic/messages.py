@@ -105,13 +105,18 @@ def _begun(conversation: Conversation, reply: WireReply) -> Json:
         "stop_reason": None,
         "stop_sequence": None,
         "usage": {
-            "input_tokens": reply.input_tokens,
-            "cache_creation_input_tokens": 0,
-            "cache_read_input_tokens": 0,
+            **_counts(reply),
+            "cache_creation": {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0},
             "output_tokens": min(1, reply.output_tokens),
             "service_tier": "standard",
+            "inference_geo": "not_available",
         },
     }
+
+
+def _counts(reply: WireReply) -> Json:
+    uncached = {"cache_creation_input_tokens": 0, "cache_read_input_tokens": 0}
+    return {"input_tokens": reply.input_tokens, **uncached, "output_tokens": reply.output_tokens}
 
 
 def _ending(conversation: Conversation, reply: WireReply) -> Json:
@@ -139,7 +144,8 @@ def _blocks(conversation: Conversation, reply: WireReply) -> list[tuple[Json, st
     for call in reply.calls:
         # Unstreamed input is always an object: what breaks off is lost.
         arguments = parse_object(call.arguments, partial=True) or {}
-        blocks.append(({"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}, call.arguments))
+        use = {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments, "caller": {"type": "direct"}}
+        blocks.append((use, call.arguments))
     return blocks
 
 
@@ -170,9 +176,8 @@ def _events(conversation: Conversation, reply: WireReply) -> list[bytes]:
         if reply.finish != "cut" or index < len(blocks) - 1:
             events.append(named_event("content_block_stop", index=index))
     if reply.finish != "cut":
-        usage = {"input_tokens": reply.input_tokens, "output_tokens": reply.output_tokens}
         events += (
-            named_event("message_delta", delta=_ending(conversation, reply), usage=usage),
+            named_event("message_delta", delta=_ending(conversation, reply), usage=_counts(reply)),
             named_event("message_stop"),
         )
     elif reply.error:

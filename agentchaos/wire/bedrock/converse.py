@@ -74,7 +74,7 @@ def _stop_reason(reply: WireReply) -> str:
 def _metadata(reply: WireReply) -> Json:
     total = reply.input_tokens + reply.output_tokens
     usage = {"inputTokens": reply.input_tokens, "outputTokens": reply.output_tokens, "totalTokens": total}
-    return {"usage": usage, "metrics": {"latencyMs": 0}}
+    return {"usage": {**usage, "serverToolUsage": {}}, "metrics": {"latencyMs": 0}}
 
 
 def _events(reply: WireReply) -> list[bytes]:

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from agentchaos.wire.bedrock.request import FROM_MODEL
 from agentchaos.wire.neutral import Problem, Response
 from agentchaos.wire.reading import Json
-from agentchaos.wire.writing import ErrorTable, json_response
+from agentchaos.wire.writing import PADDING, ErrorTable, json_response
 
 _STRING_HEADER = 7
 _FRAME_OVERHEAD_BYTES = 16
@@ -48,7 +48,7 @@ def frame_stream(frames: list[bytes], headers: dict[str, str]) -> Response:
 
 
 def event_frame(name: str, payload: Json) -> bytes:
-    return _frame("event", name, payload)
+    return _frame("event", name, {**payload, "p": PADDING})
 
 
 def error_frame(problem: Problem) -> bytes:

@@ -95,7 +95,8 @@ def _chunk(conversation: Conversation, reply: WireReply, parts: list[Json], fini
         "content": {"parts": parts, "role": "model"} if parts else {"role": "model"},
         "index": 0,
     }
-    usage = {"promptTokenCount": reply.input_tokens, "totalTokenCount": reply.input_tokens}
+    usage: Json = {"promptTokenCount": reply.input_tokens, "totalTokenCount": reply.input_tokens}
+    usage["promptTokensDetails"] = [{"modality": "TEXT", "tokenCount": reply.input_tokens}]
     if finish:
         candidate["finishReason"] = finish
         usage["candidatesTokenCount"] = reply.output_tokens

@@ -10,7 +10,7 @@ from agentchaos.wire.openai.chat_models import check_model_rules, is_openai
 from agentchaos.wire.pairing import find_mismatch
 from agentchaos.wire.reading import Json, Unreadable, objects, optional, reject, required
 from agentchaos.wire.turns import TurnReader
-from agentchaos.wire.writing import data_event, event_stream, json_response, pieces
+from agentchaos.wire.writing import PADDING, data_event, event_stream, json_response, pieces
 
 
 class ChatWire(shared.OpenAIWire):
@@ -65,7 +65,7 @@ class ChatWire(shared.OpenAIWire):
         return json_response(200, body, headers)
 
     def _events(self, conversation: Conversation, reply: WireReply) -> list[bytes]:
-        head = _completion("chat.completion.chunk", conversation, reply)
+        head = _completion("chat.completion.chunk", conversation, reply) | {"obfuscation": PADDING}
         include_usage = conversation.private.get("include_usage")
         if include_usage:
             head["usage"] = None
@@ -227,6 +227,11 @@ def _usage(reply: WireReply) -> Json:
         "prompt_tokens": reply.input_tokens,
         "completion_tokens": reply.output_tokens,
         "total_tokens": reply.input_tokens + reply.output_tokens,
-        "prompt_tokens_details": {"cached_tokens": 0},
-        "completion_tokens_details": {"reasoning_tokens": 0},
+        "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0},
+        "completion_tokens_details": {
+            "reasoning_tokens": 0,
+            "audio_tokens": 0,
+            "accepted_prediction_tokens": 0,
+            "rejected_prediction_tokens": 0,
+        },
     }

@@ -8,7 +8,7 @@ from agentchaos.wire.openai import shared
 from agentchaos.wire.openai.responses_request import ITEM_NOT_FOUND, NOT_STORED, STORED, read_history
 from agentchaos.wire.openai.responses_tools import read_choice, read_tools
 from agentchaos.wire.reading import Json, objects, optional, reject
-from agentchaos.wire.writing import event_stream, json_response, named_event, parse_object, pieces
+from agentchaos.wire.writing import PADDING, event_stream, json_response, named_event, parse_object, pieces
 
 _Event = tuple[str, Json]
 
@@ -75,19 +75,28 @@ class ResponsesWire(shared.OpenAIWire):
 
 # Settings that a response repeats from its request, with their defaults.
 _ECHOED: Json = {
+    "background": False,
+    "frequency_penalty": 0.0,
     "instructions": None,
     "max_output_tokens": None,
+    "max_tool_calls": None,
     "metadata": {},
     "parallel_tool_calls": True,
+    "presence_penalty": 0.0,
     "previous_response_id": None,
+    "prompt_cache_key": None,
+    "prompt_cache_retention": "24h",
     "reasoning": {"effort": None, "summary": None},
+    "safety_identifier": None,
     "service_tier": "default",
     "temperature": 1.0,
-    "text": {"format": {"type": "text"}},
+    "text": {"format": {"type": "text"}, "verbosity": "medium"},
     "tool_choice": "auto",
     "tools": [],
+    "top_logprobs": 0,
     "top_p": 1.0,
     "truncation": "disabled",
+    "user": None,
 }
 
 
@@ -104,6 +113,7 @@ def _begun(conversation: Conversation, reply: WireReply) -> Json:
         "id": f"resp_{_id_stem(conversation, reply)}",
         "object": "response",
         "created_at": reply.created,
+        "completed_at": None,
         "status": "in_progress",
         "error": None,
         "incomplete_details": None,
@@ -126,6 +136,8 @@ def _finished(conversation: Conversation, reply: WireReply) -> Json:
             output[-1]["status"] = "incomplete"
     elif reply.finish == "refusal" and not reply.text:
         response.update(status="incomplete", incomplete_details={"reason": "content_filter"})
+    else:
+        response["completed_at"] = reply.created
     return response
 
 
@@ -176,10 +188,11 @@ def _message_events(item: Json, index: int) -> tuple[list[_Event], list[_Event]]
     place = {"item_id": item["id"], "output_index": index, "content_index": 0}
     field = "refusal" if part["type"] == "refusal" else "text"
     about = place if field == "refusal" else {**place, "logprobs": []}
+    padded = {**about, "obfuscation": PADDING}
     opening = [
         _item_added(item, index, content=[]),
         ("response.content_part.added", {**place, "part": {**part, field: ""}}),
-        *((f"response.{part['type']}.delta", {**about, "delta": piece}) for piece in pieces(part[field])),
+        *((f"response.{part['type']}.delta", {**padded, "delta": piece}) for piece in pieces(part[field])),
     ]
     closing = [
         (f"response.{part['type']}.done", {**about, field: part[field]}),
@@ -192,6 +205,6 @@ def _call_events(item: Json, index: int) -> tuple[list[_Event], list[_Event]]:
     place = {"item_id": item["id"], "output_index": index}
     field = "input" if "input" in item else "arguments"
     name = f"response.{item['type']}_{field}"
-    deltas = [(f"{name}.delta", {**place, "delta": piece}) for piece in pieces(item[field])]
+    deltas = [(f"{name}.delta", {**place, "delta": piece, "obfuscation": PADDING}) for piece in pieces(item[field])]
     done = f"{name}.done", {**place, "name": item["name"], field: item[field]}
     return [_item_added(item, index, **{field: ""}), *deltas], [done]
