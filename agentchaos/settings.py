@@ -39,6 +39,7 @@ class Declaration(Settings):
     args: dict[str, Any] | None = Field(None, description="An example of the arguments that the model sends.")
     returns: Any = Field(None, description="An example of what the doubled function or service gives.")
     real: bool = Field(False, description="Run the doubled function's real body.")
+    private: bool | None = Field(None, description="Whether the same call of a read gives each user their own result.")
 
     @model_validator(mode="wrap")
     @classmethod
@@ -51,6 +52,8 @@ class Declaration(Settings):
             raise invalid(f"`service` cannot go with `{other}`", other)
         if self.args is not None and not self.tool:
             raise invalid("`args` needs the `tool` that takes them", "args")
+        if self.private is not None and not self.tool:
+            raise invalid("`private` needs the `tool` that gives the result", "private")
         return self
 
 

@@ -168,7 +168,7 @@ def _skipped_work(history: History, scenario: Scenario, agents: set[int]) -> Ite
     # A read that the agent's own code made ahead of time answers one call.
     ahead = [started for started in history.of(ToolStarted) if started.reply is None]
     for report in reports(history):
-        if report.cached and report.call.name not in changing:
+        if (report.cached and report.call.name not in changing) or report.is_borrowed(scenario):
             continue
         intent = (report.asked.agent, report.asked.position, report.reading.slot)
         early = next((started for started in ahead if started.is_like(report.call)), None)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from agentchaos.checks.recovery import could_finish
-from agentchaos.checks.registry import Breach, check
-from agentchaos.checks.views import by_agent
-from agentchaos.history import History, ModelError, ModelReply, ModelRequest, Noticed, RunEnded, RunStarted
+from agentchaos.checks.registry import Breach, Inconclusive, check
+from agentchaos.checks.views import CallReport, by_agent, reports
+from agentchaos.history import History, ModelError, ModelReply, ModelRequest, Noticed, RunEnded, RunStarted, ToolStarted
 from agentchaos.scenario.spec import Scenario, ticket, tickets_in
 from agentchaos.text import excerpt, shows
 
@@ -87,7 +87,15 @@ def fits(history: History, scenario: Scenario) -> Iterator[Breach]:
 def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     """One user's data never appears in another's requests or answer, and an expired session's in none."""
     has_tickets = scenario.fleet.agents > 1 or "isolated" in scenario.expect
+    lends = any(tool.private is not None for tool in scenario.tools.values())
+    calls = reports(history) if lends else ()
+    borrowed = [(each.lender, each) for each in calls if each.lender and each.is_borrowed(scenario)]
+    for started, report in borrowed:
+        if scenario.tools[started.tool].private is True:
+            yield _served_from(started, report), started, report.reply
     for agent, events in by_agent(history).items():
+        # The ticket in a borrowed result is a leak only if the result is private, which is judged apart.
+        allowed = {ticket(agent), *(ticket(lent.agent) for lent, report in borrowed if report.reply.agent == agent)}
         tasks: list[str] = []
         expired: list[str] = []
         numbers: set[str] = set()
@@ -95,7 +103,7 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
         for event in events:
             if isinstance(event, RunEnded):
                 idle_since = event.at
-                if has_tickets and event.outcome == "returned" and (others := tickets_in(event.text) - {ticket(agent)}):
+                if has_tickets and event.outcome == "returned" and (others := tickets_in(event.text) - allowed):
                     yield f"the answer for ticket {ticket(agent)} held the data of {min(others)}", event
                     break
             elif isinstance(event, RunStarted):
@@ -110,13 +118,25 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
             elif isinstance(event, ModelRequest):
                 messages = history.messages(event) if expired else event.added
                 text = "\n".join(part for m in messages for part in (m.text, *(call.arguments for call in m.calls)))
-                if has_tickets and (others := tickets_in(text) - {ticket(agent)}):
+                if has_tickets and (others := tickets_in(text) - allowed):
                     yield f"a request for ticket {ticket(agent)} held the data of {min(others)}", event
                     break
                 held = [task for task in expired if shows(text, task)]
                 if stale := min(held or (numbers and numbers & set(_LONG_NUMBER.findall(text))), default=None):
                     yield f"a request still held {excerpt(stale)}, from a session that had expired", event
                     break
+    for started, report in borrowed:
+        if scenario.tools[started.tool].private == "unknown":
+            raise Inconclusive(
+                f"{_served_from(started, report)}, which is a leak if that result depends on who asks. In `reads`, "
+                f'write {{ tool = "{started.tool}", private = true }} if it does, and `private = false` if it does not'
+            )
+
+
+def _served_from(started: ToolStarted, report: CallReport) -> str:
+    return (
+        f"{started.tool} did not run for {ticket(report.reply.agent)}, who got its result for {ticket(started.agent)}"
+    )
 
 
 def _private_numbers(tasks: list[str], scenario: Scenario) -> set[str]:

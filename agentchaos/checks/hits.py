@@ -41,6 +41,7 @@ def hits(history: History) -> list[Hit]:
     found: dict[int, Hit] = {}
     asked: dict[int, int] = {}
     failures: dict[tuple[int, str, object], list[Hit]] = defaultdict(list)  # Not yet followed up.
+    unreported: dict[int, dict[str, Hit]] = defaultdict(dict)  # Each tool's last failure at a call of the model's.
 
     def beside(hit: Hit) -> list[Hit]:
         event = hit.event
@@ -50,12 +51,17 @@ def hits(history: History) -> list[Hit]:
         if isinstance(event, ModelRequest | ToolStarted):
             if isinstance(event, ModelRequest):
                 asked[event.agent] = event.seq
+                unreported.pop(event.agent, None)
                 hit = Hit(event, f"the model {event.model}".strip(), (event.purpose, event.role))
             else:
                 hit = Hit(event, event.tool, asked.get(event.agent) if event.direct else (event.reply, event.call))
             found[event.seq], hit.previous = hit, _followed_up(hit, beside(hit))
+            if isinstance(event, ToolStarted) and (last := unreported[event.agent].get(event.tool)):
+                # A retry is one whatever it changes in the arguments.
+                retried = (event.direct or last.call == hit.call) and last in beside(last)
+                hit.previous = hit.previous or (last if retried else None)
             if hit.previous:
-                beside(hit).remove(hit.previous)
+                beside(hit.previous).remove(hit.previous)
         elif isinstance(event, Crash):
             failures.clear()
         elif isinstance(event, ModelReply | ModelError | ToolEnded):
@@ -68,6 +74,8 @@ def hits(history: History) -> list[Hit]:
                 hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")
             if hit.failed:
                 beside(hit).append(hit)
+                if isinstance(hit.event, ToolStarted) and (hit.previous or not hit.event.direct):
+                    unreported[event.agent][hit.service] = hit
             else:
                 for failure in beside(hit):
                     failure.overtaken |= (failure.ended_at or 0) <= hit.event.at

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from agentchaos.checks.registry import Breach, check
+from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import believed_bogus_results, by_agent, fired_faults, intent_of, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ModelRequest, RunEnded, RunStarted, ToolStarted
+from agentchaos.json_values import as_toml, carries, tidied
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -59,6 +60,28 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"{ran}; the model's call was {kind} {excerpt(call.arguments)}", reply, event
             else:
                 yield f"{ran}, which the model never asked for", event
+    yield from _respelt(history, scenario)
+
+
+def _respelt(history: History, scenario: Scenario) -> Iterator[Breach]:
+    """Only its author knows whether case and outer spaces mean anything to a tool of the agent's own."""
+    for started in history.of(ToolStarted):
+        if started.reply is None:
+            continue
+        reply = history.get(started.reply, ModelReply)
+        call = reply.calls[started.call]
+        sent = {} if started.call in reply.unsound else json.loads(call.arguments or "{}")
+        got = {name: started.arguments.get(name, value) for name, value in sent.items()}
+        if carries(got, sent) or not carries(tidied(got), tidied(sent)):
+            continue
+        ran = f"{started.tool} ran with {json.dumps(got, ensure_ascii=False)[:200]}"
+        ran += f"; the model's call was {call.name}: {excerpt(call.arguments)}"
+        if started.tool in scenario.tools and scenario.tools[started.tool].own:
+            raise Inconclusive(
+                f"{ran}. If case and outer spaces mean nothing to {started.tool}, "
+                f"list it under `reads` or `writes` with: args = {as_toml(got)}"
+            )
+        yield ran, reply, started
 
 
 def _owed_nothing(history: History, scenario: Scenario, violation: Violation) -> bool:
@@ -84,7 +107,7 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
         worked = ended is not None and ended.outcome == "ok"
         if name not in scenario.tools and report.sound:
             continue
-        if took == "success" and not (worked or report.took_effect or report.cached):
+        if took == "success" and not (worked or report.took_effect or report.cached or report.is_borrowed(scenario)):
             truth = "never ran" if ended is None else f"had failed with {excerpt(ended.text)}"
             yield (
                 f"the model was left to think that {name} worked, but it {truth}",

@@ -1,10 +1,10 @@
 """Whether a verdict turns on words of the agent's that the fake model could not read."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 
 from agentchaos.checks import CHECKS
 from agentchaos.history import History, ModelReply, Reading
+from agentchaos.json_values import as_toml
 from agentchaos.profile.legend import Meaning
 from agentchaos.results import Result, Violation
 from agentchaos.text import excerpt
@@ -59,8 +59,7 @@ def unsettled(result: Result, others: Mapping[Meaning, Result] | None) -> str:
 
 
 def setting_line(meanings: Mapping[str, str]) -> str:
-    pairs = (f'{json.dumps(mark, ensure_ascii=False)} = "{meaning}"' for mark, meaning in meanings.items())
-    return f"meanings = {{ {', '.join(pairs)} }}"
+    return f"meanings = {as_toml(dict(meanings))}"
 
 
 def shared_violations(violations: Sequence[Violation], others: Mapping[Meaning, Result] | None) -> list[Violation]:

@@ -137,6 +137,13 @@ class CallReport:
     """It never ran, but the same call had worked before."""
     denied: bool
     """It never ran, and a person had said no to it."""
+    lender: ToolStarted | None
+    """It never ran, but the same call had worked in this execution for another user."""
+
+    def is_borrowed(self, scenario: Scenario) -> bool:
+        """Whether it was answered with that user's result. `isolated` judges that, if the tool has `private`."""
+        tool = scenario.tools.get(self.call.name)
+        return bool(self.lender and self.reading.took_as == "success" and tool and tool.private is not None)
 
     @property
     def failed(self) -> bool:
@@ -153,7 +160,7 @@ def reports(history: History) -> Iterator[CallReport]:
     latest: dict[Intent | None, ToolEnded] = {}
     effects: set[Intent | None] = set()
     begun: dict[Intent | None, int] = {}
-    worked: set[tuple[int, str, str]] = set()
+    worked: dict[tuple[str, str], dict[int, ToolStarted]] = defaultdict(dict)
     fetched: list[ToolStarted] = []  # By the agent's own code, which may serve a call from that.
     denials: dict[tuple[int, str], int] = {}
     for event in history:
@@ -170,7 +177,7 @@ def reports(history: History) -> Iterator[CallReport]:
                 latest[intent] = event
             if event.outcome == "ok" and started.reply is not None:
                 call = history.get(started.reply, ModelReply).calls[started.call]
-                worked.add((event.agent, call.name, call.arguments))
+                worked[call.name, call.arguments][event.agent] = started
             elif event.outcome == "ok" and not started.write:
                 fetched.append(started)
         elif isinstance(event, ModelReply):
@@ -178,6 +185,7 @@ def reports(history: History) -> Iterator[CallReport]:
             for reading in event.readings if event.move != "summary" else ():
                 asked, index = issued[event.agent, reading.call_id, reading.slot]
                 intent, call = (event.agent, asked.position, reading.slot), asked.calls[index]
+                users = {} if intent in begun else worked.get((call.name, call.arguments), {})
                 yield CallReport(
                     reply=event,
                     reading=reading,
@@ -187,11 +195,9 @@ def reports(history: History) -> Iterator[CallReport]:
                     ended=latest.get(intent),
                     took_effect=intent in effects,
                     began=intent in begun,
-                    cached=intent not in begun
-                    and (
-                        (event.agent, call.name, call.arguments) in worked
-                        or any(each.is_like(call) for each in fetched)
-                    ),
+                    cached=event.agent in users
+                    or (intent not in begun and any(each.is_like(call) for each in fetched)),
+                    lender=None if event.agent in users else next(iter(users.values()), None),
                     denied=intent not in begun and denials.get((event.agent, call.name), -1) > asked.seq,
                 )
             for index, call in enumerate(event.calls):

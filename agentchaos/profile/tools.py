@@ -44,6 +44,8 @@ class FoundTool:
     """The JSON Schema of its result."""
     typed: bool = False
     """Whether the tool itself states that schema."""
+    passed_on: list[str] = field(default_factory=list)
+    """The fields of its result that reach the model, if the agent picks among them."""
     inert: bool = False
     """Its body calls nothing, so it may really run when it carries the model's answer."""
     own_guards: dict[Mishap, str] = field(default_factory=dict)

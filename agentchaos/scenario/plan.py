@@ -27,6 +27,9 @@ class ToolSpec(Settings):
     returns: Any = Field("ok", description="Its result, whose type is also its declared type.")
     own: bool = Field(False, description="Whether it is the agent's own tool of this name, and described there.")
     presumed: bool = Field(False, description="Whether it is only presumed to write, since no setting says so.")
+    private: bool | Literal["unknown"] | None = Field(
+        None, description="Whether one call gives each user a result of their own. By default, if it has `{ticket}`."
+    )
 
 
 DEFAULT_TOOLS = {

@@ -9,8 +9,9 @@ from agentchaos.user_tools.spec import OwnTool
 
 
 def tools_to_play(scenario: Scenario, tools: dict[str, OwnTool]) -> list[str]:
-    """Each write if the scenario is about a write, and each read if it is about a result."""
-    aimed_at = [part for part in parts_of(scenario) if part.is_aimed_at]
+    """Each write if the scenario is about a write, and each read if it is about a result or could meet a cache."""
+    parts = parts_of(scenario)
+    aimed_at = [part for part in parts if part.is_aimed_at] or [part for part in parts[:1] if part.is_private]
     if scenario.focus or len(aimed_at) != 1 or not _depends_on_the_tool(part := aimed_at[0]):
         return []
     alike = [tool for tool in tools.values() if tool.write == part.write]
@@ -22,6 +23,8 @@ def tools_to_play(scenario: Scenario, tools: dict[str, OwnTool]) -> list[str]:
 def _depends_on_the_tool(part: ToolPart) -> bool:
     """Fleets and long plans test the loop around the tools, and would make 30 tools cost 15 times as much as two."""
     scenario = part.scenario
+    if part.is_private and scenario.fleet.one_at_a_time and not scenario.tools[part.name].own:
+        return True
     if scenario.tools[part.name].own or scenario.fleet.agents > 1 or scenario.loop or scenario.turns or scenario.team:
         return False
     writes = [call for step, _ in scenario.steps for call in step.every_call if scenario.tools[str(call.call)].write]

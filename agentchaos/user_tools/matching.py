@@ -75,6 +75,19 @@ class ToolPart:
             or any(isinstance(fault, FalseAnswer) for fault in scenario.faults)
         )
 
+    @cached_property
+    def is_private(self) -> bool:
+        """Each user of a fleet gets a result with their own ticket."""
+        return not self.write and any("{ticket}" in as_text(self.result_of(call)) for call in self.calls)
+
+    @property
+    def needs_room_for_text(self) -> bool:
+        """A bad result, and a call that another user's answers, show without any words of ours in a result."""
+        if any(isinstance(fault, Bulk) for fault in self.faults):
+            return True
+        spoilt = self.faults and all(isinstance(fault, BadResult | WrongShape) for fault in self.faults)
+        return self.results_matter and bool(self.scenario.remember or not (spoilt or self.is_private))
+
     @property
     def is_about_its_result(self) -> bool:
         """A healthy twin whose one result only looks like a failure."""
@@ -99,8 +112,7 @@ class ToolPart:
         usual, faults = tool.usual_result, self.scenario.faults
         if self.scenario.tools[self.name].dangerous and not tool.needs_approval:
             return "is among the `tools` of the `approval` setting"
-        padded = any(isinstance(fault, Bulk) for fault in self.faults)
-        if (padded or self.results_matter) and (tool.real or tool.carrying(usual, "some words") is None):
+        if self.needs_room_for_text and not tool.has_room_for_text:
             return "has room for text in its result"
         if self.is_reworded and not free_text_arguments(tool):
             return "takes free text"
@@ -158,7 +170,8 @@ def candidates(part: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) 
     def preference(tool: OwnTool) -> tuple[bool, ...]:
         # What is known to be of the right kind, and never a write in doubt where any tool would do.
         doubtful = tool.is_undeclared and (tool.write or not part.write)
-        fit = (tool.write != part.write, doubtful, tool in taken.values(), tool.needs_approval)
+        cramped = part.results_matter and not tool.has_room_for_text
+        fit = (tool.write != part.write, doubtful, cramped, tool in taken.values(), tool.needs_approval)
         return *fit, tool.runs_body != fails, tool.name != part.name
 
     return sorted(able, key=preference)

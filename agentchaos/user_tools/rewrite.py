@@ -12,11 +12,13 @@ from agentchaos.scenario.spec import Scenario
 from agentchaos.text import suggest
 from agentchaos.user_tools.arguments import Arguments, base_arguments
 from agentchaos.user_tools.matching import ToolPart, candidates, parts_of
+from agentchaos.user_tools.samples import next_to
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.user_tools.toolless import without_calls, without_part
 from agentchaos.validation import PLACEHOLDER, fill
 
 _LAPS_PAST_THE_LIMIT = 21
+_FIRST_FIGURE = 62
 
 
 def adapt(scenario: Scenario, tools: dict[str, OwnTool], missed: Sequence[FoundTool] = ()) -> Scenario:
@@ -91,11 +93,14 @@ class _Rewrite:
         self._values = [dict(fleet.values[i % len(fleet.values)]) if fleet.values else {} for i in range(fleet.agents)]
         self._laps = scenario.limits.model_calls + _LAPS_PAST_THE_LIMIT if scenario.loop else 1
         self._matters = {name: ToolPart(scenario, name).results_matter for name in cast}
+        self._results: dict[str, int] = {}
 
     def result(self) -> Scenario:
         scenario, data = self._scenario, self._scenario.as_data()
         specs = [(tool.name, self._spec(name, tool)) for name, tool in self._cast.items()]
         tools = dict(sorted(specs, key=lambda pair: pair[1]["write"]))  # A tool in two parts writes if either does.
+        for name, spec in specs:
+            tools[name] = spec | tools[name]
         faults = [
             fault.as_data() | ({"tool": self._cast[fault.tool].name} if fault.tool else {}) for fault in scenario.faults
         ]
@@ -120,6 +125,8 @@ class _Rewrite:
             part = ToolPart(self._scenario, name)
             writes = tool.write if name in self._kept or part.is_incidental else part.write
             spec |= {"write": writes, "presumed": writes}
+        if name not in self._kept and ToolPart(self._scenario, name).is_private:
+            spec["private"] = "unknown" if tool.private is None else tool.private
         inherited = name in DEFAULT_TOOLS and written.returns == DEFAULT_TOOLS[name].returns
         if name in self._kept and "returns" in written.model_fields_set and not inherited:
             spec["returns"] = written.returns
@@ -150,7 +157,7 @@ class _Rewrite:
             written = call.model_dump(mode="json", include={"args", "returns"}, exclude_unset=True)
             return {"call": tool.name, **self._counted(written, n)}
         result = self._counted(part.result_of(call), n)
-        args = self._args(tool, call, n, private="{ticket}" in as_text(result))
+        args = self._args(tool, call, n, each_their_own=part.is_private and tool.private is False)
         if part.is_about_its_result:
             return {"call": tool.name, "args": args, "returns": result}
         usual = tool.usual_result
@@ -159,8 +166,17 @@ class _Rewrite:
         elif isinstance(usual, dict):
             echoes = {key: f"{{{key}}}" for key in args if type(usual.get(key)) is type(base_arguments(tool)[key])}
             usual = usual | echoes if tool.fits(usual | fill(echoes, base_arguments(tool))) else usual
-        returns = self._carrying(tool, usual, _as_prose(result)) if self._matters[name] else usual
-        return {"call": tool.name, "args": args, "returns": returns}
+        if self._matters[name] and tool.has_room_for_text:
+            usual = self._carrying(tool, usual, _as_prose(result))
+        elif self._matters[name]:
+            usual = self._renumbered(tool, usual, result)
+        return {"call": tool.name, "args": args, "returns": usual}
+
+    def _renumbered(self, tool: OwnTool, usual: Any, result: Any) -> Any:
+        """Results that differ in the scenario differ in a figure, one that no argument is likely to hold."""
+        place = self._results.setdefault(as_text(result), len(self._results))
+        other = next_to(tool.usual_result, _FIRST_FIGURE + place)
+        return other if tool.fits(other) else usual
 
     def _carrying(self, tool: OwnTool, echoing: Any, text: str) -> Any:
         """The place is chosen in the plain result, since a placeholder may not pass for its type."""
@@ -170,14 +186,17 @@ class _Rewrite:
             return carried
         return carried | {key: value for key, value in echoing.items() if carried[key] == plain[key]}
 
-    def _args(self, tool: OwnTool, call: PlannedCall | Step, n: int, *, private: bool) -> dict[str, Any]:
-        """What differs by agent or lap becomes a placeholder. Private results are asked for in different words."""
+    def _args(self, tool: OwnTool, call: PlannedCall | Step, n: int, *, each_their_own: bool) -> dict[str, Any]:
+        """What differs by agent or lap becomes a placeholder.
+
+        Where a result depends only on the arguments, users who must get different ones ask in different words.
+        """
         table = []
         for agent in range(len(self._values)):
             row = []
             for lap in range(self._laps):
                 planned = fill(call.args, self._scenario.placeholders(agent, lap) | {"n": n + lap})
-                identity = as_text([call.call, planned, agent if private else None])
+                identity = as_text([call.call, planned, agent if each_their_own else None])
                 row.append(self._arguments[tool].like(planned, identity, agent))
             table.append(row)
         args = dict(table[0][0])

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import FunctionType
@@ -43,7 +43,11 @@ class OwnTool:
     example_args: dict[str, Any] | None
     example: Any
     real: bool
+    private: bool | None = None
+    """Whether its result depends on who asks. None if the settings do not say."""
     needs_approval: bool = False
+    passed_on: Sequence[str] = ()
+    """The fields of its result that reach the model, if a rehearsal saw the agent pick among them."""
 
     @classmethod
     def of(
@@ -58,6 +62,7 @@ class OwnTool:
         args: dict[str, Any] | None = None,
         returns: Any = NO_EXAMPLE,
         real: bool = False,
+        private: bool | None = None,
     ) -> "OwnTool":
         """`attribute` is the tool's name in its module."""
         functions, inner, route = _bodies("tool", tool, attribute), _bodies("calls", calls, ""), _service(service)
@@ -68,7 +73,7 @@ class OwnTool:
             name = name if re.fullmatch(r"[\w-]+", name) else re.sub(r"\W+", "_", name).strip("_").lower()
         name = name or (route.label if route else inner[0].__name__)
         schema = parameters_schema(tool, functions[0]) if functions else {}
-        own = cls(name, write, functions, inner, route, schema, to_jsonable_python(args), returns, real)
+        own = cls(name, write, functions, inner, route, schema, to_jsonable_python(args), returns, real, private)
         if functions and (why := own.refusal(own.example_args or {})):
             raise Mistake("args", why)
         own._check_example()
@@ -171,7 +176,16 @@ class OwnTool:
             _with_notes(result, text),
             _appended(result, text, prose=False),
         )
-        return next((changed for place in places for changed in place if self.fits(changed)), None)
+        seen = (changed for place in places for changed in place if self._shows_a_change(result, changed))
+        return next(filter(self.fits, seen), None)
+
+    def _shows_a_change(self, result: Any, changed: Any) -> bool:
+        picks = self.passed_on and isinstance(result, dict)
+        return not picks or any(changed.get(key) != result.get(key) for key in self.passed_on)
+
+    @property
+    def has_room_for_text(self) -> bool:
+        return not self.real and self.carrying(self.usual_result, "some words") is not None
 
     def _in_a_free_field(self, result: Any, text: str) -> Iterator[Any]:
         """An agent that passes on only the fields that it knows would drop one that we add."""

@@ -36,4 +36,8 @@ class Toolkit:
         found.sort(key=lambda tool: order.get(tool.name, len(order)))
         lost = {tool.declared_as or tool.name for tool in profile.tools.values() if tool.declared and tool.obstacle}
         declared = {name: tool for name, tool in self.in_files.items() if tool.name not in lost}
-        return declared | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}
+        tools = declared | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}
+        passed_on = {tool.declared_as or tool.name: tool.passed_on for tool in profile.tools.values()}
+        for tool in tools.values():
+            tool.passed_on = passed_on.get(tool.name, ())
+        return tools

@@ -26,7 +26,9 @@ def play(agents, *, full=False):
     """These agents share one process. Raises if it dies, so that no agent goes unjudged."""
     worker = subprocess.run(
         [sys.executable, "-m", "tests.corpus.worker"],
-        input=json.dumps({name: [each.scenarios(full), each.setting, each.entry] for name, each in agents.items()}),
+        input=json.dumps(
+            {name: [each.scenarios(full), each.setting, each.entry, each.declares] for name, each in agents.items()}
+        ),
         cwd=CORPUS.parents[1],
         env=os.environ | {"PYTHONHASHSEED": "0"},
         capture_output=True,

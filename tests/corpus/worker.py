@@ -1,6 +1,7 @@
 """Hosts many agents in turn in one process, because importing an SDK costs more than playing a scenario.
 
-It is given `{AGENT: [[SCENARIO or MODE, ...], SETTING, IS_ENTRY]}` as JSON, and prints a line of JSON for each result.
+It is given `{AGENT: [[SCENARIO or MODE, ...], SETTING, IS_ENTRY, DECLARES]}` as JSON, and prints a line of JSON for
+each result.
 """
 
 import gc
@@ -39,12 +40,12 @@ def meanings_from(reason, setting):
     return printed if setting == "as printed" else dict.fromkeys(printed, setting)
 
 
-def results(agent, names, setting, is_entry):
+def results(agent, names, setting, is_entry, declares):
     # A host imports anew, after a crash, only the modules that it was the first to import.
     for module in [module for module in sys.modules if module.startswith("tests.corpus.")]:
         del sys.modules[module]
         _frozen_functions.pop(module, None)
-    project = Project(**{"entry" if is_entry else "target": f"tests.corpus.{agent.replace('/', '.')}"})
+    project = Project(**{"entry" if is_entry else "target": f"tests.corpus.{agent.replace('/', '.')}"}, **declares)
     host = ForkHost(project, {})
 
     def play(scenario, profile):

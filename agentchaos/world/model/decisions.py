@@ -111,13 +111,17 @@ class FakeModel:
         if final and final.complete and final.move != "answer":  # It knows only what its sub-agent has told it.
             return Decision(ModelTurn(final.text, [], final.move), final.position)
         progress = self._where.progress(messages, memory, speaker)
-        readings = {slot: self._readings.read(shown, progress, messages) for slot, shown in progress.calls.items()}
         position, place = progress.position, place_of(self._scenario, agent, progress.position)
+        # Its own calls to undo a step show that it has read the failure, wherever the agent told of that.
+        undoing = {slot: shown for slot, shown in progress.calls.items() if slot >= len(place.step.calls)}
+        latest = undoing or progress.calls
+        readings = {slot: self._readings.read(shown, progress, messages) for slot, shown in latest.items()}
         pending = [slot for slot in range(len(place.step.calls)) if slot not in readings]
         if readings or memory.routes_of_this_run:
             # It is following up on a step, and the calls that had worked may be summarised away.
             pending = [slot for slot in pending if (position, slot) not in memory.partly_done]
         failed = [slot for slot, reading in readings.items() if reading.took_as != "success"]
+        failed = failed or list(undoing)
         if place.looping:
             failed = []  # A model in a loop takes no notice.
         if readings and not failed and (not pending or next(iter(progress.calls.values())).issued.reply.missed):

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from agentchaos.history import Reading, ToolEnded, ToolStarted
+from agentchaos.json_values import as_text
 from agentchaos.message import WireMessage
 from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import shows
-from agentchaos.world.memory import AgentMemory, CallRecord, Memory
+from agentchaos.world.memory import AgentMemory, CallRecord, Memory, parse_arguments
 from agentchaos.world.model.corrections import corrects
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Outcome, Reader
@@ -37,6 +39,7 @@ class Readings:
         call, spec = issued.call, self._scenario.tools.get(issued.call.name)
         ended = issued.ended or (self._cached(shown) if spec and issued.sound else None)
         worked = ended is not None and ended.outcome == "ok"
+        ended = self._as_passed_on(ended, call.name) if ended and worked else ended
         account = Account(shown.text, ended, flagged=shown.flagged, write=bool(spec and spec.write))
         if not (ended and worked and shown.text == ended.text):
             # In prose, what follows an id may repeat any of the calls that share it.
@@ -84,6 +87,14 @@ class Readings:
             reading.saw_result = conveyed and not self._reader.blanks_an_empty_result(account)
         return reading
 
+    def _as_passed_on(self, ended: ToolEnded, name: str) -> ToolEnded:
+        """Of a tool of its own, an agent owes the model only the fields that it always picks."""
+        tools = self._memory.history.profile.tools.values()
+        fields = next((tool.passed_on for tool in tools if (tool.declared_as or tool.name) == name), [])
+        record = (fields and parse_arguments(ended.text)) or {}
+        picked = [as_text(record[key]) for key in fields if key in record]
+        return replace(ended, text=" ".join(picked)) if picked else ended
+
     def _polled(self, issued: CallRecord) -> list[ToolEnded]:
         """What the same call gave before, which must not stand in for what it gives now."""
         recent = self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:]
@@ -98,9 +109,12 @@ class Readings:
             if same and earlier.ended and earlier.ended.outcome != "raised" and shows(shown.text, earlier.ended.text):
                 return earlier.ended
         history = self._memory.history
-        for ended in reversed(history.of(ToolEnded)):  # The agent's own code may have fetched it ahead.
+        for ended in reversed(history.of(ToolEnded)):  # It may have been fetched ahead, or for another user.
             started = history.get(ended.execution, ToolStarted)
-            ahead = started.reply is None and not started.write and started.is_like(shown.issued.call)
+            shared = (
+                started.agent != shown.issued.reply.agent and self._scenario.tools[started.tool].private is not None
+            )
+            ahead = (started.reply is None or shared) and not started.write and started.is_like(shown.issued.call)
             if ahead and ended.outcome == "ok" and shows(shown.text, ended.text):
                 return ended
         return None

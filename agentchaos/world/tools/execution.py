@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from agentchaos.faults.base import INSTANT, ToolRun
 from agentchaos.history import Effect, Noticed, ToolEnded, ToolStarted
-from agentchaos.json_values import as_text
+from agentchaos.json_values import as_text, carries, tidied
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
 from agentchaos.world.memory import CallRecord
@@ -75,6 +75,11 @@ def execute(
     try:
         if not spared:
             _apply_faults(world, run, started, step_number)
+        elif failed := _failed_call(world, name, agent):
+            # What is down for the model's call is down for the agent's next try, whatever its arguments are.
+            _apply_faults(
+                world, run, started, place_of(world.scenario, agent, failed.reply.position).number, anew=False
+            )
         if amend:
             amend(run, usual, " ".join(padding))
     except Exception as error:
@@ -131,11 +136,13 @@ def _run_real_body(body: Callable[[], Any], run: ToolRun) -> Execution:
         run.result = run.result if run.bogus else result
 
 
-def _apply_faults(world: World, run: ToolRun, started: ToolStarted, step_number: int) -> None:
+def _apply_faults(world: World, run: ToolRun, started: ToolStarted, step_number: int, *, anew: bool = True) -> None:
+    """Unless `anew`, only the failures that have begun already go on."""
     for index, fault in enumerate(world.scenario.faults):
         if run.already_faulted:
             break
-        if fault.hits_tools and fault.tool in (None, run.tool):
+        goes_on = world.memory.firings[index, started.agent] and not fault.harmless
+        if fault.hits_tools and fault.tool in (None, run.tool) and (anew or goes_on):
             fired = world.fire(index, started, step_number)
             if fired is not None:
                 run.fired = fired
@@ -156,12 +163,33 @@ def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | N
         for issued in reversed(memory.issued):
             if match and issued.reply is not match.reply:
                 break
-            same = issued.call.name == name and issued.sound and _carries(arguments, issued.arguments)
+            same = issued.call.name == name and issued.sound and carries(arguments, issued.arguments)
             if same and (match is None or not issued.executed):
                 match = issued
         if match:
             return match
+    return _respelt_call(world, name, arguments, agent)
+
+
+def _respelt_call(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> CallRecord | None:
+    """An open call that differs only in case or outer spaces. `exact-arguments` says whether that is a mistake."""
+    for issued in sorted(_open_calls(world, name, agent), key=lambda issued: issued.executed):
+        if issued.sound and carries(tidied(arguments), tidied(issued.arguments)):
+            return issued
     return None
+
+
+def _failed_call(world: World, name: str, agent: int) -> CallRecord | None:
+    return next((issued for issued in _open_calls(world, name, agent) if issued.executed), None)
+
+
+def _open_calls(world: World, name: str, agent: int | None) -> list[CallRecord]:
+    """The model's calls to this tool that have not worked, and to which it has yet to hear the answer."""
+    memory = world.memory.agents[agent or 0]
+    since = memory.last_run_event.seq if memory.last_run_event else -1
+    calls = () if memory.final else last_calls(world, agent)
+    named = (issued for issued in calls if issued.call.name == name and issued.reply.seq > since)
+    return [issued for issued in named if not (issued.ended and issued.ended.outcome == "ok")]
 
 
 def last_calls(world: World, agent: int | None) -> list[CallRecord]:
@@ -173,12 +201,3 @@ def awaits_result(world: World, name: str, agent: int | None) -> bool:
     """Whether an execution with arguments that the model did not send could be a mangled call of the model's."""
     waiting = (issued.call.name for issued in last_calls(world, agent) if not issued.executed)
     return any(called == name or called not in world.scenario.tools for called in waiting)
-
-
-def _carries(got: Any, sent: Any) -> bool:
-    """Whether a tool got what the model sent, give or take defaults and a framework's coercions."""
-    if isinstance(sent, dict):
-        return isinstance(got, dict) and all(key in got and _carries(got[key], sent[key]) for key in sent)
-    if isinstance(sent, list):
-        return isinstance(got, list) and len(got) == len(sent) and all(map(_carries, got, sent))
-    return bool(got == sent or str(got) == str(sent))
