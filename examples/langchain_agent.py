@@ -1,15 +1,10 @@
 """LangChain's `create_agent`, as it comes, with a checkpointer, and hardened."""
 
-from contextlib import suppress
-
 from langchain.agents import create_agent
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 import agentchaos
-from agentchaos.guards import Grounding
-
-with suppress(ImportError):  # `stock` also runs on versions of LangChain that the middleware does not support.
-    from agentchaos.guards.langchain import GuardMiddleware
+from agentchaos import guards as g
 
 
 def stock(job: agentchaos.Job) -> str:
@@ -26,18 +21,20 @@ def checkpointed(job: agentchaos.Job) -> str:
         return agent.invoke(message, config, durability="sync")["messages"][-1].content
 
 
-@agentchaos.offers("turns")
+@agentchaos.offers("turns", "expiry", "approval")
 def hardened(job: agentchaos.Job) -> str:
-    options = {"session": job.session_id, "context_window": job.context_window, "grounding": Grounding()}
-    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
+    options = {"session": job.session_id, "session_seconds": job.session_seconds, "context_window": job.context_window}
+    options |= {"dangerous": job.dangerous_tools, "approve": job.approve, "grounding": g.Grounding()}
+    guard = g.GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = create_agent("openai:gpt-5.5", job.tools, system_prompt=job.instructions, middleware=[guard])
     return agent.invoke({"messages": [("user", job.task)]})["messages"][-1].content
 
 
-@agentchaos.offers("turns")
+@agentchaos.offers("turns", "expiry", "approval")
 async def hardened_streamed(job: agentchaos.Job) -> str:
-    options = {"session": job.session_id, "context_window": job.context_window, "grounding": Grounding()}
-    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
+    options = {"session": job.session_id, "session_seconds": job.session_seconds, "context_window": job.context_window}
+    options |= {"dangerous": job.dangerous_tools, "approve": job.approve, "grounding": g.Grounding()}
+    guard = g.GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     agent = create_agent("openai:gpt-5.5", job.async_tools, system_prompt=job.instructions, middleware=[guard])
     shown = {}
     async for chunk, source in agent.astream({"messages": [("user", job.task)]}, stream_mode="messages"):
@@ -48,8 +45,8 @@ async def hardened_streamed(job: agentchaos.Job) -> str:
 
 @agentchaos.offers("turns")
 def hardened_checkpointed(job: agentchaos.Job) -> str:
-    options = {"context_window": job.context_window, "grounding": Grounding()}
-    guard = GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
+    options = {"context_window": job.context_window, "grounding": g.Grounding()}
+    guard = g.GuardMiddleware(job.state_dir / "guards.db", writes=job.write_tools, **options)
     with SqliteSaver.from_conn_string(str(job.state_dir / "graph.db")) as saver:
         agent = create_agent(
             "openai:gpt-5.5", job.tools, system_prompt=job.instructions, middleware=[guard], checkpointer=saver

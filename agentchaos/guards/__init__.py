@@ -1,5 +1,8 @@
 """Guards for agent loops. Each works alone, in any agent."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from agentchaos.guards.calls.approval import Approval
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed, ReportFailure, protect
 from agentchaos.guards.calls.breaker import Breaker
@@ -34,6 +37,20 @@ from agentchaos.guards.steps.tasks import Cancellation, EarlyStop
 from agentchaos.guards.storage.shared_state import StoreError
 from agentchaos.guards.storage.store import Store
 from agentchaos.guards.tools import Tool
+
+# Each needs its framework, so it is imported on first use and is not in `__all__`.
+_INTEGRATIONS = {"GuardMiddleware": "langchain", "GuardCapability": "pydantic_ai", "GuardedRunner": "openai_agents"}
+if TYPE_CHECKING:
+    from agentchaos.guards.langchain import GuardMiddleware as GuardMiddleware
+    from agentchaos.guards.openai_agents import GuardedRunner as GuardedRunner
+    from agentchaos.guards.pydantic_ai import GuardCapability as GuardCapability
+else:
+
+    def __getattr__(name: str) -> type:
+        if name not in _INTEGRATIONS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_INTEGRATIONS[name]}"), name)
+
 
 __all__ = [
     "Approval",

@@ -1,5 +1,8 @@
 """The manual shows these as the fix, so they pass whatever applies to them."""
 
+import importlib
+import inspect
+
 import pytest
 
 import agentchaos
@@ -12,9 +15,7 @@ CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/afte
 NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 TEAMS = ("langchain_agent", *ASYNC)
-NEED_MORE_OPTIONS = [
-    each.id for each in load_scenarios([]) if each.all_needs & {"expiry", "budget", "approval", "handoffs"}
-]
+NEED_MORE_OPTIONS = [each.id for each in load_scenarios([]) if each.all_needs & {"budget", "handoffs"}]
 # They differ only inside guards that every example shares.
 TWINS = [
     ("loop/same-call", "loop/same-text", "loop/fresh-ids"),
@@ -51,6 +52,14 @@ def test_hardened(example, tmp_path):
     if example in TEAMS:
         expected = {name: verdict for name, verdict in expected.items() if name not in NEED_MORE_OPTIONS}
     assert outcomes(run(f"examples.{example}:hardened", expected, tmp_path)) == expected
+
+
+@pytest.mark.parametrize("example", TEAMS)
+def test_the_guards_take_five_lines(example):
+    module = importlib.import_module(f"examples.{example}")
+    stock, hardened = (inspect.getsource(each).partition("-> str:")[2] for each in (module.stock, module.hardened))
+    imports = [line for line in inspect.getsource(module).splitlines() if "import" in line and "guards" in line]
+    assert len(imports) + len(set(hardened.splitlines()) - set(stock.splitlines())) <= 5
 
 
 @pytest.mark.parametrize("example", TEAMS)

@@ -16,6 +16,7 @@ from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.policy import RunPolicy
 from agentchaos.guards.steps.handoffs import Contract
+from agentchaos.guards.steps.sessions import Sessions
 from agentchaos.guards.storage.store import Store
 
 # Agents are often built for each request, and a breaker of their own would never learn that a service is dead.
@@ -35,6 +36,7 @@ class RunGuard:
         keyed: Collection[str] = (),
         handoffs: Collection[str] | Mapping[str, Contract | None] = (),
         session: str | None = None,
+        session_seconds: float | None = Sessions.lifetime_seconds,
         context_window: int = DEFAULT_WINDOW,
         summary_model: Any = None,
         **guards: Any,
@@ -44,11 +46,12 @@ class RunGuard:
         Once `writes` is given, every other tool is a read, unless `reads` is given too. A tool that neither covers
         gets the care of a write. `keyed` tools accept `idempotency_key=` without showing it. `handoffs` pass the
         task to another agent, and may map to what their arguments must fit. `session` is for a guard that serves one
-        conversation. Any other keyword sets a field of `Guards`, such as `budget=Budget(usd=1)`.
+        conversation, and `session_seconds` is how long an idle one is kept. Any other keyword sets a field of `Guards`,
+        such as `budget=Budget(usd=1)`.
         """
         given = store
         store = given if isinstance(given, Store) else Store(given)
-        defaults: dict[str, Any] = {"breaker": _breaker}
+        defaults: dict[str, Any] = {"breaker": _breaker, "sessions": Sessions(store, session_seconds)}
         if approve:
             defaults["approval"] = Approval(approve, store=store)
         self.session = session
