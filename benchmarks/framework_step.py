@@ -3,8 +3,9 @@
 Each framework runs with and without them, on one in-memory transport, with the same async tool and a SQLite store.
 Every call is a read, or every call is a write. A run of up to ten steps is timed whole, with what the guards do at
 its start and end. A longer one is given its early steps as history, and its last ten are timed.
-The stock agent stores nothing, so two more columns show what that leaves out. One has writes, beside a stock agent
-that saves to SQLite by its framework's own means. The other has a LangChain middleware whose hooks do nothing.
+The stock agent stores nothing, so more columns show what that leaves out. "Both saved" has writes, beside a stock
+agent that saves to SQLite by its framework's own means. A short run's floors have no code of the guards: only the
+framework's hooks, left empty, and the fewest commits that keep the same promises.
 Run: python -m benchmarks.framework_step [STEPS...]
 """
 
@@ -12,14 +13,15 @@ import asyncio
 import gc
 import json
 import os
+import sqlite3
 import statistics
 import sys
 import tempfile
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import closing
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -32,9 +34,12 @@ from langchain.agents.middleware import AgentMiddleware
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from pydantic import SecretStr
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart
 from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.toolsets import WrapperToolset
 
 from agentchaos import guards as g
 from agentchaos.guards.langchain import GuardMiddleware
@@ -43,7 +48,7 @@ from agentchaos.guards.pydantic_ai import GuardCapability
 from benchmarks.loop_step import ANSWER, MODEL, TASK, URL, transport
 
 TIMED_STEPS = 10
-ROW = "{:>5} {:<14} {:>13} {:>8} {:>9} {:>13} {:>14}"
+ROW = "{:>5} {:<14} {:>13} {:>8} {:>9} {:>13} {:>12} {:>13}"
 Options = dict[str, Any] | None
 Run = Callable[[int], Awaitable[str]]
 """Runs a new conversation that already has this many steps behind it."""
@@ -63,17 +68,52 @@ def earlier(steps: int) -> list[tuple[str, str, str]]:
 
 
 class EmptyHooks(AgentMiddleware[Any, Any, Any]):
-    async def awrap_model_call(self, request: Any, handler: Any) -> Any:
-        return await handler(request)
+    def awrap_model_call(self, request: Any, handler: Any) -> Any:
+        return handler(request)
 
-    async def awrap_tool_call(self, request: Any, handler: Any) -> Any:
-        return await handler(request)
+    def awrap_tool_call(self, request: Any, handler: Any) -> Any:
+        return handler(request)
 
 
-def langchain(http: Any, options: Options, saver: Any = None, hooks: Sequence[Any] = ()) -> Run:
+class EmptyCapability(AbstractCapability[Any]):
+    def get_wrapper_model(self, model: Any) -> Any:
+        return WrapperModel(model)
+
+    def get_wrapper_toolset(self, toolset: Any) -> Any:
+        return WrapperToolset(toolset)
+
+
+class EmptySession(agents.SessionABC):
+    session_id = ""
+
+    async def get_items(self, limit: int | None = None) -> list[Any]:
+        return []
+
+    async def add_items(self, items: list[Any]) -> None: ...
+
+    async def pop_item(self) -> None: ...
+
+    async def clear_session(self) -> None: ...
+
+
+def committing(database: sqlite3.Connection, *modes: str) -> Any:
+    """The tool, with a commit of one row in each of these modes. `FULL` survives a power cut, as an intent must."""
+    database.executescript("PRAGMA journal_mode=WAL; CREATE TABLE IF NOT EXISTS steps (body TEXT)")
+
+    @wraps(read_page)
+    async def tool(number: int) -> dict[str, Any]:
+        for mode in modes:
+            database.executescript(f"PRAGMA synchronous={mode}; INSERT INTO steps VALUES ('a step')")
+        return page(number)
+
+    return tool
+
+
+def langchain(http: Any, options: Options, saver: Any = None, floor: Any = None) -> Run:
+    """`floor`, here and below, is a tool to run through empty hooks."""
     model = ChatOpenAI(model=MODEL, api_key=SecretStr("unused"), base_url=URL, http_async_client=http)
-    middleware = [GuardMiddleware(**options)] if options else hooks
-    agent: Any = create_agent(model, [read_page], middleware=middleware, checkpointer=saver)
+    middleware: Any = [GuardMiddleware(**options)] if options else [EmptyHooks()] if floor else []
+    agent: Any = create_agent(model, [floor or read_page], middleware=middleware, checkpointer=saver)
 
     async def run(behind: int) -> str:
         messages: list[Any] = [("user", TASK)]
@@ -87,10 +127,11 @@ def langchain(http: Any, options: Options, saver: Any = None, hooks: Sequence[An
     return run
 
 
-def pydantic(http: Any, options: Options) -> Run:
+def pydantic(http: Any, options: Options, floor: Any = None) -> Run:
     client = openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
     model = OpenAIChatModel(MODEL, provider=OpenAIProvider(openai_client=client))
-    agent = pydantic_ai.Agent(model, tools=[read_page], capabilities=[GuardCapability(**options)] if options else [])
+    capabilities: Any = [GuardCapability(**options)] if options else [EmptyCapability()] if floor else []
+    agent = pydantic_ai.Agent(model, tools=[floor or read_page], capabilities=capabilities)
 
     async def run(behind: int) -> str:
         history: list[Any] = [ModelRequest.user_text_prompt(TASK)] if behind else []
@@ -103,10 +144,10 @@ def pydantic(http: Any, options: Options) -> Run:
     return run
 
 
-def openai_agents(http: Any, options: Options, saved: agents.SQLiteSession | None = None) -> Run:
+def openai_agents(http: Any, options: Options, saved: Any = None, floor: Any = None) -> Run:
     client = openai.AsyncOpenAI(api_key="unused", base_url=URL, http_client=http)
     model = agents.OpenAIChatCompletionsModel(MODEL, client)
-    agent = agents.Agent[None]("Reader", model=model, tools=[agents.function_tool(read_page)])
+    agent = agents.Agent[None]("Reader", model=model, tools=[agents.function_tool(floor or read_page)])
     runner: Any = GuardedRunner(**options) if options else agents.Runner
 
     async def run(behind: int) -> str:
@@ -114,7 +155,7 @@ def openai_agents(http: Any, options: Options, saved: agents.SQLiteSession | Non
         for call, arguments, result in earlier(behind):
             items.append({"type": "function_call", "call_id": call, "name": "read_page", "arguments": arguments})
             items.append({"type": "function_call_output", "call_id": call, "output": result})
-        session = uuid.uuid4().hex if options else saved
+        session = uuid.uuid4().hex if options else EmptySession() if floor else saved
         if saved:  # One connection serves every run, as the guards' does.
             saved.session_id = uuid.uuid4().hex
         return str((await runner.run(agent, items, session=session, max_turns=None)).final_output)
@@ -150,16 +191,22 @@ async def compare(framework: Callable[..., Run], steps: int, store: g.Store, fol
     reads, writes = {**options, "writes": []}, {**options, "writes": ["read_page"]}
     kinds: dict[str, Any] = {"stock": (framework, None), "reads": (framework, reads), "writes": (framework, writes)}
     async with AsyncSqliteSaver.from_conn_string(f"{folder}/graph.db") as saver:
-        with closing(agents.SQLiteSession("", f"{folder}/session.db")) as session:
+        with (
+            closing(agents.SQLiteSession("", f"{folder}/session.db")) as session,
+            closing(sqlite3.connect(f"{folder}/floor.db")) as rows,
+        ):
+            if short := steps <= TIMED_STEPS:
+                # On LangChain a thread's conversation is the checkpointer's to save, and not the guards'.
+                step = () if framework is langchain else ("NORMAL",)
+                kinds["floor, reads"] = partial(framework, floor=committing(rows, *step)), None
+                kinds["floor, writes"] = partial(framework, floor=committing(rows, "FULL", "NORMAL")), None
             if framework is langchain:
                 kinds["stock, saved"] = partial(langchain, saver=saver), None
                 kinds["writes, saved"] = partial(langchain, saver=saver), writes
-                kinds["hooks"] = partial(langchain, hooks=[EmptyHooks()]), None
             elif framework is openai_agents:
                 kinds["stock, saved"] = partial(openai_agents, saved=session), None
             timers = {name: timer(build, steps, given) for name, (build, given) in kinds.items()}
             # Interleaved, so that a busy machine treats all alike. A short run's first round only warms it up.
-            short = steps <= TIMED_STEPS
             rounds = [{name: await run() for name, run in timers.items()} for _ in range(16 if short else 3)][short:]
 
     def ratio(kind: str, beside: str = "stock") -> str:
@@ -168,16 +215,16 @@ async def compare(framework: Callable[..., Run], steps: int, store: g.Store, fol
 
     stock = statistics.median(each["stock"] for each in rounds)
     saved = ratio("writes, saved" if "writes, saved" in kinds else "writes", "stock, saved")
-    return ROW.format(
-        steps, framework.__name__, f"{stock * 1000:.1f}", ratio("reads"), ratio("writes"), saved, ratio("hooks")
-    )
+    ratios = ratio("reads"), ratio("writes"), saved, ratio("floor, reads"), ratio("floor, writes")
+    return ROW.format(steps, framework.__name__, f"{stock * 1000:.1f}", *ratios)
 
 
 def main() -> None:
     os.environ["LANGSMITH_TRACING"] = "false"
     agents.set_tracing_disabled(True)
     gc.freeze()
-    print(ROW.format("steps", "framework", "stock ms/step", "x, reads", "x, writes", "x, both saved", "x, empty hooks"))
+    ratios = "x, reads", "x, writes", "x, both saved", "floor, reads", "floor, writes"
+    print(ROW.format("steps", "framework", "stock ms/step", *ratios))
     with tempfile.TemporaryDirectory() as folder, closing(g.Store(Path(folder, "guards.db"))) as store:
         for steps in map(int, sys.argv[1:] or ("10", "500")):
             for framework in (langchain, pydantic, openai_agents):

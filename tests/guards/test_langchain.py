@@ -3,8 +3,10 @@
 import asyncio
 import json
 from typing import Annotated
+from unittest.mock import Mock
 
 import httpx2
+import langsmith
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ToolStrategy
@@ -231,3 +233,21 @@ def test_a_summary_is_asked_of_the_agents_model_once_and_shown_to_nobody():
     assert sum("tools" not in request for request in provider.requests) == 1
     assert "THE SUMMARY" in json.dumps(provider.requests[-1])
     assert sum(message.type == "tool" for message in agent.get_state(ANN).values["messages"]) == 7
+
+
+def test_a_trace_keeps_the_model_and_the_tool_and_the_hooks_add_no_payload():
+    def lookup(order: str) -> str:
+        """Look up an order."""
+        return "shipped"
+
+    provider, client = Provider(("lookup", {"order": "A1"}), "It has shipped."), Mock(spec=langsmith.Client)
+    client.otel_exporter = client.tracing_queue = None
+    agent = create_agent(provider.model, [lookup], middleware=[g.GuardMiddleware(writes=[])])
+    with langsmith.tracing_context(enabled=True, client=client):
+        assert asyncio.run(agent.ainvoke(HELLO))["messages"][-1].content == "It has shipped."
+    begun = {call.kwargs["id"]: call.kwargs for call in client.create_run.call_args_list}
+    ended = [call.kwargs for call in client.update_run.call_args_list]
+    parents = {span["name"]: begun[span["parent_run_id"]]["name"] for span in begun.values() if "parent_run_id" in span}
+    assert (parents["ChatOpenAI"], parents["lookup"]) == ("model", "tools")
+    hooks = [span for span in ended if span["name"].startswith("GuardMiddleware")]
+    assert len(ended) == len(begun) and len(hooks) == 3 and not any(span["outputs"] for span in hooks)

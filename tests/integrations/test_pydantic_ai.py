@@ -64,11 +64,14 @@ def test_a_write_gets_its_context_and_a_key_that_the_model_never_sees(agent, pro
     asyncio.get_event_loop().close()
 
 
-def test_the_sdks_retries_do_not_multiply_the_guards(agent, provider):
+@pytest.mark.parametrize("settings", [None, {"max_retries": 4}])
+def test_the_sdks_retries_do_not_multiply_the_guards(agent, provider, settings):
     provider.answer = lambda request: 503
+    support = agent(model_settings=settings)
     with pytest.raises(g.Stopped, match="retry"):
-        run(agent(), "Hello.")
+        run(support, "Hello.")
     assert len(provider.requests) == g.Retry().attempts
+    assert support.model.client.max_retries == 2
 
 
 def test_a_named_conversation_is_kept_with_its_system_prompt_and_apart_from_others(agent, provider):

@@ -76,7 +76,9 @@ class Breaker(CallGuard):
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         caller, key = _alias(current_session()), f"breaker:{_service(call)}"
-        admission = await self._update(call, key, lambda circuit, now: self._admit(circuit, now, caller))
+        admission = None
+        if self._state.may_hold(key):
+            admission = await self._update(call, key, lambda circuit, now: self._admit(circuit, now, caller))
         if isinstance(admission, NotSent):
             fire("breaker", f"refused a call to {call.name}")
             raise admission
@@ -90,9 +92,10 @@ class Breaker(CallGuard):
                 health = "dead" if is_transient(error) else "alive"
             raise
         finally:
-            record = partial(self._record, caller=caller, probe=admission, health=health)
-            if await self._update(call, key, record):
-                fire("breaker", f"opened for {call.name} for {self.cooldown_seconds:g} s")
+            if health == "dead" or self._state.may_hold(key):  # Nothing else changes a healthy circuit.
+                record = partial(self._record, caller=caller, probe=admission, health=health)
+                if await self._update(call, key, record):
+                    fire("breaker", f"opened for {call.name} for {self.cooldown_seconds:g} s")
 
     async def _update(self, call: Call, key: str, step: Callable[[_Circuit, float], tuple[_Circuit, _T]]) -> _T:
         def change(value: Any) -> tuple[Any, _T]:

@@ -31,7 +31,8 @@ class Offloading(CallGuard):
     async def around(self, call: Call, proceed: Proceed) -> Any:
         result = await read_out(call, await proceed(call))
         text = as_text(result)
-        if (tokens := count_tokens(text)) <= self.max_tokens:
+        # A character is at most one token, so most results need no count.
+        if len(text) <= self.max_tokens or (tokens := count_tokens(text)) <= self.max_tokens:
             return result
         reference = hashlib.sha256(text.encode()).hexdigest()[:12]
         session = current_scope(self.session).session

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,6 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import TracePolicy, omit_payload
 
 from agentchaos.guards.calls.base import run_blocking
 from agentchaos.guards.events import Stopped
@@ -39,6 +40,9 @@ _MOST_PREPARED = 1024
 class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
     """It takes the options of `RunGuard`, and serves any number of threads. Put it last among the middleware."""
 
+    trace_policy = TracePolicy(process_inputs=omit_payload, process_outputs=omit_payload)
+    """The spans of the model and of the tools have all that a hook's would repeat."""
+
     def __init__(self, store: Store | str | Path | None = None, **options: Any) -> None:
         self.guard = RunGuard(store, **options)
         self._runs = GraphRuns(self.guard)
@@ -48,14 +52,15 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return run_blocking(self._model_call(request, handler, blocking=True))
 
-    async def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
-        return await self._model_call(request, handler, blocking=False)
+    # LangChain's tracing takes an `async def` hook to a thread and back twice, even when it is switched off.
+    def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Coroutine[Any, Any, Any]:
+        return self._model_call(request, handler, blocking=False)
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         return run_blocking(self._tool_call(request, handler, blocking=True))
 
-    async def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
-        return await self._tool_call(request, handler, blocking=False)
+    def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Coroutine[Any, Any, Any]:
+        return self._tool_call(request, handler, blocking=False)
 
     def tool_node(self, tools: Sequence[Any], *, messages_key: str = "messages", **options: Any) -> ToolNode:
         """In place of `ToolNode(tools)`. Errors reach the guards as they were raised, and the model as text."""

@@ -16,6 +16,7 @@ from pydantic_ai.toolsets import AbstractToolset
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.pydantic_ai.messages import PydanticAIFormat, call_of, pieces_of, text_of
 from agentchaos.guards.pydantic_ai.model import GuardedPydanticModel
+from agentchaos.guards.pydantic_ai.prepared import PreparedModels
 from agentchaos.guards.pydantic_ai.toolset import GuardedToolset
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.kept import KeptLog
@@ -51,12 +52,13 @@ class GuardCapability(AbstractCapability[Any]):
 class _RunCapability(AbstractCapability[Any]):
     def __init__(self, run: FrameworkRun, log: KeptLog | None) -> None:
         self._run, self._log = run, log
+        self._prepared = PreparedModels(compacts=run.guards.compaction is not None)
         self._asked: dict[str, ToolCall] = {}
         self._keyed: set[str] = set()
         self._logged: list[ModelMessage] = []
 
     def get_wrapper_model(self, model: Model) -> Model:
-        return GuardedPydanticModel(model, self._run)
+        return GuardedPydanticModel(model, self._run, self._prepared)
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return GuardedToolset(toolset, self._run, self._asked, self._keyed)

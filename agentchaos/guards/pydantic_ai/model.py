@@ -22,14 +22,14 @@ from pydantic_ai.messages import (
     ToolCallPart,
     ToolCallPartDelta,
 )
-from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse, infer_model
+from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
 from agentchaos.guards.messages import Reply, finish_of
-from agentchaos.guards.pydantic_ai.fallbacks import deciding_error, priced_name, stopping_at_overflow
 from agentchaos.guards.pydantic_ai.messages import call_of, messages_of, pieces_of
+from agentchaos.guards.pydantic_ai.prepared import PreparedModels, deciding_error, for_one_try, priced_name
 from agentchaos.guards.pydantic_ai.toolset import READER
 from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
 from agentchaos.guards.run.relay import Relay
@@ -41,9 +41,9 @@ _LOCAL_SYSTEMS = ("function", "test")
 
 
 class GuardedPydanticModel(WrapperModel):
-    def __init__(self, wrapped: Model, run: FrameworkRun) -> None:
+    def __init__(self, wrapped: Model, run: FrameworkRun, prepared: PreparedModels) -> None:
         super().__init__(wrapped)
-        self._run = run
+        self._run, self._prepared = run, prepared
 
     def prepare_messages(
         self, messages: list[ModelMessage], model_request_parameters: ModelRequestParameters | None = None
@@ -89,8 +89,7 @@ class GuardedPydanticModel(WrapperModel):
         stream: _Stream | None = None,
     ) -> ModelResponse:
         async def send(outgoing: Outgoing) -> Reply:
-            model = infer_model(outgoing.model)
-            model = stopping_at_overflow(model) if self._run.guards.compaction else model
+            model = self._prepared.of(outgoing.model)
             request = _request_for(outgoing, model, settings, parameters)
             try:
                 if stream is None or outgoing.summary:
@@ -127,10 +126,7 @@ def _request_for(
     elif not outgoing.with_reader:
         tools = [tool for tool in parameters.function_tools if tool.metadata is not READER]
         parameters = replace(parameters, function_tools=tools)
-    one_try: ModelSettings = {**(settings or {}), "max_retries": 0}
-    if "max_retries" in model._unsupported_settings():
-        del one_try["max_retries"]
-    return model.prepare_messages(messages_of(outgoing.messages), parameters), one_try, parameters
+    return model.prepare_messages(messages_of(outgoing.messages), parameters), for_one_try(model, settings), parameters
 
 
 def _reply(response: ModelResponse, *, needs_reason: bool) -> Reply:

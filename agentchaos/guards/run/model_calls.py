@@ -77,6 +77,9 @@ class ModelCalls:
         """Lowered when the provider rejects a request that should have fitted."""
         self._advice: list[Message] = []
         """Why the last reply to this request was no use."""
+        self._measured: object = None
+        self._fixed = 0
+        """The size of the instructions and tools that were last `_measured`."""
         self._guards = guards
         self._transcript = transcript
         self.started = time.monotonic()
@@ -105,8 +108,10 @@ class ModelCalls:
     async def next_reply(self, models: Models, system: str, offer: Callable[[], Sequence[Any]]) -> Reply:
         transcript, rejections = self._transcript, 0
         while True:
-            tools = offer()
-            fixed = _fixed_tokens(system, _schemas_as_text(tools))
+            tools = list(offer())
+            if self._measured != (system, tools):
+                self._measured, self._fixed = (system, tools), _fixed_tokens(system, _schemas_as_text(tools))
+            fixed = self._fixed
             if await self._set_aside_latest(fixed, models.blocking):
                 continue
             await self._compact(fixed, models)

@@ -40,6 +40,9 @@ class SharedState(Protocol):
 
     def update(self, key: str, change: Change[_T], keep_seconds: float) -> _T: ...
 
+    def may_hold(self, key: str) -> bool:
+        """False if the value is known to be None without a round trip."""
+
 
 class _InMemory:
     remote = False
@@ -47,6 +50,9 @@ class _InMemory:
     def __init__(self) -> None:
         self._values: OrderedDict[str, tuple[Any, float]] = OrderedDict()
         self._lock = threading.Lock()
+
+    def may_hold(self, key: str) -> bool:
+        return self._values.get(key, (None,))[0] is not None
 
     def update(self, key: str, change: Change[_T], keep_seconds: float) -> _T:
         with self._lock:
@@ -91,6 +97,9 @@ class _OnRedis:
             raise StoreError(f"cannot update {key} on Redis: {error}") from error
         finally:
             self._connections.release()
+
+    def may_hold(self, key: str) -> bool:
+        return True
 
     def _get(self, key: str) -> Any:
         try:
