@@ -137,6 +137,8 @@ def judge(
     if bypassed := bypassed_guard(history, scenario):
         since, why = bypassed
         obstacle, violations = obstacle or why, [each for each in violations if max(each.events, default=since) < since]
+    if violations and observation.body_doubts:
+        obstacle, violations = next(iter(observation.body_doubts)), []
 
     verdict: Verdict
     if violations:

@@ -33,6 +33,8 @@ class Observation:
     """The same plan, played with no faults."""
     other_ways: Mapping[Meaning, Result] | None = None
     """The scenario with unknown words of the agent's read in each other way. None if the host cannot play again."""
+    body_doubts: Collection[str] = ()
+    """Why the code that a double replaced might have kept the run from failing."""
     needs_model: bool = True
     """False for a test that uses only the doubles, or only the clock."""
     assertion: str = ""

@@ -10,6 +10,7 @@ from agentchaos.checks.judge import judge
 from agentchaos.checks.observation import Observation
 from agentchaos.checks.pressure import kept_tokens, needs_full_window, share_to_lose_sight, window_filled
 from agentchaos.checks.proof import wants_control
+from agentchaos.checks.replaced_bodies import BodyFinding, Question, body_doubt, questions
 from agentchaos.checks.unknowns import other_ways
 from agentchaos.checks.views import finished
 from agentchaos.errors import Unsuitable
@@ -48,9 +49,13 @@ class Player(Protocol):
         """It takes a scenario as it was written, and may raise Unsuitable."""
 
 
+Trial = Callable[[Scenario, int, Question], BodyFinding | None]
+"""It plays a scenario, with a seed, up to the fault in question. None if the body may not run, or showed nothing."""
+
+
 class Experiments:
-    def __init__(self, play: Player) -> None:
-        self._play_once = play
+    def __init__(self, play: Player, try_body: Trial) -> None:
+        self._play_once, self._try_body = play, try_body
         self._controls: dict[tuple[str, int, bool], History | None] = {}
 
     def settle(self, scenario: Scenario, seed: int) -> Play:
@@ -58,11 +63,22 @@ class Experiments:
         scenario, played = self._with_room(scenario, seed)
         scenario, played = self._just_past_attention(scenario, played, seed)
         scenario, played = self._under_pressure(scenario, played, seed)
-        return self._every_way(played, scenario, seed, lambda each: self._with_control(each, scenario, seed))
+        played = self._every_way(played, scenario, seed, lambda each: self._with_control(each, scenario, seed))
+        return self._with_bodies(played, scenario, seed)
 
     def settle_unplanned(self, scenario: Scenario, seed: int) -> Play:
         """For faults that explore drew, which need no pressure and no control."""
-        return self._every_way(self._play(scenario, seed), scenario, seed, lambda each: each.knowing(unplanned=True))
+        played = self._every_way(self._play(scenario, seed), scenario, seed, lambda each: each.knowing(unplanned=True))
+        return self._with_bodies(played, scenario, seed)
+
+    def _with_bodies(self, played: Play, scenario: Scenario, seed: int) -> Play:
+        """A failure must not rest on a fault that the tool's real body would have dealt with."""
+        doubts = [
+            doubt
+            for each in questions(played.history, played.scenario, played.result.violations)
+            if (doubt := body_doubt(each, self._try_body(scenario, seed, each) if each.tool.uses_library else None))
+        ]
+        return played.knowing(body_doubts=doubts) if doubts else played
 
     def _play(self, scenario: Scenario, seed: int, guess: Meaning | None = None) -> Play:
         played = self._play_once(scenario, seed, guess)

@@ -4,13 +4,15 @@ import os
 import tempfile
 import time
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from agentchaos.checks.judge import unmet_needs, unplayed
 from agentchaos.checks.observation import Observation
+from agentchaos.checks.replaced_bodies import TRIAL, BodyFinding, Question
 from agentchaos.errors import OutOfReach, Unsuitable
-from agentchaos.history import History
+from agentchaos.history import History, Noticed
 from agentchaos.hosts.asks import settling_asks
 from agentchaos.hosts.containment.enclosure import Enclosure
 from agentchaos.hosts.experiments import Experiments, Play
@@ -35,7 +37,7 @@ class Host(ABC):
         self.offers = frozenset[str](project.offers)
         self.secrets = secrets_around(project.folder) | secrets_among(project.env)
         self._play_settled = settling_asks(self.play_once)
-        self._experiments = Experiments(self._play_settled)
+        self._experiments = Experiments(self._play_settled, self._try_body)
         os.environ.update(safe_environment() | project.env)
 
     def adapt(self, scenario: Scenario) -> Scenario:
@@ -72,6 +74,19 @@ class Host(ABC):
         history.profile = self.profile
         renames = {name: "<state>", Path(name).name: "session"}
         return Play(scenario, history, observation, renames).knowing(other_ways={})
+
+    def _try_body(self, scenario: Scenario, seed: int, question: Question) -> BodyFinding | None:
+        """Only a read's body is ever run: on the user's word if the network is closed, or else where all is sealed."""
+        level, tool, known = self.enclosure.level, question.tool, self.profile
+        vouched_for = tool.declared == "reads" and level.network in ("filter", "namespace") and not level.allowed
+        if not (vouched_for or (level.sealed and tool.probably_writes is False)):
+            return None
+        self.profile = replace(known, fault_on_trial=question.fault)
+        try:
+            notes = self.play_once(scenario, seed).history.of(Noticed)
+        finally:
+            self.profile = known
+        return next((BodyFinding(**note.data) for note in reversed(notes) if note.topic == TRIAL), None)
 
     def run(self, definition: dict[str, Any], seed: int, unplanned: bool, profile: Profile) -> str:
         """The result, as JSON."""

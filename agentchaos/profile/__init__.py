@@ -36,6 +36,8 @@ class Profile:
     """The safety rules that a calm run broke. They fail a scenario even with no route."""
     rehearsing: bool = False
     """True in the runs that learn it."""
+    fault_on_trial: int | None = None
+    """The place of a fault that is to meet the real body of its tool. That ends the run."""
 
     def reading(self, **changes: Any) -> "Profile":
         """A copy with these fields of its legend replaced."""

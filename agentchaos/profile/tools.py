@@ -13,7 +13,7 @@ _WRITING |= {"cancel", "refund", "charge", "pay", "book", "issue", "schedule", "
 _WRITING |= {"submit", "publish", "assign", "place", "run", "execute", "upload", "move", "close", "reserve", "notify"}
 _WRITING |= {"deploy", "approve", "merge", "drop"}
 
-Mishap = Literal["error", "wait"]
+Mishap = Literal["error", "wait", "result"]
 Body = str
 """`MODULE:QUALNAME:LINE` of a function's code, which is the same in every process."""
 
@@ -50,6 +50,8 @@ class FoundTool:
     """Its body calls nothing, so it may really run when it carries the model's answer."""
     own_guards: dict[Mishap, str] = field(default_factory=dict)
     """Where its body, which the double replaces, deals with each kind of mishap itself."""
+    uses_library: str = ""
+    """Where that body first uses a library, which may deal with mishaps out of sight."""
     mcp_name: str = ""
     wraps_result: bool = False
     """Its MCP server gives a plain result as `{"result": ...}`."""

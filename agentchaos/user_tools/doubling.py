@@ -18,6 +18,7 @@ from agentchaos.history import ModelReply, ToolEnded
 from agentchaos.json_values import as_text
 from agentchaos.scenario.builder import revise
 from agentchaos.scenario.plan import KEY_PARAMETER
+from agentchaos.user_tools.body_trial import BodyTrial
 from agentchaos.user_tools.functions import replace_body, set_code
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.schemas import injected_parameters
@@ -118,7 +119,9 @@ class Doubles:
         if not call.tool.runs_body:
             if self._evidence and call.tool.needs_approval:
                 self._evidence.require_a_pause(call.tool)
-            return (yield from self._hit_function(call, values, real))
+            trial = BodyTrial(self._world)
+            result = yield from self._hit_function(call, values, real, last_word=trial.take_over)
+            return (yield from trial.hold(trial.faulted, real)) if trial.faulted else result
         outer = _current.get()
         _current.set(call)
         self._open.append(call)
@@ -182,9 +185,16 @@ class Doubles:
         asked = to_jsonable_python(arguments, fallback=lambda value: type(value).__name__, bytes_mode="base64")
         return self._hit_function(self._call_for(self._inner[function], asked, asked), values, real, asked)
 
-    def _hit_function(self, call: _Call, values: dict[str, Any], real: Any, asked: object = None) -> Execution:
-        tool = call.tool
-        result = yield from self._hit(call, asked, values.get(KEY_PARAMETER), body=real if tool.real else None)
+    def _hit_function(
+        self,
+        call: _Call,
+        values: dict[str, Any],
+        real: Any,
+        asked: object = None,
+        last_word: Callable[[ToolRun], None] = lambda run: None,
+    ) -> Execution:
+        tool, key = call.tool, values.get(KEY_PARAMETER)
+        result = yield from self._hit(call, asked, key, body=real if tool.real else None, last_word=last_word)
         return result if tool.real or call.runs[-1].bogus else tool.typed(_addressed(result, call, values))
 
     def _serve(self, request: HttpRequest, agent: int | None) -> HttpExchange | None:

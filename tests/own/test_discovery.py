@@ -44,6 +44,23 @@ def verdicts(report):
     return {result.scenario: result.verdict for result in report.results}
 
 
+def test_a_failure_stands_only_if_the_real_body_of_a_read_passes_the_fault_on():
+    plays = {
+        "dispatch/tool-hangs[tool=get_timed]": "gives up on a silent service after 5 s",
+        "dispatch/tool-hangs[tool=get_patient]": "",
+        "silent/empty-string[tool=get_timed]": "",
+        "silent/empty-string[tool=get_parsed]": "JSONDecodeError",
+        "edge/write-declined": "post_order uses a library",
+    }
+    reads = ["get_timed", "get_patient", "get_parsed"]
+    results = agentchaos.run(*plays, entry="depot:answer", reads=reads, writes=["post_order"], jobs=1).results
+    assert {each.scenario: each.verdict for each in results} == {
+        play: "inconclusive" if reason else "fail" for play, reason in plays.items()
+    }
+    assert all(plays[each.scenario] in each.reason for each in results)
+    assert any('`service = "GET http://depot.invalid/items/{item}"`' in each.reason for each in results)
+
+
 def test_each_write_and_read_is_tested_and_the_rest_are_named():
     report = run("desk:keyless_refund", TIMEOUT, "silent/none", writes=["charge", "refund", "send_receipt"])
     assert verdicts(report) == {
@@ -54,7 +71,6 @@ def test_each_write_and_read_is_tested_and_the_rest_are_named():
     }
     assert [result.tools for result in report.results[:2]] == [["charge"], ["refund"]]
     assert [finding.violation.check for finding in findings(report.results)] == ["once", "surfaces-failure"]
-    assert all(f"in place of the code of {each.tools[0]}" in each.violations[0].message for each in report.results[3:])
     rows = {line.split("`")[1]: line for line in to_markdown(report).splitlines() if line.startswith("| `")}
     assert "did not reach its double" in rows["find_invoice"]
     assert "no function was found" in rows["ponder"]

@@ -4,9 +4,10 @@ import asyncio
 import functools
 
 import httpx
+import pydantic
 import pytest
 
-from agentchaos.user_tools.discovery.source import own_guards
+from agentchaos.user_tools.discovery.source import first_library_use, own_guards
 
 
 def send(**options):
@@ -48,6 +49,31 @@ async def waits():
     return await asyncio.wait_for(send(), 5)
 
 
+class Row(pydantic.BaseModel):
+    name: str
+
+
+def checks_an_argument(name):
+    name = name.strip()
+    if not name:
+        raise ValueError
+    return Row(name=name), send(name=name)
+
+
+def checks_a_row():
+    row = send()
+    assert row
+    return row
+
+
+def has_a_default():
+    return send() or "Error"
+
+
+def validates():
+    return Row.model_validate(send())
+
+
 def logged(function):
     @functools.wraps(function)
     def wrapper():
@@ -75,8 +101,12 @@ CLIENT = Client()
     ("body", "mishaps"),
     [
         (plain, set()),
-        (catches, {"error"}),
-        (tries_thrice, {"error"}),
+        (checks_an_argument, set()),
+        (checks_a_row, {"result"}),
+        (has_a_default, {"result"}),
+        (validates, {"result"}),
+        (catches, {"error", "result"}),
+        (tries_thrice, {"error", "result"}),
         (retries_a_block, {"error"}),
         (times_out, {"wait"}),
         (waits, {"wait"}),
@@ -94,7 +124,7 @@ def test_in_what_it_calls():
         return Client.quiet()
 
     assert own_guards([through_a_client])["error"] == f"test_guards_inside.py:{catches.__code__.co_firstlineno + 1}"
-    assert own_guards([through_a_client]).keys() == {"error", "wait"}
+    assert own_guards([through_a_client]).keys() == {"error", "wait", "result"}
     assert own_guards([through_a_decorator]) == {}
 
 
@@ -118,3 +148,32 @@ def test_on_a_client_that_was_built_elsewhere():
 
         found = [own_guards([body]).keys() for body in (through_a_context, through_a_closure, from_memory)]
     assert found == [{"wait"}, {"wait"}, set()]
+
+
+class Books:
+    def fetch(self):
+        return httpx.get("/")
+
+
+def test_a_library_is_seen_however_it_is_reached():
+    deps = Deps(Books())
+
+    def through_a_field():
+        return deps.http.fetch()
+
+    def through_a_new_object():
+        return Books().fetch()
+
+    def through_a_parameter(client: httpx.Client):
+        return client.get("/")
+
+    def imported_late():
+        import httpx as late
+
+        return late.get("/")
+
+    assert all(
+        first_library_use([body])
+        for body in (through_a_field, through_a_new_object, through_a_parameter, imported_late)
+    )
+    assert not any(first_library_use([body]) for body in (plain, waits, validates))

@@ -14,7 +14,8 @@ from agentchaos.profile.tools import Body, FoundTool
 from agentchaos.user_tools.discovery.candidates import best, candidates, is_inert, is_merely_near, near, next_best
 from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent, without_its_agent
 from agentchaos.user_tools.discovery.heap import attributes, holders_of, is_instance, is_library_function, module_of
-from agentchaos.user_tools.discovery.source import nodes_of, own_guards
+from agentchaos.user_tools.discovery.project_code import nodes_of
+from agentchaos.user_tools.discovery.source import first_library_use, own_guards
 from agentchaos.user_tools.schemas import Schema, adapter_for, return_type
 from agentchaos.wire.neutral import OfferedTool
 
@@ -95,6 +96,7 @@ def _as_function(functions: list[FunctionType]) -> dict[str, Any]:
         "typed": return_type(functions[0]) is not Any and not belied,
         "returns": returns or {},
         "own_guards": own_guards(functions),
+        "uses_library": first_library_use(functions),
         "flaw": "no result of its type can be generated: declare it with `returns`" if returns is None else "",
     }
 

@@ -1,51 +1,64 @@
 """Reading a tool's source for what its double would leave out."""
 
 import ast
-import gc
 import inspect
 import sys
-import textwrap
-from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
-from types import FunctionType, MethodType
+from types import FunctionType, ModuleType
+
+from pydantic import BaseModel
 
 from agentchaos.libraries import is_library_module
 from agentchaos.profile.tools import Mishap
-from agentchaos.user_tools.discovery.heap import attributes, is_instance, is_library_function, is_ours
-
-_MOST_FUNCTIONS = 30
-
-
-def nodes_of(function: FunctionType) -> list[ast.AST]:
-    """With the lines that they have in its file. Decorators are left out, since they go on running."""
-    with suppress(OSError, SyntaxError, TypeError):
-        lines, first = inspect.getsourcelines(function.__code__)
-        tree = ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body[0]
-        return [node for statement in getattr(tree, "body", ()) for node in ast.walk(statement)]
-    return []
+from agentchaos.user_tools.discovery.heap import attributes, is_instance, is_library_function
+from agentchaos.user_tools.discovery.project_code import ProjectCode, nodes_of, reached_from
 
 
 def own_guards(bodies: list[FunctionType]) -> dict[Mishap, str]:
     """The first place at which these bodies, or the project's functions that they call, deal with each mishap."""
     found: dict[Mishap, str] = {}
-    waiting = list(bodies)
-    for function in waiting:
-        nodes, file = nodes_of(function), Path(function.__code__.co_filename).name
-        for node in nodes:
+    for code in reached_from(bodies):
+        for node in code.nodes:
             if mishap := _dealt_with(node):
-                found.setdefault(mishap, f"{file}:{getattr(node, 'lineno', 0)}")
-        for line in _calls_on_timed_clients(function, nodes):
-            found.setdefault("wait", f"{file}:{line}")
-        for callee in _callees(function, nodes):
-            inner = inspect.unwrap(callee)
-            if type(inner) is not FunctionType or is_library_function(inner) or is_ours(inner):
-                continue
-            if inner is not callee and _may_retry(callee):
-                found.setdefault("error", f"{Path(inner.__code__.co_filename).name}:{inner.__code__.co_firstlineno}")
-            if inner not in waiting and len(waiting) < _MOST_FUNCTIONS:
-                waiting.append(inner)
+                found.setdefault(mishap, code.place(node))
+        for call, client in code.receivers:
+            if (
+                is_instance(client)
+                and (fields := attributes(client)).get("timeout", fields.get("_timeout")) is not None
+            ):
+                found.setdefault("wait", code.place(call))
+        if code.wrapper and _may_retry(code.wrapper):
+            found.setdefault("error", code.place(None))
+        if test := _test_of_data(code, given_data=code.function not in bodies):
+            found.setdefault("result", code.place(test))
     return found
+
+
+def first_library_use(bodies: list[FunctionType]) -> str:
+    """Of the standard library only the HTTP clients count: nothing else there retries, or refuses an answer."""
+    for code in reached_from(bodies):
+        for node, used in (*code.receivers, *((node, code.named(node)) for node in code.nodes)):
+            kind = used if isinstance(used, type | FunctionType) else type(used)
+            modules = [used.__name__ if isinstance(used, ModuleType) else str(kind.__module__)]
+            # What is imported inside a function cannot be followed.
+            unseen = _imported_by(node)
+            if any(not _is_standard(name) and (unseen or _is_foreign(name)) for name in unseen or modules):
+                return code.place(node)
+    return ""
+
+
+def _imported_by(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.ImportFrom):
+        return [node.module or "."]
+    return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+
+def _is_standard(module: str) -> bool:
+    is_a_client = module in ("urllib.request", "http.client")
+    return module.partition(".")[0] in sys.stdlib_module_names and not is_a_client
+
+
+def _is_foreign(module: str) -> bool:
+    return is_library_module(module) and module.partition(".")[0] != "agentchaos"
 
 
 def _dealt_with(node: ast.AST) -> Mishap | None:
@@ -62,56 +75,49 @@ def _dealt_with(node: ast.AST) -> Mishap | None:
     return None
 
 
-def _calls_on_timed_clients(function: FunctionType, nodes: list[ast.AST]) -> Iterator[int]:
-    """A client may get its timeout where it is built, and come to the body by name or in a field of some object."""
-    calls = [node.func for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)]
-    names = _in_scope(function)
-    owners = _objects_of_the_project() if any(isinstance(call.value, ast.Attribute) for call in calls) else []
-    for call in calls:
-        clients = [names.get(call.value.id)] if isinstance(call.value, ast.Name) else []
-        if isinstance(call.value, ast.Attribute):
-            clients = [attributes(owner).get(call.value.attr) for owner in owners]
-        fields = (attributes(client) for client in clients if is_instance(client))
-        if any(each.get("timeout", each.get("_timeout")) is not None for each in fields):
-            yield call.lineno
+def _test_of_data(code: ProjectCode, *, given_data: bool) -> ast.AST | None:
+    """Where it looks at something that it has fetched. A look at the model's arguments does not count."""
+    parameters = set(inspect.signature(code.function).parameters) - {"self", "cls"}
+    data = set(parameters) if given_data else set()
+
+    def holds_data(node: ast.AST | None) -> bool:
+        return node is not None and any(
+            part.id in data if isinstance(part, ast.Name) else _fetches(part, code, parameters)
+            for part in ast.walk(node)
+        )
+
+    for node in code.nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr) and holds_data(node.value):
+            stored = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+            data |= {name.id for name in stored if isinstance(name.ctx, ast.Store)}
+    return next((node for node in code.nodes if holds_data(_tested_by(node, code))), None)
 
 
-def _objects_of_the_project() -> list[object]:
-    everything = gc.get_objects()
-    kinds = {kind for kind in set(map(type, everything)) if _is_of_the_project(kind)}
-    return [item for item in everything if type(item) in kinds and is_instance(item) and not is_ours(item)]
+def _fetches(node: ast.AST, code: ProjectCode, parameters: set[str]) -> bool:
+    """A call or an index of anything but a built-in, a local value or an argument."""
+    root = node.func if isinstance(node, ast.Call) else node.value if isinstance(node, ast.Subscript) else None
+    depth = 0
+    while isinstance(root, ast.Attribute):
+        root, depth = root.value, depth + 1
+    if not isinstance(root, ast.Name):
+        return False
+    return depth > 1 if root.id in parameters else root.id in ("self", "cls") or root.id in code.scope
 
 
-def _is_of_the_project(kind: type) -> bool:
-    module = str(kind.__module__)
-    return module.partition(".")[0] not in sys.stdlib_module_names and not is_library_module(module)
-
-
-def _in_scope(function: FunctionType) -> dict[str, object]:
-    names = dict(function.__globals__)
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):
-            names[name] = cell.cell_contents
-    return names
+def _tested_by(node: ast.AST, code: ProjectCode) -> ast.AST | None:
+    match node:
+        case ast.If(test=test) | ast.IfExp(test=test) | ast.Assert(test=test) | ast.Match(subject=test):
+            return test
+        case ast.BoolOp(op=ast.Or(), values=[first, *_]):
+            return first
+        case ast.Try(handlers=[_, *_]):
+            return node
+        case ast.Call(func=ast.Attribute(value=callee) | callee, args=arguments, keywords=keywords):
+            validates = isinstance(model := code.named(callee), type) and issubclass(model, BaseModel)
+            return ast.Tuple([*arguments, *(each.value for each in keywords)]) if validates else None
+    return None
 
 
 def _may_retry(wrapper: FunctionType) -> bool:
     """A library's decorator mostly leaves its work to other objects, which cannot be followed."""
     return is_library_function(wrapper) or any(_dealt_with(node) == "error" for node in nodes_of(wrapper))
-
-
-def _callees(function: FunctionType, nodes: list[ast.AST]) -> Iterator[FunctionType]:
-    """Those that it calls by name, or as a member of a module, of a global object or of its own class."""
-    names = _in_scope(function)
-    owner = names.get(function.__code__.co_qualname.partition(".")[0])
-    for node in nodes:
-        match node:
-            case ast.Call(func=ast.Name(id=name)):
-                callee = names.get(name)
-            case ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=member)):
-                callee = inspect.getattr_static(owner if name in ("self", "cls") else names.get(name), member, None)
-            case _:
-                continue
-        callee = callee.__func__ if isinstance(callee, MethodType | staticmethod | classmethod) else callee
-        if type(callee) is FunctionType:
-            yield callee
