@@ -6,6 +6,7 @@ import re
 import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from types import SimpleNamespace
 from typing import Any
@@ -226,6 +227,14 @@ def nothing_was_sent(error: BaseException) -> bool:
     if isinstance(error, CallFailed):
         return isinstance(error, NotSent)
     return is_throttled(error) or any(map(_BEFORE_SENDING.fullmatch, _class_names(error)))
+
+
+def is_of_a_read(error: BaseException) -> bool:
+    """Whether the request that failed was an HTTP read."""
+    with suppress(RuntimeError):  # httpx raises this for an error that has no request.
+        requests = _attributes(error, "request", "request_info")
+        return any(getattr(request, "method", None) in ("GET", "HEAD") for request in requests)
+    return False
 
 
 def tells_of_outage(text: str) -> bool:

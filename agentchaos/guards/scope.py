@@ -1,6 +1,6 @@
 """Which session and turn the guards with a memory are working for."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -12,6 +12,10 @@ class Scope:
     turn: str = ""
     seen: dict[str, None] = field(default_factory=dict)
     """The ids of the writes whose outcome this run has had, oldest first."""
+    known: Container[str] | None = None
+    """The ids of the calls that this run has made or has in its history, if it may have started its turn over."""
+    approved: dict[str, str] = field(default_factory=dict)
+    """For each yes that this run has used, the latest of `seen` once the call was over."""
 
 
 _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)

@@ -112,7 +112,7 @@ def journal_id(position: int) -> str:
 async def settle(call: ToolCall, position: int, tools: Mapping[str, Tool], guards: Guards) -> str | None:
     """The result of a write that another run began, once it has ended, if it is known to have succeeded."""
     tool = tools.get(call.name)
-    if tool is None or not tool.writes or guards.effect_journal is None or guards.dispatch is None:
+    if tool is None or tool.writes is False or guards.effect_journal is None or guards.dispatch is None:
         return None
     try:
         arguments = guards.dispatch.validate(call, tool)

@@ -33,7 +33,7 @@ async def opened(guards: Guards, tools: Mapping[str, g.Tool], session: str, task
         transcript = await _load(guards, session)
         if len(transcript.exchanges) == position:
             if result is not None and call.id in transcript.pending:
-                transcript.add_result(call, result, wrote=True)
+                transcript.add_result(call, result, wrote=bool(tools[call.name].writes))
             break
     # The user has not heard what that turn did, so to the journal this is still that turn.
     transcript.begin_turn(task, unanswered)

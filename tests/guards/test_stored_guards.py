@@ -125,6 +125,28 @@ def test_approval_is_bound_to_its_arguments_and_survives_a_restart(location, sto
     assert asked == [40, 400]
 
 
+def test_a_yes_without_a_call_id_covers_a_stutter_and_not_a_new_write():
+    store, asked, paid = g.Store(), [], []
+
+    def pay(amount):
+        paid.append(amount)
+
+    approval = g.Approval(lambda tool, arguments: not asked.append(arguments["amount"]), store=store)
+    guarded = g.protect(pay, approval, g.EffectJournal(store))
+    with g.session_scope("ann"):
+        for amount in (40, 40, 5, 40):
+            guarded(amount)
+    assert asked == paid == [40, 5, 40]
+
+
+def test_a_store_in_memory_is_swept_although_the_framework_keeps_the_conversation(clock):
+    guard = g.RunGuard(store := g.Store())
+    store.put("gone", "result", "private")
+    clock.tick(2 * 24 * 3600)
+    guard.open("here")
+    assert store.get("gone", "result") is None
+
+
 def test_an_offloaded_result_can_be_read_back_whole_by_its_session_only(store):
     offloading, text = g.Offloading(store, max_tokens=200), "订单 ยังไม่ส่ง lamp " * 100
     with g.session_scope("ann"):

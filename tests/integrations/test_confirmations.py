@@ -11,6 +11,7 @@ from langchain_openai import ChatOpenAI
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
+from agentchaos.guards import ToolTimeout
 from agentchaos.guards.langchain import GuardMiddleware
 from agentchaos.guards.openai_agents import GuardedRunner
 from agentchaos.guards.pydantic_ai import GuardCapability
@@ -50,3 +51,21 @@ def test_a_write_is_held_back_after_an_error_or_a_success_until_it_is_confirmed(
     play(provider.url, refund, options)
     told = results_in(provider.requests[-1])
     assert (sent, marks[2] in told[1], marks[4] in told[3]) == ([1, 3, 5], True, True)
+
+
+def test_an_agent_that_is_a_write_can_write_and_confirm(provider, options):
+    sent = []
+
+    def refund() -> str:
+        """Refund the order."""
+        sent.append(1)
+        return "paid"
+
+    agents.set_tracing_disabled(True)
+    model = agents.OpenAIChatCompletionsModel("mine", openai.AsyncOpenAI(base_url=provider.url, api_key="unused"))
+    billing = agents.Agent("billing", model=model, tools=[agents.function_tool(refund)]).as_tool("billing", "Refunds.")
+    errand = ({**calling("refund"), "pieces": (mark,)} for mark in ("", "", "[repeat refund 2]"))
+    provider.plays(calling("billing", input="Refund twice."), *errand, saying("Sent."), saying("Done."))
+    runner = GuardedRunner(**{**options, "writes": ["billing", "refund"]}, tool_timeout=ToolTimeout(5))
+    asyncio.run(runner.run(agents.Agent("support", model=model, tools=[billing]), "Go."))
+    assert len(sent) == 2

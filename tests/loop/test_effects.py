@@ -6,8 +6,10 @@ import sqlite3
 import threading
 import typing
 
+import httpx
 import psycopg
 import pytest
+import requests
 from pydantic import Field
 
 from agentchaos import guards as g
@@ -166,6 +168,15 @@ def test_a_write_that_returned_word_of_an_outage_is_not_sent_again():
     assert (sent, "may have taken effect" in results(agent)[-1]) == ([1], True)
 
 
+@pytest.mark.parametrize(("method", "sent"), [("POST", 2), ("GET", 1)])
+@pytest.mark.parametrize("library", [httpx, requests])
+def test_a_refused_read_does_not_prove_that_the_write_before_it_was_not_sent(library, method, sent):
+    request = library.Request(method, "http://127.0.0.1/refunds")
+    refund = failing(library.ConnectTimeout("no connection", request=request))
+    agent_with([write(refund)], calls("refund"), "Done.").run_sync("Go.")
+    assert refund.sent == sent
+
+
 def test_a_write_that_says_it_had_no_effect_can_be_tried_in_the_next_turn():
     agent = agent_with([write(failing(g.NoEffect("no funds")))], *[calls("refund"), "Done."] * 2)
     for message in ("Refund.", "I have topped up."):
@@ -189,8 +200,9 @@ def test_a_keyed_write_in_doubt_keeps_its_key_until_it_is_settled():
     assert ["may have taken effect" in results(agent)[0], "once in all" in results(agent)[1]] == [True, True]
 
 
+@pytest.mark.parametrize("writes", [True, None])
 @pytest.mark.parametrize("second", ["Refund.", "Hello? Try again."])
-def test_a_message_during_a_write_sees_it_out(second):
+def test_a_message_during_a_write_sees_it_out(second, writes):
     paid = []
 
     async def refund() -> str:
@@ -199,7 +211,7 @@ def test_a_message_during_a_write_sees_it_out(second):
         return "paid"
 
     def refund_until_answered(request):
-        return "Done." if request.messages[-1].role == "tool" else calls("refund")
+        return "Done." if any(message.text == "paid" for message in request.messages) else calls("refund")
 
     async def both():
         first = asyncio.create_task(agent.run("Refund.", session="s"))
@@ -207,7 +219,7 @@ def test_a_message_during_a_write_sees_it_out(second):
             await asyncio.sleep(0)
         return await asyncio.gather(first, agent.run(second, session="s"), return_exceptions=True)
 
-    agent = agent_with([write(refund)], *[refund_until_answered] * 4)
+    agent = agent_with([g.Tool.of(refund, writes=writes)], *[refund_until_answered] * 4)
     assert "Done." in asyncio.run(both())
     assert paid == [40]
     assert results(agent)[0] == "paid"

@@ -20,6 +20,7 @@ from agentchaos.guards.failures import (
     ErrorResult,
     Stalled,
     describe,
+    is_of_a_read,
     is_transient,
     nothing_was_sent,
     status_of,
@@ -82,7 +83,7 @@ class EffectJournal(CallGuard):
             if cleared := self._is_cleared(before, call, call_id):
                 fire("effect-journal", f"the model confirmed that the earlier call to {call.name} changed nothing")
                 before = before._replace(state="not-sent", until=0.0)
-            number = self._number(before, call, call_id, seen)
+            number = self._number(before, call, call_id, scope)
             is_new = number > before.total and not cleared
             if is_new and (left_open := await records.left_by_another_turn(resending=keyed)):
                 result = left_open.result if left_open.state == "done" else None
@@ -116,11 +117,13 @@ class EffectJournal(CallGuard):
                 with suppress(StoreError):  # The intent alone says the same, once its lease has run out.
                     await records.write(intent._replace(state="in-doubt"))
                 raise
-            outcome = _after(error, before, intent)
+            # A read that was refused, as of a receipt, says nothing of the request that writes.
+            beside_the_write = not (keyed or self.undeclared) and nothing_was_sent(error) and is_of_a_read(error)
+            outcome = _after_error(before, intent, "raised") if beside_the_write else _after(error, before, intent)
             await records.write(outcome)
             if outcome is not before:
                 self._note_seen(call_id, seen)
-            if outcome.in_doubt and not is_control_flow(error):
+            if (outcome.in_doubt or beside_the_write) and not is_control_flow(error):
                 # Retry stops at a CallFailed, which is what keeps a write with no key from being sent again.
                 if is_transient(error) and not keyed:
                     raise self._in_doubt(call, outcome, describe(error)) from error
@@ -158,7 +161,7 @@ class EffectJournal(CallGuard):
             seen.pop(call_id, None)
             seen[call_id] = None
 
-    def _number(self, record: WriteRecord, call: Call, call_id: str, seen: dict[str, None]) -> int:
+    def _number(self, record: WriteRecord, call: Call, call_id: str, scope: Scope) -> int:
         """Which of the turn's equal writes this call is, from 1. A run that starts over meets them in order again."""
         if record.state == "not-sent":
             return record.total + 1
@@ -167,8 +170,11 @@ class EffectJournal(CallGuard):
         if call_id in record.calls:
             return record.calls[call_id]
         if self.undeclared:
+            known = scope.known if call.id else None
+            unheard = known is not None and not any(earlier in known for earlier in record.calls)
             nothing_mended = not call.follows or call.follows in record.calls
-            return record.total if record.state == "failed" and nothing_mended else record.total + 1
+            return record.total if unheard or (record.state == "failed" and nothing_mended) else record.total + 1
+        seen = scope.seen
         reached = max((number for earlier, number in record.calls.items() if earlier in seen), default=0)
         straight_after = reached and next(reversed(seen)) in record.calls
         if not straight_after or self.repeatable:

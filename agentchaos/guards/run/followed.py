@@ -138,8 +138,9 @@ class FollowedHistory(RunHistory):
         """Give a result to a call that has none, since providers reject such a history."""
         del self.unanswered[call.id]
         if not failed:
-            self.seen_writes[call.id] = None
-            self.exchanges.append(Exchange(call.name, call.arguments, text, wrote=True))
+            if wrote := self._writes(call.name):
+                self.seen_writes[call.id] = None
+            self.exchanges.append(Exchange(call.name, call.arguments, text, wrote=wrote))
         for index in reversed(range(len(self.messages))):
             if call in self.messages[index].calls:
                 self.messages.insert(index + 1, Message("tool", text, call_id=call.id, failed=failed))

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -16,7 +18,7 @@ from agentchaos.guards.calls.limits import ConcurrencyCap
 from agentchaos.guards.calls.timeouts import heartbeat
 from agentchaos.guards.events import Stopped, stop
 from agentchaos.guards.failures import CallFailed
-from agentchaos.guards.messages import Reply, ToolCall, as_text, parse_json
+from agentchaos.guards.messages import Message, Reply, ToolCall, as_text, parse_json
 from agentchaos.guards.run.conversation import INTERRUPTED
 from agentchaos.guards.run.deadline import Deadline
 from agentchaos.guards.run.followed import FollowedHistory
@@ -34,6 +36,7 @@ _T = TypeVar("_T")
 _MOST_VETTINGS = 3
 _REFUSED = "Your last reply was discarded, and nothing in it was run: {}. {}"
 _FIRST_AGENT = "the first agent"
+_write_depth: ContextVar[int] = ContextVar("writes that this call is inside", default=0)
 
 
 @dataclass
@@ -107,7 +110,10 @@ class FrameworkRun(GuardedRun):
         self._history = FollowedHistory(session, part, form, self._store, policy.is_write, metered=metered)
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
-        self._one_write_at_a_time = _WriteQueue(1)
+        self._write_queues: dict[int, _WriteQueue] = {}
+        self._undeclared: dict[str, ToolCall] = {}
+        self.sub_agents: list[FrameworkRun] = []
+        """The runs of agents whose tools are called through this one."""
         self.pending: Sequence[ToolCall] = ()
         """After `restore`, the calls at which the turn was cut short. Run them before the model is asked again."""
         self._kept: int | None = None
@@ -181,10 +187,14 @@ class FrameworkRun(GuardedRun):
 
         Give the `history` if the run may begin with this call, as it does after an interrupt.
         """
+        said = None
         if call.id not in (asked.id for asked in self._last_reply.calls):
             await self._off_loop(lambda: self._catch_up(call, history), blocking)
             await self._history.save(blocking=blocking)
+            said = self._text_beside(call)
         traits = self._policy.traits(call.name)
+        if traits.writes is None:
+            self._undeclared[call.id] = call
 
         async def invoked(sent: Call) -> Any:
             return await settled(invoke(sent.added))
@@ -197,12 +207,12 @@ class FrameworkRun(GuardedRun):
             return await self.execute(sent, traits, invoked, among=len(self._last_reply.calls) or 1)
 
         # Frameworks start all of a reply's calls at once.
-        queued = traits.writes and self.guards.dispatch
-        in_order = partial(self._one_write_at_a_time.around, proceed=guarded) if queued else guarded
+        queued = traits.writes is not False and self.guards.dispatch
+        in_order = partial(self._one_write_at_a_time, proceed=guarded) if queued else guarded
         try:
             arguments = Dispatch().parse(call, [call.name])
             keyed = takes_key or self._policy.takes_key(call.name)
-            sent = Call(call.name, arguments, returns, keyed, blocking=blocking, id=call.id)
+            sent = Call(call.name, arguments, returns, keyed, blocking=blocking, id=call.id, said=said)
             return Told(await self._in_turn(sent, in_order))
         except Exception as error:
             return Told(self.report(call.name, error, undeclared=traits.writes is None), failed=True)
@@ -271,6 +281,21 @@ class FrameworkRun(GuardedRun):
     def finish_sync(self, history: Sequence[Any] = ()) -> None:
         run_blocking(self.finish(history, blocking=True))
 
+    async def _one_write_at_a_time(self, call: Call, proceed: Proceed) -> Any:
+        """A sub-agent's writes have a queue of their own, since the write that runs it is waiting for them."""
+        depth = _write_depth.get()
+        queue = self._write_queues.get(depth) or self._write_queues.setdefault(depth, _WriteQueue(1))
+        token = _write_depth.set(depth + 1)
+        try:
+            return await queue.around(call, proceed)
+        finally:
+            _write_depth.reset(token)
+
+    def _text_beside(self, call: ToolCall) -> str | None:
+        """The text of a reply that is a sub-agent's, or that came before an interrupt."""
+        replies: Sequence[Reply | Message] = (*(run._last_reply for run in self.sub_agents), *self._history.messages)
+        return next((reply.text for reply in replies if any(call.id == its.id for its in reply.calls)), None)
+
     def _check_handoff_tool(self, call: Call) -> None:
         """The route is read from the history, which is all that the agents of a team share."""
         handoffs, turn = self._policy.handoffs, self._history.turn
@@ -303,8 +328,9 @@ class FrameworkRun(GuardedRun):
     async def _in_turn(self, call: Call, work: Proceed) -> Any:
         followed, budget = self._history, self.guards.budget
         deadline = Deadline.of(budget, self._model_calls.started) if budget else None
+        known = ChainMap(followed.calls, self._undeclared) if self._undeclared else None
         try:
-            with within(Scope(self.session, followed.turn.id, followed.seen_writes)):
+            with within(Scope(self.session, followed.turn.id, followed.seen_writes, known)):
                 return await (deadline.around(call, work) if deadline else work(call))
         except Stopped as stopped:
             if stopped.guard not in ("sessions", "store"):
@@ -317,7 +343,7 @@ class FrameworkRun(GuardedRun):
         """A call that was cut short is seen out, so that the model is told what really became of it."""
         for call in list(self._history.unanswered.values()):
             journal, arguments = self.guards.effect_journal, parse_json(call.arguments)
-            if journal and self._policy.traits(call.name).writes and isinstance(arguments, dict):
+            if journal and not self.is_read(call.name) and isinstance(arguments, dict):
                 record = await journal.outcome(Call(call.name, arguments, blocking=blocking))
                 if record.state == "done" and call.id in record.calls:
                     self._history.fill_in(call, as_text(record.result), failed=False)

@@ -84,7 +84,8 @@ class GuardedRun:
         if (guards := self._tool_guards.get((traits, tokens))) is None:
             guards = self._tool_guards[traits, tokens] = self._guards_for(traits, tokens)
         if traits.writes is not False:
-            call = replace(call, writes=traits.writes, follows=self._latest_change, said=self._last_reply.text)
+            said = call.said or self._last_reply.text
+            call = replace(call, writes=traits.writes, follows=self._latest_change, said=said)
             self._latest_change = call.id
         began = time.monotonic()
         result = await chain(guards, invoke)(call)

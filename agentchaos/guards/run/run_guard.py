@@ -75,6 +75,8 @@ class RunGuard:
         `part` names a sub-agent's run, which shares the session but has a history and turns of its own.
         """
         session = session or self.session
+        if sessions := self.policy.guards.sessions:
+            sessions.sweep_memory()  # A framework that keeps the conversation never opens a session.
         return FrameworkRun(
             self.policy, session or uuid.uuid4().hex, form or ChatFormat(), named=bool(session), part=part
         )
@@ -85,7 +87,8 @@ class RunGuard:
 
     def inside(self, run: FrameworkRun, form: MessageFormat) -> FrameworkRun:
         """For the requests of a sub-agent whose tools are called through `run`. The two share stored results."""
-        return FrameworkRun(self._inside_policy, run.session, form, named=False)
+        run.sub_agents.append(FrameworkRun(self._inside_policy, run.session, form, named=False))
+        return run.sub_agents[-1]
 
     @cached_property
     def _inside_policy(self) -> RunPolicy:

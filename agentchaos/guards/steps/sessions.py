@@ -23,7 +23,7 @@ class Sessions:
     def open(self, session: str) -> list[Any]:
         """What earlier turns saved. An expired session is deleted and starts empty."""
         entries, written_at = self.store.read(session)
-        self._sweep_memory()
+        self.sweep_memory()
         idle = time.time() - written_at
         if entries and self.lifetime_seconds is not None and idle >= self.lifetime_seconds:
             self.store.forget(session)
@@ -37,7 +37,7 @@ class Sessions:
         if not self.store.append(session, position, entries):
             raise stop("sessions", "another turn has this session", "I am still on your previous message.")
 
-    def _sweep_memory(self) -> None:
+    def sweep_memory(self) -> None:
         """No scheduled job can reach a store in memory. One on disk may be shared with other lifetimes."""
         if (
             self.store.in_memory
