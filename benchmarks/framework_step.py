@@ -207,7 +207,7 @@ async def compare(framework: Callable[..., Run], steps: int, store: g.Store, fol
                 kinds["stock, saved"] = partial(openai_agents, saved=session), None
             timers = {name: timer(build, steps, given) for name, (build, given) in kinds.items()}
             # Interleaved, so that a busy machine treats all alike. A short run's first round only warms it up.
-            rounds = [{name: await run() for name, run in timers.items()} for _ in range(16 if short else 3)][short:]
+            rounds = [{name: await run() for name, run in timers.items()} for _ in range(26 if short else 9)][short:]
 
     def ratio(kind: str, beside: str = "stock") -> str:
         measured = kind in kinds and beside in kinds
