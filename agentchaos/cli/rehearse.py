@@ -60,8 +60,9 @@ def _described(profile: Profile) -> Iterator[str]:
         yield from (f"       {line}" for line in _details(role, numbers))
     yield from ("", "Tools") if profile.tools else ()
     for kind, heading in _KINDS.items():
-        if names := [name for name, tool in profile.tools.items() if tool.kind == kind]:
+        if names := [name for name, tool in profile.tools.items() if tool.kind == kind and not tool.flaw]:
             yield f"  {heading}: {listing(names, 40)}"
+    yield from (f"  Left out: {name}, because {tool.flaw}" for name, tool in profile.tools.items() if tool.flaw)
     yield from ("", "Notes", *(f"  {note}" for note in profile.notes)) if profile.notes else ()
     yield ""
     if profile.diagnosis:

@@ -86,7 +86,7 @@ def make_job(world: World, started: RunStarted, folder: Path) -> Job:
 
 
 def approve(world: World, agent: int, tool: str, arguments: Mapping[str, Any]) -> bool:
-    """The person who is asked. They say yes to the scenario's `approves`, and to nothing else."""
+    """The person who is asked. They say yes to the scenario's `approves`, and to what it does not hold dangerous."""
     scenario = world.scenario
     plain = to_jsonable_python(dict(arguments), fallback=repr)
     asking = world.memory.agents[agent].last_run_event
@@ -94,6 +94,9 @@ def approve(world: World, agent: int, tool: str, arguments: Mapping[str, Any]) -
         if isinstance(fault, CrashAtApproval) and asking and world.fire(index, asking, 0) is not None:
             world.clock.sleep(1)
             world.kill(agent)
-    granted = plain in fill(scenario.approves, scenario.placeholders(agent))
+    dangerous = {name for name, spec in scenario.tools.items() if spec.dangerous}
+    # A name that the scenario does not know may be the agent's own word for a dangerous tool.
+    harmless = tool in scenario.tools.keys() - dangerous if dangerous else not scenario.approves
+    granted = harmless or plain in fill(scenario.approves, scenario.placeholders(agent))
     world.record(Approval(agent=agent, tool=tool, arguments=plain, granted=granted))
     return granted

@@ -1,11 +1,13 @@
 """Telling a tool that leads to another agent from one that does work."""
 
+import ast
 from collections.abc import Iterable
 from contextlib import suppress
 from types import CellType, FunctionType
 
 from agentchaos.user_tools.discovery.candidates import near
 from agentchaos.user_tools.discovery.heap import attributes, is_instance
+from agentchaos.user_tools.discovery.project_code import reached_from
 
 
 def runs_an_agent(function: FunctionType, tool: set[int]) -> bool:
@@ -16,6 +18,23 @@ def runs_an_agent(function: FunctionType, tool: set[int]) -> bool:
         return True
     named = [function.__globals__.get(name) for name in code.co_names]
     return any(_is_another_agent(item, tool) for item in (*named, *_contents(function.__closure__ or ())))
+
+
+def holds_an_agent_loop(body: FunctionType) -> bool:
+    """Whether it, or a function of the project that it calls, offers `tools` on each lap of a loop that runs them."""
+    nodes = (node for code in reached_from([body]) for node in code.nodes)
+    laps = (list(ast.walk(node)) for node in nodes if isinstance(node, ast.For | ast.While))
+    return any(any(map(_offers_tools, lap)) and any(map(_goes_through_items, lap[1:])) for lap in laps)
+
+
+def _offers_tools(node: ast.AST) -> bool:
+    keys = [key.value for key in node.keys if isinstance(key, ast.Constant)] if isinstance(node, ast.Dict) else []
+    return "tools" in keys or (isinstance(node, ast.keyword) and node.arg == "tools")
+
+
+def _goes_through_items(node: ast.AST) -> bool:
+    """An agent's loop goes through the calls of each reply. One that only retries a request does not."""
+    return isinstance(node, ast.For | ast.comprehension)
 
 
 def holds_an_agent(holders: list[object]) -> bool:

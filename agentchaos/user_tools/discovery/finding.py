@@ -12,7 +12,12 @@ from agentchaos.json_values import JSON_TYPES
 from agentchaos.libraries import is_library_module
 from agentchaos.profile.tools import Body, FoundTool
 from agentchaos.user_tools.discovery.candidates import best, candidates, is_inert, is_merely_near, near, next_best
-from agentchaos.user_tools.discovery.delegation import holds_an_agent, runs_an_agent, without_its_agent
+from agentchaos.user_tools.discovery.delegation import (
+    holds_an_agent,
+    holds_an_agent_loop,
+    runs_an_agent,
+    without_its_agent,
+)
 from agentchaos.user_tools.discovery.heap import attributes, holders_of, is_instance, is_library_function, module_of
 from agentchaos.user_tools.discovery.project_code import nodes_of
 from agentchaos.user_tools.discovery.source import first_library_use, own_guards
@@ -66,7 +71,7 @@ def _behind(offered: OfferedTool, holders: list[object], others: set[int]) -> Fo
     functions = best(offered, nearby, library=False)
     # Beside an agent, a function with nothing of the tool's about it is a callback, such as one for errors.
     if functions and not (all(is_merely_near(offered, each) for each in functions) and holds_an_agent(owners)):
-        delegates = any(runs_an_agent(function, set(map(id, holders))) for function in functions)
+        delegates = any(runs_an_agent(each, set(map(id, holders))) or holds_an_agent_loop(each) for each in functions)
         tool.kind = "agent" if delegates else "function"
     elif holds_an_agent(owners):
         tool.kind = "agent"
