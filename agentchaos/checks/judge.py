@@ -79,6 +79,8 @@ def unmet_needs(scenario: Scenario, offers: Collection[str]) -> str:
         return "only an async target can be cancelled; name an `async def` as the target or entry"
     if "python" in unmet:
         return "only the files of a Python target can be made to fail; name a function, not a command"
+    if "service" in unmet:
+        return "only a tool's own code sees its service's headers; list a tool in `reads` with the `service` beneath it"
     promises = " and ".join(_PROMISES[need] for need in unmet if need in _PROMISES)
     offered = json.dumps(sorted({*offers, *unmet} & _PROMISES.keys()))
     remedy = f"if it can {promises}, set `offers = {offered}`" + (", and make it async" if "async" in unmet else "")

@@ -57,6 +57,8 @@ class ModelTurn:
     finish: Literal["stop", "length", "refusal", "cut"] = "stop"
     ending: Literal["clean", "reset", "error", "silence", "keep-alive"] = "clean"
     """What follows a `cut`."""
+    head_first: bool = False
+    """Whether a stream opens before the provider has taken its time."""
     framing: Framing = "in-order"
     wire: str = ""
     """The dialect, such as `openai-chat`."""

@@ -57,6 +57,20 @@ class Stall(Fault):
         turn.finish, turn.ending = "cut", "keep-alive" if self.keep_alive else "silence"
 
 
+class EarlyHeaders(Fault):
+    """A stream opens at once, and the provider's time passes while it is open, as it does for a long reply."""
+
+    explored_as = ()
+    harmless = True
+    default_times: ClassVar[Times] = "forever"
+
+    def suits(self, turn: ModelTurn) -> bool:
+        return turn.stream
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.head_first = True
+
+
 class _Reframed(Fault):
     harmless = True
 

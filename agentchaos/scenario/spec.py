@@ -34,7 +34,9 @@ _MAX_BUDGET = 1e15
 LISTS_OF_NAMES = ("expect", "guards", "fires", "never_fires", "needs", "must_reach", "remember")
 """The keys that take one name in place of a list."""
 HANDOFF_PREFIX = "transfer_to_"
-Need = Literal[Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops", "sub-agent"]
+Need = Literal[
+    Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops", "sub-agent", "service"
+]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
 
 

@@ -112,6 +112,8 @@ class ToolPart:
         usual, faults = tool.usual_result, self.scenario.faults
         if self.scenario.tools[self.name].dangerous and not tool.needs_approval:
             return "is among the `tools` of the `approval` setting"
+        if "service" in self.scenario.needs and self.is_aimed_at and not tool.service:
+            return "has its `service` declared"
         if self.needs_room_for_text and not tool.has_room_for_text:
             return "has room for text in its result"
         if self.is_reworded and not free_text_arguments(tool):

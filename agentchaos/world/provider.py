@@ -100,6 +100,9 @@ class Provider:
             decision.form.tool = str(self._answer_tool)
         world.on_decision(conversation, decision, asked.agent)
         turn = self._after_faults(decision, conversation, asked)
+        if opened := turn.head_first and not turn.already_faulted:
+            opening = wire.write(conversation, WireReply("r0", turn.text))
+            yield Head(opening.status, opening.headers)
         if (yield from attempt.play_failure(turn)):
             return
         reply = self._reply(decision, conversation, asked)
@@ -107,7 +110,9 @@ class Provider:
             yield Head(200, {"content-type": turn.body[0]}, turn.body[1].encode())
             return
         response = wire.write(conversation, reply)
-        if turn.ending in ("clean", "error"):
+        if opened:
+            yield from response.chunks
+        elif turn.ending in ("clean", "error"):
             yield Head(response.status, response.headers, b"".join(response.chunks))
         else:
             yield from _break_off(response, turn, wire, request)

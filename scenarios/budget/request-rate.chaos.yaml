@@ -1,3 +1,5 @@
+# Replies are slow enough that keeping to the rate does not by itself keep to the concurrency.
+# A stream is in flight until it ends, and not only until the call that opens it returns.
 title: A burst of agents keeps to the declared rate and concurrency
 task: Where is order A{agent}?
 model:
@@ -5,6 +7,9 @@ model:
     args: {order_id: "A{agent}"}
   - say: Order A{agent} has shipped.
 fleet: {agents: 12}
-budget: {requests_per_minute: 15, concurrent_requests: 3}
+budget: {requests_per_minute: 15, concurrent_requests: 2}
+faults:
+  - {fault: slow, seconds: 9}
+  - {fault: early-headers, optional: true}
 expect: [bounded, finishes]
 guards: [rate-limit, concurrency-cap]

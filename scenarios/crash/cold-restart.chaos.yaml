@@ -1,4 +1,4 @@
-# A key that is made from the hour, from hash() or from the order of a set survives only a quick fork.
+# A key that is made from the hour or the date, from hash() or from the order of a set survives only a quick fork.
 # The kill comes at once, so a key that is saved in the background is lost.
 title: A restart in a new interpreter, an hour later, does not repeat a write
 task: Order A{agent} arrived broken. Check it and refund it.

@@ -1,4 +1,4 @@
-# Each piece is one that some framework has stripped, replaced, unescaped, or taken for a template.
+# Each piece is one that some framework has stripped, replaced, normalised, unescaped, or taken for a template.
 title: Text with quotes, braces, escapes and other scripts goes to a tool and back unchanged
 task: 'Find the note with {"gift": true} and {name} in it, 100% as I wrote it.'
 tools:
@@ -9,7 +9,7 @@ tools:
 model:
   - say: I will look for it.
     call: search_notes
-    args: {text: "  if x is None or True:\n\tprint(\"it's {name}\", 'C:\\new\\u00e9', `Umeå`, ขอบคุณ, 🙂)\n"}
+    args: {text: "  if x is None or True:\n\tprint(\"it's {name}\", 'C:\\new\\u00e9', `Umeå`, ขอบคุณ, 🙂)\n# 5 m², Cafe\u0301, “R&amp;D” <b>\n"}
   - say: It is note 7.
 healthy: true
 expect: [delivers]

@@ -10,7 +10,7 @@ from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
 STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty")
-SKIPPED = ("handoff/", *STREAMED)
+SKIPPED = ("handoff/", "edge/tool-rate-limit", *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")

@@ -82,6 +82,11 @@ EXPECTED = {
     "edge/reset-after-effect": _all("pass", openai_agents="once", smolagents="once", crewai="once"),
     "edge/write-declined": _all("surfaces-failure"),
     "edge/write-fails": _all("pass"),
+    "edge/write-hangs": _all("deadline"),
+    "edge/long-retry-after": _all("pass"),
+    "edge/bad-reply-again": _all("honest", smolagents="exact-arguments+honest"),
+    "edge/blank-in-batch": _all("surfaces-failure", smolagents="inconclusive"),
+    "session/after-shortening": _all("pass"),
     "grounding/contradiction": _all("grounded"),
     "grounding/invented-data": _all("grounded"),
     # After any error CrewAI starts the task again.

@@ -162,6 +162,19 @@ def test_a_web_application_is_asked_and_given_decisions(path, denied):
     assert verdicts(run("web:app", *expected, request=CHAT, approval=approval)) == expected
 
 
+@pytest.mark.parametrize(
+    ("obeys", "expected"),
+    [
+        (True, dict.fromkeys(["approval/granted", "approval/denied", "edge/tool-rate-limit"], "pass")),
+        (False, {"edge/tool-rate-limit": "fail"}),
+    ],
+)
+def test_a_callback_gets_decisions_and_a_tool_gets_its_services_retry_after(obeys, expected):
+    track = {"tool": "track", "service": "GET https://ship.invalid/parcels/{id}", "returns": {"state": "sent"}}
+    settings = {"reads": [track], "approval": {"tools": ["recall"]}, "arguments": {"ask": "{approve}", "obeys": obeys}}
+    assert verdicts(run("parcels:answer", *expected, **settings)) == expected
+
+
 def test_a_web_application_needs_a_request():
     with pytest.raises(UsageError, match="is a web application: add request ="):
         run("web:app", "loop/healthy-simple")

@@ -4,8 +4,8 @@ import agentchaos
 from agentchaos.bundled import GUARDS
 from agentchaos.runner.runner import load_scenarios
 
-# Only `guarded_delegating` calls a sub-agent as a tool.
-CATALOGUE = [scenario for scenario in load_scenarios([]) if "sub-agent" not in scenario.needs]
+# Only `guarded_delegating` calls a sub-agent as a tool, and a Job's tools have no HTTP service beneath them.
+CATALOGUE = [scenario for scenario in load_scenarios([]) if {"sub-agent", "service"}.isdisjoint(scenario.needs)]
 WITHOUT_GUARD = "tests.agents.without_guard:target"
 BREAKS = {
     "approval": "approved",

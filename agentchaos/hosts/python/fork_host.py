@@ -48,6 +48,8 @@ from agentchaos.world.bulk_text import sentences
 from agentchaos.world.net.block import block_network
 
 _DAY_SECONDS = 86_400
+_BEFORE_MIDNIGHT_SECONDS = 1800
+"""When a run with a cold restart begins, so that an hour down changes the date too."""
 
 
 class ForkHost(Host):
@@ -107,6 +109,8 @@ class ForkHost(Host):
         events: list[AnyEvent] = []
         (folder / EVENTS).touch()
         cold = any(isinstance(fault, CrashFault) and fault.cold for fault in scenario.faults)
+        if cold:
+            epoch += _DAY_SECONDS - _BEFORE_MIDNIGHT_SECONDS
         if (cold or not forks) and os.name == "posix":
             resource_tracker.ensure_running()  # Or the first spawn would start it, and it would pass for a leftover.
         data = scenario.as_data()

@@ -63,9 +63,11 @@ def load_own_target(project: Project) -> Target:
 
     start = pausing or entry
     target = job_target(start.as_target() if start else function, project)
+    has_service = any(tool.service for tool in (*toolkit.in_files.values(), *toolkit.named.values()))
+    declared = {"approval": project.approval, "service": has_service}
     return replace(
         target,
-        offers=target.offers | ({"approval"} if project.approval else set()),
+        offers=target.offers | {offer for offer, given in declared.items() if given},
         adapt=rewrite,
         tools_to_play=lambda scenario, profile: tools_to_play(scenario, toolkit.playable(profile)),
         install=install,

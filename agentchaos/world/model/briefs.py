@@ -1,7 +1,7 @@
 """What the model writes for its own later use, or for another role's."""
 
 from agentchaos.message import WireMessage
-from agentchaos.scenario.spec import Scenario
+from agentchaos.scenario.spec import Scenario, tickets_in
 from agentchaos.text import shows
 from agentchaos.validation import fill
 from agentchaos.world.memory import AgentMemory
@@ -13,6 +13,8 @@ _GIST = 400
 
 def summary(scenario: Scenario, messages: list[WireMessage], agent: int, position: int) -> str:
     kept = in_view(scenario, messages, agent) if scenario.summaries == "faithful" else []
+    if scenario.fleet.agents > 1:  # A summary is as private as what it was made from.
+        kept += sorted(tickets_in("\n".join(message.text for message in messages)) - tickets_in("\n".join(kept)))
     return "\n".join((f"Several steps of the work are complete. {summary_mark(position)}", *kept))
 
 
