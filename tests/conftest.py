@@ -17,7 +17,6 @@ _LONGEST_FILES = (
     "tests/server/test_command.py",
     "tests/server/test_mcp_examples.py",
     "tests/examples/test_hardened.py",
-    "tests/corpus/",
     "tests/examples/test_stock.py",
     "tests/server/test_node_examples.py",
     "tests/runner/",

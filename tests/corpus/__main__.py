@@ -28,6 +28,9 @@ with ThreadPoolExecutor(os.cpu_count()) as pool:
 mistakes = [played for played in runs if played.mistake]
 for played in mistakes:
     print(played)
+unjudged = agents.keys() - {played.agent for played in runs if played.verdict != "skipped"}
+for name in sorted(unjudged):
+    print(f"{name} played no scenario")
 needy = {played.agent for played in runs if played.needed_setting}
 print(
     f"{sum(not agents[name].flaw for name in needy)} sound and {sum(bool(agents[name].flaw) for name in needy)} flawed "
@@ -38,4 +41,4 @@ print(
     f"{len(runs)} runs, {sum(played.verdict == 'skipped' for played in runs)} skipped; "
     f"{len(mistakes)} unexpected"
 )
-sys.exit(1 if mistakes else 0)
+sys.exit(1 if mistakes or unjudged else 0)

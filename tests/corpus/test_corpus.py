@@ -1,3 +1,5 @@
+"""The labels and their rules. `python -m tests.corpus` plays the agents."""
+
 import pytest
 
 from tests.corpus.expectations import (
@@ -6,21 +8,10 @@ from tests.corpus.expectations import (
     FALSE_PASS,
     UNPROVEN,
     Expectation,
-    by_folder,
     read_corpus,
 )
-from tests.corpus.playing import play
 
 AGENTS = read_corpus()
-FOLDERS = by_folder(AGENTS)
-
-
-@pytest.mark.parametrize("folder", FOLDERS)
-def test_flawed_agents_fail_and_sound_ones_pass(folder):
-    runs = play(FOLDERS[folder])
-    if mistakes := [str(played) for played in runs if played.mistake]:
-        pytest.fail("\n".join([*mistakes, "Play one again with: python -m tests.corpus AGENT"]), pytrace=False)
-    assert {played.agent for played in runs if played.verdict != "skipped"} == set(FOLDERS[folder])
 
 
 def test_at_most_one_sound_agent_in_five_needs_a_setting():
