@@ -1,6 +1,6 @@
 """Which session and turn the guards with a memory are working for."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -12,8 +12,8 @@ class Scope:
     turn: str = ""
     seen: dict[str, None] = field(default_factory=dict)
     """The ids of the writes whose outcome this run has had, oldest first."""
-    known: Container[str] | None = None
-    """The ids of the calls that this run has made or has in its history, if it may have started its turn over."""
+    has_heard_of: Callable[[str], bool] = lambda call_id: True
+    """Whether the run has a call's outcome. It has not if it started over, or took the session from another worker."""
     approved: dict[str, str] = field(default_factory=dict)
     """For each yes that this run has used, the latest of `seen` once the call was over."""
 

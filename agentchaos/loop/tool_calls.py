@@ -10,6 +10,7 @@ from typing import Any
 from agentchaos.guards import CallFailed, Handoff, Tool, ToolCall, telemetry
 from agentchaos.guards.calls.base import Call, read_out
 from agentchaos.guards.messages import as_text
+from agentchaos.guards.run.conversation import INTERRUPTED
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.guarded_run import GuardedRun, ToolTraits
 from agentchaos.guards.steps.tasks import running
@@ -107,6 +108,14 @@ class ToolCalls:
 def journal_id(position: int) -> str:
     """A call goes by the position of its result in the session, since providers reuse their own ids."""
     return f"#{position}"
+
+
+def has_result(transcript: Transcript, call_id: str) -> bool:
+    """Whether the model was told what became of a call. An id of another form is of a call inside a tool."""
+    if not call_id.startswith("#"):
+        return True
+    position, exchanges = int(call_id[1:]), transcript.exchanges
+    return position < len(exchanges) and exchanges[position].result != INTERRUPTED
 
 
 async def settle(call: ToolCall, position: int, tools: Mapping[str, Tool], guards: Guards) -> str | None:

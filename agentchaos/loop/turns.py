@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
+from functools import partial
 
 from agentchaos import guards as g
 from agentchaos.guards.failures import IN_DOUBT
 from agentchaos.guards.run.guard_set import Guards
+from agentchaos.guards.scope import Scope, within
 from agentchaos.guards.threads import off_loop_if
-from agentchaos.loop.tool_calls import journal_id, settle
+from agentchaos.loop.tool_calls import has_result, journal_id, settle
 from agentchaos.loop.transcript import Transcript
 
 
@@ -47,7 +49,7 @@ def scope_of(transcript: Transcript, tools: Mapping[str, g.Tool]) -> AbstractCon
         for position, done in enumerate(transcript.exchanges)
         if done.tool in writes and (done.wrote or IN_DOUBT in done.result)
     )
-    return g.session_scope(transcript.session, transcript.turn.id, seen=seen)
+    return within(Scope(transcript.session, transcript.turn.id, dict.fromkeys(seen), partial(has_result, transcript)))
 
 
 async def note_stop(guards: Guards, transcript: Transcript, stopped: g.Stopped) -> None:

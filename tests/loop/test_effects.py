@@ -294,3 +294,32 @@ def test_a_locked_table_does_not_outlast_the_time_budget(on_postgres, tmp_path, 
             worker.start()
             worker.join(60)
             assert stops
+
+
+@pytest.mark.parametrize("writes", [True, None])
+@pytest.mark.parametrize("overtaken_goes_first", [True, False])
+def test_a_worker_that_is_overtaken_just_before_its_write_does_not_double_it(writes, overtaken_goes_first):
+    refund, waiting, go_on = failing(), asyncio.Event(), asyncio.Event()
+
+    class Slow(g.Retry):
+        async def around(self, call, proceed):
+            if not waiting.is_set():
+                waiting.set()
+                await go_on.wait()
+            elif overtaken_goes_first:
+                go_on.set()
+                await asyncio.wait([runs[0]])
+            return await proceed(call)
+
+    async def both():
+        runs.append(asyncio.create_task(agent.run("Refund.", session="s")))
+        await waiting.wait()
+        await agent.run("Hello?", session="s")
+        go_on.set()
+        with pytest.raises(g.Stopped, match="another worker"):
+            await runs[0]
+
+    runs, model = [], Scripted(calls("refund"), calls("refund"), "Done.")
+    agent = Agent(model, tools=[g.Tool.of(refund, writes=writes)], guards=Guards.on(g.Store(), tool_retry=Slow()))
+    asyncio.run(both())
+    assert refund.sent == 1

@@ -26,7 +26,7 @@ def cut_off(result):
     return "it was interrupted" in result
 
 
-def work(store, session, plan, keyed, ledger, message, dies_at):
+def work(store, session, plan, kind, ledger, message, dies_at):
     """One worker. It dies at the chosen one of its saves, model calls and steps around an effect."""
     moments = count()
 
@@ -58,23 +58,25 @@ def work(store, session, plan, keyed, ledger, message, dies_at):
         return calls(tool.__name__, to=plan[done]) if done < len(plan) else "Done."
 
     store.put, store.append = mortal(store.put), mortal(store.append)
-    tool = switch if keyed else switch_without_key
+    tool = switch if kind == "keyed" else switch_without_key
     guards = Guards.on(store, effect_journal=g.EffectJournal(store, lease_seconds=0.1), no_progress=None)
-    agent = Agent(Scripted(*[next_step] * 20), tools=[g.Tool.of(tool, writes=True)], guards=guards)
+    agent = Agent(
+        Scripted(*[next_step] * 20), tools=[tool if kind == "bare" else g.Tool.of(tool, writes=True)], guards=guards
+    )
     with suppress(g.Stopped):
         asyncio.run(agent.run(message, session=session) if message else agent.resume(session))
 
 
 def play(store, folder, seed):
     chance, session, ledger = random.Random(seed), f"user-{seed}", folder / f"ledger-{seed}"
-    plan, keyed = chance.choices(["on", "on", "off", "dim"], k=6), seed % 2 == 0
+    plan, kind = chance.choices(["on", "on", "off", "dim"], k=6), ("keyed", "unkeyed", "bare")[seed % 3]
     ledger.touch()
     for attempt in range(5):
         last = attempt == 4
         messages = ["Go."] if last else chance.choices(["Go.", "Go.", "Try again.", None], k=chance.choice([1, 2]))
         workers = [
             multiprocessing.get_context("fork").Process(
-                target=work, args=(store, session, plan, keyed, ledger, message, -1 if last else chance.randrange(16))
+                target=work, args=(store, session, plan, kind, ledger, message, -1 if last else chance.randrange(16))
             )
             for message in messages
         ]
@@ -86,16 +88,17 @@ def play(store, folder, seed):
         transcript = Transcript(session, store.read(session).entries)
 
     sent = [json.loads(line) for line in ledger.read_text().splitlines()]
-    intended = [to for to, _ in groupby(plan)]
+    intended = plan if kind == "bare" else [to for to, _ in groupby(plan)]  # A bare tool may be a poll.
     told = list(zip(plan, (done.result for done in transcript.exchanges if not cut_off(done.result)), strict=True))
     story = f"seed {seed}: told {told}, sent {sent}"
     assert transcript.turn.answer == "Done.", story
     for earlier, later in pairwise([None, *transcript.exchanges]):
         assert "held back" not in later.result or earlier.arguments == later.arguments, story
-    if keyed:  # The service applies each key once.
+    if kind == "keyed":  # The service applies each key once.
         assert list(dict(sent).values()) == intended, story
         return
-    applied, runs = Counter(to for _, to in sent), groupby(told, key=lambda step: step[0])
+    applied = Counter(to for _, to in sent)
+    runs = [(step[0], [step]) for step in told] if kind == "bare" else groupby(told, key=lambda step: step[0])
     sure = Counter(to for to, steps in runs if any(result.startswith("switched") for _, result in steps))
     doubted = Counter({to for to, result in told if "may have taken effect" in result})
     assert sure <= applied <= (sure + doubted) & Counter(intended), story

@@ -170,8 +170,8 @@ class EffectJournal(CallGuard):
         if call_id in record.calls:
             return record.calls[call_id]
         if self.undeclared:
-            known = scope.known if call.id else None
-            unheard = known is not None and not any(earlier in known for earlier in record.calls)
+            latest = (earlier for earlier, number in record.calls.items() if number == record.total)
+            unheard = call.id and not any(map(scope.has_heard_of, latest))
             nothing_mended = not call.follows or call.follows in record.calls
             return record.total if unheard or (record.state == "failed" and nothing_mended) else record.total + 1
         seen = scope.seen

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import time
-from collections import ChainMap
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
@@ -111,7 +110,8 @@ class FrameworkRun(GuardedRun):
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
         self._write_queues: dict[int, _WriteQueue] = {}
-        self._undeclared: dict[str, ToolCall] = {}
+        self._heard: dict[str, bool] = {}
+        """For the calls of which the history may mislead: those that this run made, and those that were cut short."""
         self.sub_agents: list[FrameworkRun] = []
         """The runs of agents whose tools are called through this one."""
         self.pending: Sequence[ToolCall] = ()
@@ -194,7 +194,7 @@ class FrameworkRun(GuardedRun):
             said = self._text_beside(call)
         traits = self._policy.traits(call.name)
         if traits.writes is None:
-            self._undeclared[call.id] = call
+            self._heard[call.id] = True
 
         async def invoked(sent: Call) -> Any:
             return await settled(invoke(sent.added))
@@ -328,9 +328,8 @@ class FrameworkRun(GuardedRun):
     async def _in_turn(self, call: Call, work: Proceed) -> Any:
         followed, budget = self._history, self.guards.budget
         deadline = Deadline.of(budget, self._model_calls.started) if budget else None
-        known = ChainMap(followed.calls, self._undeclared) if self._undeclared else None
         try:
-            with within(Scope(self.session, followed.turn.id, followed.seen_writes, known)):
+            with within(Scope(self.session, followed.turn.id, followed.seen_writes, self._has_heard_of)):
                 return await (deadline.around(call, work) if deadline else work(call))
         except Stopped as stopped:
             if stopped.guard not in ("sessions", "store"):
@@ -349,6 +348,10 @@ class FrameworkRun(GuardedRun):
                     self._history.fill_in(call, as_text(record.result), failed=False)
                     continue
             self._history.fill_in(call, INTERRUPTED, failed=True)
+            self._heard[call.id] = False
+
+    def _has_heard_of(self, call_id: str) -> bool:
+        return self._heard.get(call_id, call_id in self._history.calls)
 
     def _after_instructions(self, items: Sequence[Any]) -> int:
         return next((n for n, item in enumerate(items) if self._form.read(item).role != "system"), len(items))
