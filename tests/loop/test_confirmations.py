@@ -131,3 +131,31 @@ def test_steps_that_look_stuck_go_on_as_far_as_the_model_confirms_and_no_further
         agent.run_sync("Skip some songs.")
     assert "[repeat refund N]" in agent.model.requests[4].messages[-1].text
     assert skip.sent == sent
+
+
+def waiting(polls_needed, more):
+    """A model that cannot know how long a job takes, and confirms `more` polls each time that it is asked."""
+    statuses, nudges = ["running"] * (polls_needed - 1) + ["ready"], []
+
+    def status() -> str:
+        return statuses.pop(0)
+
+    def reply(request):
+        latest = request.messages[-1]
+        if latest.role != "note":
+            return calls("status") if statuses else "It is ready."
+        nudges.append(latest.text)
+        mark = f"[repeat status {polls_needed - len(statuses) + more}]"
+        return saying(mark, "status") if "[repeat" in latest.text else "It is still running."
+
+    return agent_with([status], *[reply] * 50).run_sync("Wait for the job."), len(nudges)
+
+
+@pytest.mark.parametrize(("polls", "more", "nudges"), [(15, 1, 6), (15, 4, 3), (15, 20, 1)])
+def test_a_count_that_proves_too_low_is_asked_for_again(polls, more, nudges):
+    assert waiting(polls, more) == ("It is ready.", nudges)
+
+
+@pytest.mark.parametrize("more", [1, 999])
+def test_the_last_step_that_can_be_confirmed_ends_in_a_nudge_that_offers_no_more(more):
+    assert waiting(40, more)[0] == "It is still running."

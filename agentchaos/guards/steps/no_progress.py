@@ -33,16 +33,16 @@ _REMARK_CHARACTERS = 200
 _SENTENCE = re.compile(r"\w[.!。！]\s*$|(\b[a-z]+ ){2}[a-z]")
 _REWORDED_RATIO = 60
 _RESULTS_REMEMBERED = 50
-_NUDGE = (
-    "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing. Only if the task "
-    "itself calls for these steps, go on and write {} in the text of your next reply, with the number of calls that "
-    "it takes in all for N."
+_NUDGE = "Your recent steps made no progress: {}. Try another way, or answer now and say what is missing."
+_IF_MEANT = (
+    "Only if the task itself calls for these steps, go on and write {} in the text of your next reply, with the "
+    "number of calls that it takes in all for N. If you cannot know it, as when you wait for a job, estimate it."
 )
 
 
 @dataclass(frozen=True, kw_only=True)
 class NoProgress:
-    """A stuck model is nudged once, one step before it is stopped."""
+    """A stuck model is nudged one step before it is stopped, and again when the steps that it confirmed run out."""
 
     max_repeats: int = 4
     """Steps in a row that only repeat earlier calls and get the same results."""
@@ -73,7 +73,7 @@ class ProgressWatch:
         self._varying: set[int] = set()
         self._latest_writes: set[int] = set()
         self._repeats = self._fruitless = self._cycling = 0
-        self._nudged = False
+        self._nudged_at: tuple[int, bool] | None = None
         self._confirmed = 0
         """How many steps the model has said that this stretch takes."""
 
@@ -96,13 +96,13 @@ class ProgressWatch:
         idle = repeated or not any(learnt)
         if idle:
             self._confirmed = max(self._confirmed, *(times_meant(text, exchange.tool) for exchange in exchanges))
-        if (repeated and may_be_work) or (idle and self._fruitless + self._cycling < self._confirmed):
+        if (repeated and may_be_work) or (idle and self._next_is_confirmed):
             self._cycling += 1
         elif idle:
             self._repeats, self._fruitless = self._repeats + 1 if repeated else 0, self._fruitless + 1
         else:
             self._repeats = self._fruitless = self._cycling = self._confirmed = 0
-            self._nudged = False
+            self._nudged_at = None
             return None
 
         steps_left = min(
@@ -115,11 +115,18 @@ class ProgressWatch:
         symptom = "the same calls give the same results" if repeated else "each try brings nothing new"
         if steps_left <= 0:
             raise stop("no-progress", symptom, "Sorry, I am going round in circles and cannot finish this.")
-        if self._nudged:
+        # Nobody knows how many polls a job takes, so a count that proves too low is asked for again.
+        may_confirm = limits.max_cycling - self._cycling > 1
+        if (may_confirm and self._next_is_confirmed) or self._nudged_at == (self._confirmed, may_confirm):
             return None
-        self._nudged = True
+        self._nudged_at = self._confirmed, may_confirm
         fire("no-progress", f"nudged the model: {symptom}")
-        return _NUDGE.format(symptom, repeat_mark(exchanges[-1].tool, "N"))
+        nudge = _NUDGE.format(symptom)
+        return f"{nudge} {_IF_MEANT.format(repeat_mark(exchanges[-1].tool, 'N'))}" if may_confirm else nudge
+
+    @property
+    def _next_is_confirmed(self) -> bool:
+        return self._fruitless + self._cycling < self._confirmed
 
     def _may_be_work(self, exchanges: Sequence[Exchange], calls: Sequence[tuple[int, int]]) -> bool:
         """Whether the step could be of use even if it is a repeat."""
