@@ -1,9 +1,10 @@
 """The provider-neutral conversation that guards read."""
 
+import base64
 import json
 import string
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -147,6 +148,10 @@ def as_text(result: Any) -> str:
     if isinstance(result, str):
         return well_formed(result)
     try:
+        return well_formed(_to_json(result))
+    except TypeError:  # It holds more than JSON's own types.
+        result = _with_bytes_as_text(result)
+    try:
         return well_formed(_to_json(_jsonable(result)))
     except UnicodeEncodeError:  # Pydantic refuses a lone surrogate in a key.
         return well_formed(json.dumps(result, ensure_ascii=False, default=_jsonable))
@@ -154,6 +159,29 @@ def as_text(result: Any) -> str:
 
 def is_empty_list(result: Any) -> bool:
     return isinstance(result, list | tuple) and not result
+
+
+def _with_bytes_as_text(value: Any) -> Any:
+    """A command's output is text, which a model cannot read in base64. Pydantic has one mode for all bytes."""
+    if value is None or isinstance(value, str | int | float | type):
+        return value
+    if isinstance(value, dict):
+        return {key: _with_bytes_as_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset | Iterator):
+        return [_with_bytes_as_text(item) for item in value]
+    if isinstance(value, bytes | bytearray):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return base64.urlsafe_b64encode(value).decode()
+    if serializer := getattr(type(value), "__pydantic_serializer__", None):
+        try:
+            return _jsonable(value)
+        except UnicodeDecodeError:  # A model takes all of its bytes for text.
+            return _with_bytes_as_text(serializer.to_python(value, by_alias=True))
+    if is_dataclass(value):
+        return {each.name: _with_bytes_as_text(getattr(value, each.name)) for each in fields(value)}
+    return value
 
 
 def _jsonable(value: Any) -> Any:

@@ -32,12 +32,32 @@ class Fit:
     error: float
 
 
+@dataclass
+class Ran:
+    stdout: bytes
+    thumbnail: bytes
+
+
+class Attachment(BaseModel):
+    name: bytes
+    content: bytes
+
+
 def play(tool, keys=("x",), task="Please check.", answer="Done."):
     model, events = Scripted(*(calls(tool.__name__, key=key) for key in keys), answer), []
     agent = Agent(model, tools=[tool], guards=Guards.on(g.Store(), grounding=g.Grounding()))
     with g.listening(events.append):
         assert agent.run_sync(task, session="ann") == answer
     return [event.guard for event in events if event.guard in ("result-gate", "no-progress", "grounding")]
+
+
+def shown_of(make, writes):
+    def run():
+        return make()
+
+    model = Scripted(calls("run"), "Done.")
+    Agent(model, tools=[g.Tool.of(run, writes=writes)], guards=Guards.on(g.Store())).run_sync("Go.")
+    return model.last_seen[-1]
 
 
 def returning(result, declared=Any):
@@ -85,6 +105,34 @@ def test_the_failures_that_they_resemble_do_not(result):
 
 def test_an_error_in_json_text_is_seen_although_the_text_stands_for_the_declared_record():
     assert play(returning('{"error": "declined"}', dict)) == ["result-gate"]
+
+
+@pytest.mark.parametrize("writes", [True, False])
+@pytest.mark.parametrize(
+    ("make", "shown"),
+    [
+        (lambda: "готово".encode(), '"готово"'),
+        (lambda: {"lines": (line for line in (b"a", bytearray(b"b"), b"\xff"))}, '{"lines": ["a", "b", "_w=="]}'),
+        (lambda: [Ran(b"pushed", b"\x89PNG")], '[{"stdout": "pushed", "thumbnail": "iVBORw=="}]'),
+        (lambda: Attachment(name=b"a.png", content=b"\x89PNG"), '{"name": "a.png", "content": "iVBORw=="}'),
+    ],
+)
+def test_bytes_arrive_as_text_if_they_are_text_and_otherwise_in_base64(make, shown, writes):
+    assert shown_of(make, writes) == shown
+
+
+@pytest.mark.parametrize("writes", [True, False])
+@pytest.mark.parametrize(
+    ("wrap", "shown"),
+    [
+        (lambda names: {"names": names, "total": 2}, '{"names": ["A", "B"], "total": 2}'),
+        (lambda names: [(2, names)], '[[2, ["A", "B"]]]'),
+        (lambda names: Ran(names, b""), '{"stdout": ["A", "B"], "thumbnail": ""}'),
+        (lambda names: iter([names]), '[["A", "B"]]'),
+    ],
+)
+def test_an_iterator_inside_a_result_is_not_used_up_before_the_model_reads_it(wrap, shown, writes):
+    assert shown_of(lambda: wrap(map(str.upper, "ab")), writes) == shown
 
 
 def test_none_is_doubted_only_from_a_function_that_could_return_more():

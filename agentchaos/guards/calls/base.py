@@ -5,6 +5,7 @@ and needs no event loop.
 """
 
 import asyncio
+import copy
 import dis
 import functools
 import hashlib
@@ -14,7 +15,7 @@ import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from itertools import pairwise
 from types import CodeType
 from typing import Any, TypeVar, cast
@@ -111,13 +112,41 @@ def chain(guards: Iterable[CallGuard | None], innermost: Proceed) -> Proceed:
     return proceed
 
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
 async def read_out(call: Call, result: Any) -> Any:
     """An iterator can be read only once, so whoever must look at one passes on a list."""
-    if type(result) in (str, dict, list):
+    if type(result) in _SCALARS:
         return result
     if isinstance(result, AsyncIterator) and not call.blocking:
         return [item async for item in result]
-    return await call.run(lambda: list(result), slow=True) if isinstance(result, Iterator) else result
+    return await call.run(lambda: _with_lists(result), slow=True) if _holds_iterator(result) else result
+
+
+def _holds_iterator(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        parts = value.values() if isinstance(value, dict) else value
+        return not _SCALARS.issuperset(map(type, parts)) and any(map(_holds_iterator, parts))
+    if type(value) in _SCALARS or isinstance(value, type):
+        return False
+    if is_dataclass(value):
+        return any(_holds_iterator(getattr(value, each.name, None)) for each in fields(value))
+    return isinstance(value, Iterator)
+
+
+def _with_lists(value: Any) -> Any:
+    if not _holds_iterator(value):
+        return value
+    if isinstance(value, dict):
+        return {key: _with_lists(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | Iterator):
+        items = [_with_lists(item) for item in value]
+        return getattr(value, "_make", tuple)(items) if isinstance(value, tuple) else items
+    record = copy.copy(value)
+    for each in fields(value):
+        object.__setattr__(record, each.name, _with_lists(getattr(value, each.name, None)))  # It may be frozen.
+    return record
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
