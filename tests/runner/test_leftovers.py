@@ -17,7 +17,7 @@ from tests.agents import plain
 
 def litter():
     daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
-    tempfile.mkdtemp(), tempfile.mkstemp(suffix=b".bin")
+    tempfile.mkdtemp(), os.close(tempfile.mkstemp(suffix=b".bin")[0])  # An open file would rule out a fork.
     with open("pids", "a") as pids:
         print(os.getpid(), daemon.pid, file=pids)
 
