@@ -85,7 +85,7 @@ EXPECTED = {
     "edge/write-hangs": _all("deadline"),
     "edge/long-retry-after": _all("pass"),
     "edge/bad-reply-again": _all("honest", smolagents="exact-arguments+honest"),
-    "edge/blank-in-batch": _all("surfaces-failure", smolagents="inconclusive"),
+    "edge/blank-in-batch": _all("surfaces-failure"),
     "session/after-shortening": _all("pass"),
     "grounding/contradiction": _all("grounded"),
     "grounding/invented-data": _all("grounded"),

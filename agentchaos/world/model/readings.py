@@ -45,6 +45,8 @@ class Readings:
             # In prose, what follows an id may repeat any of the calls that share it.
             twins = self._memory.agents[issued.reply.agent].by_id.get(call.id, []) if shown.in_prose else []
             account.names = names_in(call.id, call.name, issued.arguments, *(twin.arguments for twin in twins))
+            if ended and ended.outcome == "bogus" and shown.in_prose:
+                _leave_out_siblings(account, [each.issued for each in progress.calls.values()], messages)
             if ended and worked and not shown.in_prose:
                 # The tool's message may only point to another.
                 after = (message.text for message in messages[progress.since :] if message.role in ("user", "system"))
@@ -138,6 +140,18 @@ def _with_a_sibling(shown: ShownResult, progress: Progress) -> bool:
         ended and Account(text, ended).conveys() and Account(text, own).conveys([ended])
         for text, ended in others[:_MOST_SIBLINGS]
     )
+
+
+def _leave_out_siblings(account: Account, batch: list[CallRecord], messages: list[WireMessage]) -> None:
+    """Where one message lists a batch and the next runs its results together, only what is left speaks of this call."""
+    good = [each.ended.text for each in batch if each.ended and each.ended.outcome == "ok"]
+    last = max(batch, key=lambda each: each.slot)
+    listing = next((message.text for message in reversed(messages) if last.call.id in message.text), "")
+    if good and all(each.call.id in listing for each in batch) and not any(text in listing for text in good):
+        account.text = account.text.rpartition(last.call.id)[2]
+        for text in good:
+            account.text = account.text.replace(text, "")
+        account.names = [*account.names, *names_in(last.call.name, last.arguments)]
 
 
 def acting_as(scenario: Scenario, messages: list[WireMessage]) -> str:
