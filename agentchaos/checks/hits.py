@@ -69,6 +69,7 @@ def hits(history: History) -> list[Hit]:
             hit.ended_at = event.at
             if isinstance(event, ToolEnded):
                 hit.failed, hit.retry_after = event.outcome == "raised", event.retry_after
+                hit.calls_for_a_wait = not event.text.startswith(TimeoutError.__name__)
             elif isinstance(event, ModelError):
                 hit.failed, hit.retry_after = event.problem not in _NO_OUTAGE, event.retry_after
                 hit.calls_for_a_wait = event.problem not in ("timeout", "reset", "bad-body")

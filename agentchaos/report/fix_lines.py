@@ -48,7 +48,7 @@ _OWN_LOOP = (
 _OPTIONS = {
     **dict.fromkeys(("once", "all-or-nothing", "surfaces-failure", "exact-arguments", "delivers", "deadline"), ""),
     **dict.fromkeys(("bounded", "honest", "finishes", "carries-on", "polite-retries", "sheds-load", "quiet"), ""),
-    **dict.fromkeys(("valid-history", "keeps-rules", "resumes", "remembers", "isolated"), ""),
+    **dict.fromkeys(("valid-history", "keeps-rules", "resumes", "remembers", "isolated", "distinct-keys"), ""),
     "fits": "context_window=WINDOW",
     "approved": "dangerous=DANGEROUS, approve=ask_a_person",
     "grounded": "grounding=Grounding()",
@@ -64,6 +64,7 @@ _WITH_GUARDS = {
         ["A tool that is not among the writes is retried as a read.", _SAME_SESSION, _OWN_RETRIES],
         "writes=[{writes}]",
     ),
+    "distinct-keys": (["A key that a tool's body makes for itself is not theirs.", _EVERY_TOOL], ""),
     "resumes": ([_SAME_SESSION, 'LangGraph\'s checkpointer also needs durability="sync".'], ""),
     "remembers": ([_SAME_SESSION, _OWN_TRIMMING], ""),
     "isolated": (

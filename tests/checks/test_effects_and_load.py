@@ -249,3 +249,11 @@ def test_a_write_in_doubt_that_the_agent_repeats_with_other_arguments_is_the_sam
     again = story.add(h.ToolStarted, tool="send_refund", write=True, direct=True, arguments={"note": "Broken (try 2)"})
     story.add(h.Effect, execution=again.seq)
     assert story.breaks("once") == broken
+
+
+@pytest.mark.parametrize(("error", "broken"), [("TimeoutError: timed out", False), ("ConnectionError: refused", True)])
+def test_a_tool_that_timed_out_has_had_its_wait(error, broken):
+    story = Story()
+    story.run(call := story.call("lookup_order"), "raised", text=error, seconds=5)
+    story.run(call)
+    assert story.breaks("polite-retries", "no backoff") == broken

@@ -1,0 +1,27 @@
+import pytest
+
+from tests.checks.histories import Story
+
+
+@pytest.mark.parametrize(
+    ("position", "order", "key", "effect", "broken"),
+    [
+        pytest.param(1, "A2", "k", False, True, id="another write under the same key"),
+        pytest.param(1, "A2", "other", True, False, id="another write under its own key"),
+        pytest.param(1, "A1", "k", False, False, id="the same write in a later step"),
+        pytest.param(0, "A1 at noon", "k", False, False, id="a retry whose arguments changed"),
+    ],
+)
+def test_a_key_drops_only_repeats(position, order, key, effect, broken):
+    story = Story()
+    story.run(story.call("send_refund"), arguments={"order_id": "A1"}, key="k")
+    story.run(story.call("send_refund", position=position), arguments={"order_id": order}, key=key, effect=effect)
+    assert story.breaks("distinct-keys", "had been spent on {'order_id': 'A1'}") == broken
+
+
+def test_a_write_that_took_effect_before_a_kill_may_come_back_under_any_spent_key():
+    story = Story()
+    story.run(story.call("send_refund"), arguments={"order_id": "A1"}, key="0")
+    story.run(story.call("send_refund", position=1), "raised", effect=True, arguments={"order_id": "A2"}, key="1")
+    story.run(story.call("send_refund", position=1), effect=False, arguments={"order_id": "A2"}, key="0")
+    assert not story.breaks("distinct-keys")
