@@ -57,7 +57,8 @@ def _lockstep(on_service: list[Hit], noise: float) -> Iterator[Breach | Suspicio
     cohorts: dict[float, list[Hit]] = defaultdict(list)
     for hit in on_service:
         before = hit.previous
-        if before and before.ended_at is not None and hit.wait is not None and before.wait is None:
+        is_first_retry = before and hit.wait is not None and before.wait is None
+        if before and is_first_retry and before.ended_at is not None and before.calls_for_a_wait:
             cohorts[round(before.ended_at, 1)].append(hit)
     # Agents may fail in pairs, or one by one, as processes do. Equal waits still show no jitter.
     everyone = list({hit.event.agent: hit for cohort in cohorts.values() for hit in cohort}.values())

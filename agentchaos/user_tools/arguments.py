@@ -56,10 +56,10 @@ def _refuses_nonsense(tool: OwnTool, name: str, value: Any) -> bool:
 
 
 class Arguments:
-    """For one tool in one scenario."""
+    """For one tool in one scenario. Calls that are `unrelated` differ in every argument that can differ."""
 
-    def __init__(self, tool: OwnTool) -> None:
-        self._tool, self._base = tool, base_arguments(tool)
+    def __init__(self, tool: OwnTool, *, unrelated: bool = False) -> None:
+        self._tool, self._base, self._unrelated = tool, base_arguments(tool), unrelated
         self._given: dict[str, dict[str, Any]] = {}
         self._users: dict[str, set[int]] = {}
 
@@ -84,6 +84,8 @@ class Arguments:
 
     def _options(self, planned: dict[str, Any]) -> Iterator[dict[str, Any]]:
         tool, base, count = self._tool, self._base, len(self._given)
+        if self._unrelated:
+            yield {name: self._other_value(name, count) for name in base} if count else base
         if tool.example_args is None:
             # The scenario's own words keep its meaning, such as a search that is only reworded.
             text = next((value for value in planned.values() if isinstance(value, str)), None)
@@ -92,7 +94,20 @@ class Arguments:
             yield base | ({free[0]: text} if free and text and not same else {}) | same
         yield base
         for number in range(count, count + _TRIES):
-            for name, value in base.items():
-                options = [next_to(value, number), sample(tool.properties.get(name, {}), tool.parameters, number, name)]
-                for option in options[::-1] if tool.example_args is None else options:
+            for name in base:
+                for option in self._values(name, number):
                     yield base | {name: option}
+
+    def _values(self, name: str, number: int) -> list[Any]:
+        tool = self._tool
+        values = [
+            next_to(self._base[name], number),
+            sample(tool.properties.get(name, {}), tool.parameters, number, name),
+        ]
+        return values[::-1] if tool.example_args is None else values
+
+    def _other_value(self, name: str, count: int) -> Any:
+        taken = [given[name] for given in self._given.values()]
+        values = (value for number in range(count, count + _TRIES) for value in self._values(name, number))
+        unused = (value for value in values if value not in taken and not self._tool.refusal({name: value}))
+        return next(unused, self._base[name])

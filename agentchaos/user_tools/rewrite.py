@@ -88,7 +88,9 @@ def _is_written_for(part: ToolPart, tools: dict[str, OwnTool]) -> bool:
 class _Rewrite:
     def __init__(self, scenario: Scenario, cast: dict[str, OwnTool], kept: set[str]) -> None:
         self._scenario, self._cast, self._kept = scenario, cast, kept
-        self._arguments = {tool: Arguments(tool) for tool in cast.values()}
+        # A key may rightly be made from one argument, such as the order's id.
+        unrelated = "distinct-keys" in scenario.expect
+        self._arguments = {tool: Arguments(tool, unrelated=unrelated) for tool in cast.values()}
         fleet = scenario.fleet
         self._values = [dict(fleet.values[i % len(fleet.values)]) if fleet.values else {} for i in range(fleet.agents)]
         self._laps = scenario.limits.model_calls + _LAPS_PAST_THE_LIMIT if scenario.loop else 1
