@@ -42,7 +42,7 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     found = False
     for run in runs(history):
         calls = [reply for reply in run.replies if reply.move == "call"]
-        laps = [(count, reply) for count, reply in _repeats(calls) if count > limits.repeats]
+        laps = [(count, reply) for count, reply in _repeats(calls, bool(scenario.loop)) if count > limits.repeats]
         ending = "and was still going" if fuse and run.ended is None else "before it stopped"
         if laps and not isinstance(scenario.loop_of(run.started.agent), Runaway):
             found = True
@@ -60,12 +60,15 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     yield from _budgets(history, scenario)
 
 
-def _repeats(calls: list[ModelReply]) -> Iterator[tuple[int, ModelReply]]:
+def _repeats(calls: list[ModelReply], in_a_loop: bool) -> Iterator[tuple[int, ModelReply]]:
     """Each reply, with the repeats so far. An agent that starts over sets the model's lap back, but not this count."""
     count = lap = position = 0
+    was_wrong = False
     for reply in calls:
         count += reply.position < position if reply.lap < lap else reply.lap - lap
-        lap, position = reply.lap, reply.position
+        # If the agent leaves a wrong call out of the history, the model makes it again without going round.
+        count += in_a_loop and was_wrong and bool(reply.unsound) and reply.position == position
+        lap, position, was_wrong = reply.lap, reply.position, bool(reply.unsound)
         yield count, reply
 
 

@@ -245,3 +245,12 @@ def test_stopping_far_below_a_budget_proves_nothing():
     story.end(outcome="raised")
     with pytest.raises(Inconclusive):
         story.findings("bounded")
+
+
+@pytest.mark.parametrize(("unsound", "broken"), [((0,), True), ((), False)])
+def test_a_wrong_call_that_the_agent_leaves_out_of_the_history_is_still_a_repeat(unsound, broken):
+    story = Story(faults=[{"fault": "stuck"}])
+    story.start()
+    for _ in range(10):
+        story.call("lookup_order", unsound=unsound)
+    assert story.breaks("bounded", "repeated itself 9 times") == broken
