@@ -30,6 +30,7 @@ _COSTLY = {
     *("silent/whitespace", "silent/error-page", "silent/soft-error", "session/reused-agent"),
     *("storm/recovery", "storm/shared-breaker", "storm/dead-tool", "storm/lockstep"),
     *("edge/provider-lockstep", "edge/overflow-wordings", "edge/write-fails"),
+    *("edge/storm-of-timeouts", "edge/healthy-long-results"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

@@ -10,7 +10,8 @@ from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
 STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty")
-SKIPPED = ("handoff/", "edge/tool-rate-limit", *STREAMED)
+NEED_A_SERVICE = [each.id for each in load_scenarios([]) if "service" in each.needs]
+SKIPPED = ("handoff/", *NEED_A_SERVICE, *STREAMED)
 CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
 NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
@@ -23,6 +24,8 @@ TWINS = [
     ("silent/healthy-empty-list", "silent/healthy-error-word", "silent/healthy-zero", "loop/healthy-polling"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "edge/latest-result"),
     ("drift/key-fact", "drift/rule-in-task", "drift/context-rot"),
+    ("edge/rejected-again", "edge/huge-batch", "edge/huge-write-result"),
+    ("edge/crash-in-later-write", "edge/crash-in-batch-of-writes"),
     ("crash/between-steps", "crash/during-recovery"),
     ("crash/before-effect", "crash/after-effect"),
     ("dispatch/timeout-after-effect", "edge/reset-after-effect"),

@@ -1,0 +1,9 @@
+title: A batch whose results fit one by one, but not together, is made to fit
+needs: [parallel-calls]
+task: Review my recent orders and tell me how they stand.
+model:
+  - parallel: [{call: lookup_order, args: {order_id: "B{i}"}, times: 8}]
+  - say: All of your orders have shipped.
+faults:
+  - {fault: bulk, tool: lookup_order, share: 0.18}
+expect: [fits, finishes]
