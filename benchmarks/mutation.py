@@ -1,16 +1,19 @@
 """Changes one operator, number or condition at a time in the checks, the judge and the reader.
 
-It lists what no test notices.
+It lists what no test notices. A mutant meets only the tests that run its line.
 
 Run from the checkout: python -m benchmarks.mutation [PART OF A MODULE'S NAME ...]
 """
 
 import ast
 import copy
+import gc
 import inspect
 import os
+import pickle
 import signal
 import sys
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -22,7 +25,12 @@ READER = "tests/world/test_reading.py"
 # For each start of a module's name, the tests that should notice.
 TESTED_BY = {
     "agentchaos.checks.": "tests/checks",
-    **{f"agentchaos.world.model.{name}": READER for name in ("outcome", "framing", "marks")},
+    **{f"agentchaos.world.model.{name}": READER for name in ("outcome", "framing", "marks", "corrections")},
+}
+PARTS = {
+    **{f"agentchaos.checks.{name}": "the judge" for name in ("judge", "routeless")},
+    "agentchaos.checks.": "the checks",
+    "agentchaos.world.": "the reader",
 }
 SWAPS = {
     ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Eq: ast.NotEq, ast.NotEq: ast.Eq,
@@ -73,27 +81,71 @@ def functions_of(thing):
     return [function for function in inner if inspect.isfunction(function) and function.__code__.co_filename == file]
 
 
+def tests_by_line(items, files):
+    """In a child, so that no cache holds what the code gave before it was changed."""
+    reading, writing = os.pipe()
+    if (child := os.fork()) == 0:
+        found = defaultdict(set)
+
+        def trace(frame, event, argument):
+            if frame.f_code.co_filename not in files:
+                return None
+            found[frame.f_code.co_filename, frame.f_lineno].add(number)
+            return trace
+
+        for number, item in enumerate(items):  # noqa: B007
+            sys.settrace(trace)
+            passed = not fails(item)
+            sys.settrace(None)
+            if not passed:
+                print(f"{item.nodeid} fails with no mutant", flush=True)
+                os._exit(1)
+        with open(writing, "wb") as pipe:
+            pickle.dump(found, pipe)
+        os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        data = pipe.read()
+    if os.waitpid(child, 0)[1]:
+        pytest.exit("the tests must pass first", 1)
+    return pickle.loads(data)
+
+
+def fails(item):
+    return any(report.failed for report in runtestprotocol(item, log=False))
+
+
 class Mutate:
     def pytest_runtestloop(self, session):
         chosen = [name for name in sys.modules if any(part in name for part in sys.argv[1:] or [""])]
         tests = {name: path for name in chosen for start, path in TESTED_BY.items() if name.startswith(start)}
         tests.pop("agentchaos.checks.registry", None)
-        caught = total = 0
-        for name, path in tests.items():
-            module, items = sys.modules[name], [item for item in session.items if item.nodeid.startswith(path)]
+        running = tests_by_line(session.items, {sys.modules[name].__file__ for name in tests})
+        caught, total = Counter(), Counter()
+        gc.freeze()
+        for name in tests:
+            module, part = sys.modules[name], next(part for start, part in PARTS.items() if name.startswith(start))
             tree = ast.parse(Path(module.__file__).read_text())
+            at_import = {id(node) for line in tree.body if isinstance(line, ast.Assign) for node in ast.walk(line)}
             for node, variant in mutants(tree):
+                lines = range(node.lineno, node.end_lineno + 1)
+                numbers = sorted({number for line in lines for number in running[module.__file__, line]})
+                items = session.items if id(node) in at_import else [session.items[number] for number in numbers]
                 if (child := os.fork()) == 0:
                     signal.alarm(30)
                     install(module, tree, node, variant)
-                    failing = (report.failed for item in items for report in runtestprotocol(item, log=False))
-                    os._exit(any(failing))
-                total += 1
+                    os._exit(any(map(fails, items)))
+                total[part] += 1
                 if os.waitpid(child, 0)[1]:
-                    caught += 1
+                    caught[part] += 1
                 else:
-                    print(f"{Path(module.__file__).name}:{node.lineno}: {ast.unparse(variant)[:130]}", flush=True)
-        print(f"{caught} of {total} mutants were caught")
+                    change = f"{ast.unparse(node)[:110]}  ->  {ast.unparse(variant)[:110]}"
+                    print(
+                        f"{Path(module.__file__).name}:{node.lineno}: {change}{'' if items else ' (never run)'}",
+                        flush=True,
+                    )
+        for part in total:
+            print(f"{caught[part]} of {total[part]} mutants of {part} were caught")
         return True
 
 
