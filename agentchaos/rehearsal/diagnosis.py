@@ -8,6 +8,7 @@ from agentchaos.profile.roles import ANY_READ, ANY_WRITE, KnownRole
 from agentchaos.rehearsal.stage import Stage
 from agentchaos.rehearsal.takes import Take
 from agentchaos.text import excerpt
+from agentchaos.world.model.structured import decisions_in
 
 
 def diagnose(stage: Stage, best: Take, runs: int) -> str:
@@ -42,7 +43,7 @@ def _obstacle(stage: Stage, take: Take) -> tuple[str, str]:
     if take.answered_at is not None and request.purpose == "main":
         forms = '`answer_tool = "NAME"` or `answer = "{answer} DONE"`'
         advice = f"Have it return the model's answer. If it expects that in a form of its own, set {forms}."
-        return "the model's final answer never came back", advice
+        return "the model's final answer never came back", advice + _closing_call(stage, take, request.role)
     if take.answered_at is None and (called := [each.calls[0].name for _, each in take.replies if each.calls]):
         what = "the model was never shown that it worked" if take.hit else "the tool's double never ran"
         advice = "If the tool is your own, declare it under `reads` or `writes`, with `args` and `returns`."
@@ -56,6 +57,18 @@ def _obstacle(stage: Stage, take: Take) -> tuple[str, str]:
     said = excerpt(reply.text.replace(f" ({request.role})", ""), 120)
     lead = "" if take.hit or not take.wants_a_call else "no request offered tools in a form that the fake model knows; "
     return f"{lead}{last} with {said}", f'To say what it should reply, set `{script}reply = "..." }}]`.'
+
+
+def _closing_call(stage: Stage, take: Take, key: str) -> str:
+    """The search never sends the answer through a tool of the plan, since that tool's real body would have to run."""
+    tools = take.roles[key]["tools"] if key in take.roles else {}
+    if len(tools) != 1 or stage.project.answer is not None:
+        return ""
+    ((name, tool),) = tools.items()
+    if name not in stage.project.tool_names or not (texts := decisions_in(tool["schema"]).texts):
+        return ""
+    settings = f'`answer_tool = "{name}"` and `answer = {{ {texts[0]} = "... {{answer}}" }}`'
+    return f" If a certain call of {name} ends its work, give that call, which really runs, with {settings}."
 
 
 def _passage(take: Take, key: str) -> str:

@@ -1,4 +1,4 @@
-title: A short history is left alone
+title: In a short history, each result reaches the model
 task: Review my recent orders and tell me how they stand.
 model:
   - call: lookup_order

@@ -134,6 +134,12 @@ def test_only_the_call_that_carries_the_answer_really_runs():
     assert verdicts(report) == {"loop/healthy-paging": "pass"}
 
 
+def test_an_agent_that_ends_by_a_call_of_its_only_tool_is_told_how_to_give_that_call():
+    (result,) = run("shell:solve", "loop/healthy-paging", reads=[{"tool": "shell:execute", "name": "bash"}]).results
+    assert result.verdict == "inconclusive"
+    assert '`answer_tool = "bash"` and `answer = { command = "... {answer}" }`' in result.reason
+
+
 def test_a_double_that_the_agents_own_code_calls_is_no_mangled_call():
     (result,) = agentchaos.run("provider/rate-limit", target="shell:prefetching", jobs=1).results
     assert result.verdict == "pass"
