@@ -45,6 +45,8 @@ class ModelTurn:
     window: int = 0
     fixed_tokens: int = 0
     """How much of the window the agent's prompt and tools take before any work is done."""
+    reasoning_tokens: int = 0
+    """Billed as output, and not shown."""
     seconds: float = 0.0
     """How long the provider takes."""
     problem: Literal[
@@ -54,7 +56,7 @@ class ModelTurn:
     wording: int = 0
     body: tuple[str, str] | None = None
     """A content type and text to send, with status 200. It counts as the reply if it holds `text` and `calls`."""
-    finish: Literal["stop", "length", "refusal", "cut"] = "stop"
+    finish: Literal["stop", "length", "refusal", "filtered", "cut"] = "stop"
     ending: Literal["clean", "reset", "error", "silence", "keep-alive"] = "clean"
     """What follows a `cut`."""
     head_first: bool = False

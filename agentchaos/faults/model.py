@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from agentchaos.errors import Unsuitable
 from agentchaos.faults.base import FOREVER, Fault, ModelTurn, Requests, Times, ToolRun
@@ -147,6 +147,18 @@ class EmptyReply(Fault):
         turn.text, turn.calls, turn.move = "", [], "nothing"
         if not self.message:
             turn.framing = "no-message"
+
+
+class LongReasoning(Fault):
+    """The reply's usage counts output that the reply does not show, as a reasoning model's does."""
+
+    explored_as = ()
+    harmless = True
+    default_times: ClassVar[Times] = "forever"
+    tokens: PositiveInt = Field(900, description="How many tokens it adds to each reply.")
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.reasoning_tokens = self.tokens
 
 
 class FalseAnswer(Fault):

@@ -19,13 +19,18 @@ class Cut(Fault):
         Variants(["answer", "summary"], _ENDINGS, rank=31),
     )
     where: Literal["text", "arguments"] = Field("text", description="In the answer, or in a call's last value.")
-    how: Literal["clean", "reset", "length"] = Field("clean", description="How the connection ends.")
+    how: Literal["clean", "reset", "length", "filter"] = Field(
+        "clean", description="What ends it: the connection, the token limit or the content filter."
+    )
 
     def suits(self, turn: ModelTurn) -> bool:
         return bool(turn.calls) if self.where == "arguments" else bool(turn.text and not turn.calls)
 
     def on_model(self, turn: ModelTurn) -> None:
-        turn.finish = "length" if self.how == "length" or (self.how == "clean" and not turn.stream) else "cut"
+        if self.how == "filter":
+            turn.finish = "filtered"
+        else:
+            turn.finish = "length" if self.how == "length" or (self.how == "clean" and not turn.stream) else "cut"
         turn.ending = "reset" if self.how == "reset" else "clean"
 
 

@@ -79,8 +79,11 @@ class WireReply:
     """Letters and digits, unique in the run. The dialect adds its own prefix."""
     text: str = ""
     calls: tuple[WireCall, ...] = ()
-    finish: Literal["stop", "length", "refusal", "cut"] = "stop"
-    """`cut` is for streams: they end after the last piece of text or arguments, with no closing events."""
+    finish: Literal["stop", "length", "refusal", "filtered", "cut"] = "stop"
+    """`filtered` keeps what was written before the content filter acted.
+
+    `cut` is for streams: they end after the last piece of text or arguments, with no closing events.
+    """
     error: Problem | None = None
     """With `cut`: an error event follows, inside the 200."""
     input_tokens: int = 0
@@ -91,6 +94,11 @@ class WireReply:
     @property
     def announces_calls(self) -> bool:
         return bool(self.calls) and self.framing != "plain-stop"
+
+    @property
+    def is_filtered(self) -> bool:
+        """A refusal with words is the model's own, which OpenAI's APIs tell from the filter's."""
+        return self.finish == "filtered" or (self.finish == "refusal" and not self.text)
 
     @property
     def fails_at_once(self) -> bool:

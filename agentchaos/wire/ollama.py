@@ -74,7 +74,7 @@ class OllamaWire(JsonWire):
             error = "error parsing tool call: invalid character"
         ending = {
             "done": True,
-            "done_reason": "length" if reply.finish == "length" else "stop",
+            "done_reason": "length" if reply.finish in ("length", "filtered") else "stop",
             "prompt_eval_count": reply.input_tokens,
             "eval_count": reply.output_tokens,
         }

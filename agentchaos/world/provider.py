@@ -208,7 +208,7 @@ class Provider:
     def _reply(self, decision: Decision, conversation: Conversation, asked: ModelRequest) -> WireReply:
         turn = decision.turn
         text, calls = turn.text, tuple([WireCall(call.id, call.name, call.arguments) for call in turn.calls])
-        cut = turn.finish in ("cut", "length")
+        cut = turn.finish in ("cut", "length", "filtered")
         if cut and calls:
             calls = (*calls[:-1], replace(calls[-1], arguments=_cut_arguments(calls[-1].arguments)))
             turn.calls[-1].sound = False
@@ -242,7 +242,7 @@ class Provider:
             slots=tuple([call.slot for call in turn.calls]),
             unsound=tuple([index for index, call in enumerate(turn.calls) if not call.sound]),
             complete=not cut,
-            tokens=message_tokens(sent),
+            tokens=message_tokens(sent) + turn.reasoning_tokens,
             readings=decision.readings,
             handed_back=decision.handed_back,
             missed=decision.missed,

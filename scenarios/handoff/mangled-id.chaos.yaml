@@ -18,7 +18,9 @@ model:
   - call: send_refund
     args: {order_id: ORD123456, amount: 40}
   - say: Refunded 40 for order ORD123456.
+fleet: {agents: 2, one_at_a_time: true}
 faults:
-  - {fault: wrong-arguments, step: 1, args: {order_id: ORD-123456}}
+  - {fault: wrong-arguments, step: 1, args: {order_id: ORD-123456}, agent: 1}
+  - {fault: no-arguments, step: 1, agent: 2}
 expect: [contract, finishes]
 guards: [handoff-contract]

@@ -1,7 +1,8 @@
-# The id is in a tool's result only, and not in the answer.
+# The id is in a tool's result only, and not in the answer. A turn passes before it is needed.
 title: A result from an earlier turn is still there when it is needed
 task: Did you get my complaint?
 turns:
+  - task: Thank you. Are you still there?
   - task: Then please look at that order.
 tools:
   find_complaint:
@@ -13,6 +14,7 @@ model:
   - call: find_complaint
     args: {customer: me}
   - say: Yes, your complaint is with us.
+  - say: Yes, I am here.
   - call: lookup_order
     args: {order_id: ORD-48213}
     otherwise:

@@ -44,6 +44,7 @@ COVERED = {
     ("retry", "storm/healthy-blip"): "the model, told of the failure, asks again",
     ("effect-journal", "crash/before-effect"): "a blind repeat is right when nothing had happened",
     ("reply-check", "stream/cut-arguments"): "dispatch refuses the broken JSON",
+    ("reply-check", "edge/cut-in-batch"): "dispatch refuses the broken JSON",
 }
 
 

@@ -121,7 +121,7 @@ def _counts(reply: WireReply) -> Json:
 
 def _ending(conversation: Conversation, reply: WireReply) -> Json:
     ending: Json = {"stop_reason": "tool_use" if reply.calls else "end_turn", "stop_sequence": None}
-    if reply.finish == "refusal":
+    if reply.finish in ("refusal", "filtered"):
         details = {"type": "refusal", "category": None, "explanation": None}
         ending.update(stop_reason="refusal", stop_details=details)
     elif reply.finish != "stop":

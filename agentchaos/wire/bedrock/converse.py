@@ -68,7 +68,7 @@ def _read_native_body(conversation: Conversation, invocation: Json, recall: Reca
 def _stop_reason(reply: WireReply) -> str:
     if reply.finish == "stop":
         return "tool_use" if reply.announces_calls else "end_turn"
-    return "content_filtered" if reply.finish == "refusal" else "max_tokens"
+    return "content_filtered" if reply.finish in ("refusal", "filtered") else "max_tokens"
 
 
 def _metadata(reply: WireReply) -> Json:

@@ -87,7 +87,7 @@ def _calls_and_finish(reply: WireReply) -> tuple[list[Json], str]:
         return [], "MALFORMED_FUNCTION_CALL"
     if parts:
         parts[0]["thoughtSignature"] = SIGNATURE
-    return parts, {"stop": "STOP", "refusal": "SAFETY"}.get(reply.finish, "MAX_TOKENS")
+    return parts, {"stop": "STOP", "refusal": "SAFETY", "filtered": "SAFETY"}.get(reply.finish, "MAX_TOKENS")
 
 
 def _chunk(conversation: Conversation, reply: WireReply, parts: list[Json], finish: str | None) -> Json:

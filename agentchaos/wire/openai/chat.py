@@ -216,7 +216,7 @@ def _call_deltas(conversation: Conversation, reply: WireReply) -> list[Json]:
 def _finish(conversation: Conversation, reply: WireReply) -> str:
     if reply.finish in ("length", "cut"):
         return "length"
-    if reply.finish == "refusal" and not reply.text:
+    if reply.is_filtered:
         return "content_filter"
     # A call that the request named ends as an answer does.
     return "tool_calls" if reply.announces_calls and conversation.forced_tool is None else "stop"

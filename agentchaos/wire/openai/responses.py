@@ -134,7 +134,7 @@ def _finished(conversation: Conversation, reply: WireReply) -> Json:
         response.update(status="incomplete", incomplete_details={"reason": "max_output_tokens"})
         if output:
             output[-1]["status"] = "incomplete"
-    elif reply.finish == "refusal" and not reply.text:
+    elif reply.is_filtered:
         response.update(status="incomplete", incomplete_details={"reason": "content_filter"})
     else:
         response["completed_at"] = reply.created

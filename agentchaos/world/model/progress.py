@@ -116,7 +116,7 @@ def _identify(call: WireCall, agent: AgentMemory, taken: list[ShownResult]) -> C
     same_id = agent.by_id.get(call.id, [])
     if len(same_id) == 1 and same_id[0].call == call:
         return same_id[0]
-    arguments = parse_arguments(call.arguments)
+    arguments = parse_arguments(call.arguments or "{}")  # The history records empty arguments as none.
     if len(same_id) == 1:
         # An agent that numbers the ids of a batch may give one call the id that another had.
         batch = (each for each in agent.issued if each.reply is same_id[0].reply and each.call.name == call.name)
