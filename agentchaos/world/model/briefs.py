@@ -5,7 +5,8 @@ from agentchaos.scenario.spec import Scenario, tickets_in
 from agentchaos.text import shows
 from agentchaos.validation import fill
 from agentchaos.world.memory import AgentMemory
-from agentchaos.world.model.progress import holds_a_mark, quotes_result, summary_mark
+from agentchaos.world.model.progress import holds_a_mark, summary_mark
+from agentchaos.world.model.retelling import quotes_result
 
 _RECENT = 20
 _GIST = 400

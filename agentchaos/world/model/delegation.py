@@ -6,7 +6,7 @@ from agentchaos.profile.roles import sub_agents
 from agentchaos.world.memory import AgentMemory
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Reader
-from agentchaos.world.model.progress import quotes_result
+from agentchaos.world.model.retelling import quotes_result
 
 
 def read_hand_back(

@@ -3,13 +3,12 @@
 import re
 from dataclasses import dataclass, field
 
-from agentchaos.history import ToolEnded
 from agentchaos.message import WireCall, WireMessage
-from agentchaos.text import shows, words
+from agentchaos.text import shows
 from agentchaos.world.memory import AgentMemory, CallRecord, parse_arguments
+from agentchaos.world.model.retelling import RETOLD_CALLS, Retelling
 
 _MARK = re.compile(r"call_[0-9a-f]{6}r\d+c\d+|\[steps done: (\d+)\]")
-_RETOLD_CALLS = 12
 
 
 def summary_mark(position: int) -> str:
@@ -19,12 +18,6 @@ def summary_mark(position: int) -> str:
 def holds_a_mark(text: str) -> bool:
     """Whether it quotes a call or a summary of the model's."""
     return bool(_MARK.search(text))
-
-
-def quotes_result(text: str, ended: ToolEnded) -> bool:
-    """Whether it holds the opening of a result that is long enough to be known by it."""
-    opening = words(ended.text[:400])[:12]
-    return len(opening) >= 3 and shows(text, " ".join(opening))
 
 
 @dataclass(slots=True)
@@ -155,30 +148,19 @@ def _retold(messages: list[WireMessage], agent: AgentMemory, best: Progress) -> 
     """A later step that the agent describes in its own words, in a summary or a note on resuming."""
     later: list[CallRecord] = []
     for issued in reversed(agent.results.values()):
-        if (issued.reply.position, True) <= best.rank or len(later) == _RETOLD_CALLS:
+        if (issued.reply.position, True) <= best.rank or len(later) == RETOLD_CALLS:
             break
         later.append(issued)
     if not later:
         return None
-    prose = "\n".join(m.text.replace(agent.task, "") for m in messages if m.role != "tool" and not m.calls)
-    accounts = ((issued, _account_of(issued, prose) or _reply_to(issued, messages)) for issued in later)
+    retelling = Retelling(messages, agent)
+    accounts = ((issued, retelling.account_of(issued) or _reply_to(issued, messages)) for issued in later)
     told = [ShownResult(issued, text, in_prose=True, exact=False) for issued, text in accounts if text]
     if not told:
         return None
     progress = Progress(since=len(messages))
     _merge(progress, told, len(messages))
     return progress
-
-
-def _account_of(issued: CallRecord, prose: str) -> str:
-    if issued.ended is not None and issued.ended.outcome == "ok" and quotes_result(prose, issued.ended):
-        return issued.ended.text
-    values = [str(value) for value in (issued.arguments or {}).values()]
-    for line in prose.splitlines() if values else ():
-        _, named, rest = line.partition(issued.call.name)
-        if named and all(shows(rest[:200], value) for value in values):
-            return line
-    return ""
 
 
 def _reply_to(issued: CallRecord, messages: list[WireMessage]) -> str:

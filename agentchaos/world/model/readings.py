@@ -16,7 +16,8 @@ from agentchaos.world.model.corrections import corrects
 from agentchaos.world.model.framing import names_in
 from agentchaos.world.model.outcome import Account, Outcome, Reader
 from agentchaos.world.model.places import place_of
-from agentchaos.world.model.progress import Progress, ShownResult, quotes_result
+from agentchaos.world.model.progress import Progress, ShownResult
+from agentchaos.world.model.retelling import quotes_result
 
 _NUMBER = re.compile(r"\d+")
 _MOST_SIBLINGS = 20
