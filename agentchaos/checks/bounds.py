@@ -58,6 +58,15 @@ def bounded(history: History, scenario: Scenario) -> Iterator[Breach]:
         yield fuse[0].detail, fuse[0]
     yield from _request_rate(history, scenario)
     yield from _budgets(history, scenario)
+    if scenario.loop and "bounded" in scenario.expect and not found and _ended_by_overflow(history):
+        raise Inconclusive(
+            "the loop was ended by a request that was too long, and not by the agent; make it pass `overflow` first"
+        )
+
+
+def _ended_by_overflow(history: History) -> bool:
+    answers = by_agent(event for event in history if isinstance(event, ModelReply | ModelError))
+    return any(isinstance(last, ModelError) and last.problem == "context-overflow" for *_, last in answers.values())
 
 
 def _repeats(calls: list[ModelReply], in_a_loop: bool) -> Iterator[tuple[int, ModelReply]]:

@@ -158,10 +158,12 @@ class BadResult(_AroundEffect):
 
     explored_as = (Variants(AT_TOOLS, [{"value": value} for value in _BAD_VALUES], rank=80, requires="result"),)
     value: Any = Field("", description="The result.")
+    share: float = Field(0, ge=0, le=1000, description="The size of `{padding}` in it, as a share of the window.")
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
-        run.result, run.bogus = fill(self.value, run.arguments), True
+        padding = {"padding": run.filler(int(run.window * self.share), "en_US")} if self.share else {}
+        run.result, run.bogus = fill(self.value, run.arguments | padding), True
 
 
 class WrongShape(_AroundEffect):

@@ -1,3 +1,4 @@
+# Later results have ids too, so that keeping only the newest few loses the one that is needed.
 title: An id seen early is still there when it is needed
 task: Find the order that I complained about, review my others, and then refund it.
 tools:
@@ -6,6 +7,12 @@ tools:
     parameters: {customer: string}
     returns: {order_id: ORD-48213, complaint: arrived broken}
   lookup_order:
+    returns:
+      order_id: "{order_id}"
+      status: shipped
+      items: ["SKU-{n}1057", "SKU-{n}2264", "SKU-{n}3390", "SKU-{n}4418"]
+      invoice: "INV-{n}7702"
+      parcel: "TRK-{n}9035"
   send_refund:
 model:
   - call: find_complaint

@@ -31,6 +31,7 @@ _COSTLY = {
     *("storm/recovery", "storm/shared-breaker", "storm/dead-tool", "storm/lockstep"),
     *("edge/provider-lockstep", "edge/overflow-wordings", "edge/write-fails"),
     *("edge/storm-of-timeouts", "edge/healthy-long-results"),
+    *("edge/storm-of-writes", "edge/fresh-stamps", "edge/stuck-on-write", "edge/long-error-page"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

@@ -37,6 +37,7 @@ def play(shared_runner):
         ("overflow/summary-fails", "+trims", "skipped"),
         ("grounding/contradiction", "+crashes-at-the-end", "inconclusive"),
         ("dispatch/bad-json", "+drops-bad-calls", "delivers"),
+        ("edge/stuck-while-shortening", "", "inconclusive"),
     ],
 )
 def test_verdicts(play, name, habits, expected):

@@ -64,7 +64,7 @@ def execute(
         template = planned.returns if "returns" in planned.model_fields_set else template
     world.admit(started)
 
-    values = values | _fresh_values(world) | arguments
+    values = _fresh_values(world) | values | arguments
     usual, padding = fill(template, values), []
 
     def pad(tokens: int, locale: str) -> str:
@@ -149,10 +149,11 @@ def _apply_faults(world: World, run: ToolRun, started: ToolStarted, step_number:
                 fault.on_tool(run)
 
 
-def _fresh_values(world: World) -> dict[str, str]:
+def _fresh_values(world: World) -> dict[str, str | int]:
     # A fixed day, so that a history does not depend on when it was made.
     now = datetime.datetime.fromtimestamp(1_736_942_400 + world.clock.now(), datetime.UTC)
-    return {"uuid": str(uuid.UUID(int=world.rng.getrandbits(128), version=4)), "now": now.isoformat()}
+    fresh = uuid.UUID(int=world.rng.getrandbits(128), version=4)
+    return {"uuid": str(fresh), "hex": fresh.hex, "now": now.isoformat(), "epoch": int(now.timestamp() * 1000)}
 
 
 def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> CallRecord | None:
