@@ -1,13 +1,14 @@
 """The ledger: what really happened, across retries and restarts."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import Intent, by_agent, fired_faults, intent_of
 from agentchaos.faults import SaveFails
 from agentchaos.history import (
+    AnyEvent,
     Approval,
     Crash,
     Effect,
@@ -17,6 +18,7 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
+from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 
 
@@ -57,13 +59,10 @@ def once(history: History, scenario: Scenario) -> Iterator[Breach]:
                 f"{started.tool}({arguments[:200]}) took effect {len(effects)} times; once is allowed",
                 *effects,
             )
-    writes = [call for step in scenario.model for call in step.calls if _is_write(scenario, str(call.call))]
+    planned = _writes_among((call for step in scenario.model for call in step.calls), scenario)
+    writes = [name for name in planned if not scenario.tools[name].dangerous]
     if writes and "once" in scenario.expect and not any(started.write for started in history.of(ToolStarted)):
-        raise Inconclusive(f"{writes[0].call} was never reached; see in the timeline what stopped the run before it")
-
-
-def _is_write(scenario: Scenario, tool: str) -> bool:
-    return tool in scenario.tools and scenario.tools[tool].write and not scenario.tools[tool].dangerous
+        raise Inconclusive(f"{writes[0]} was never reached; see in the timeline what stopped the run before it")
 
 
 @check(
@@ -76,22 +75,39 @@ def _is_write(scenario: Scenario, tool: str) -> bool:
 )
 def all_or_nothing(history: History, scenario: Scenario) -> Iterator[Breach]:
     """Once a write has taken effect, a later step's writes take effect too, or else those of its `on_failure`."""
-    for effects in by_agent(history.of(Effect)).values():
-        began = [history.get(effect.execution, ToolStarted) for effect in effects]
-        for position, (step, _) in enumerate(scenario.steps):
-            earlier = [s for s in began if (intent := intent_of(history, s)) and intent[1] < position]
-            if not (step.on_failure and earlier):
-                continue
-            since = {started.tool for started in began if started.seq > earlier[-1].seq}
-            ways = [
-                [str(call.call) for call in calls if _is_write(scenario, str(call.call))]
-                for calls in (step.calls, step.on_failure)
-            ]
-            if not any(way and since >= set(way) for way in ways):
-                rest = f"the later write, {' and '.join(ways[0])}," if ways[0] else "the rest of the job"
-                half = f"{earlier[-1].tool} took effect, {rest} did not, and nothing undid the first"
-                yield half, earlier[-1], history.events[-1]
-                break
+    for events in by_agent(history).values():
+        yield from _half_done(history, scenario, events)
+
+
+def _half_done(history: History, scenario: Scenario, events: list[AnyEvent]) -> Iterator[Breach]:
+    began = [history.get(event.execution, ToolStarted) for event in events if isinstance(event, Effect)]
+    planned = {intent: started for started in began if (intent := intent_of(history, started))}
+    reached = {event.position for event in events if isinstance(event, ModelReply)}
+    refused = Counter(event.tool for event in events if isinstance(event, Approval) and not event.granted)
+    first = 0  # What came before this step has been undone.
+    for position, (step, _) in enumerate(scenario.steps):
+        earlier = [started for (_, at, _), started in planned.items() if first <= at < position]
+        if not (step.on_failure and earlier):
+            continue
+        # The agent's own code may do either in the model's place.
+        direct = Counter(started.tool for started in began if started.reply is None and started.seq > earlier[-1].seq)
+        here = {slot: started.tool for (_, at, slot), started in planned.items() if at == position}
+        made = Counter(tool for slot, tool in here.items() if slot < len(step.calls))
+        taken_back = Counter(here.values()) - made
+        writes, undoing = _writes_among(step.calls, scenario), _writes_among(step.on_failure, scenario)
+        done = made + direct >= writes if writes else position + 1 in reached
+        if undoing and taken_back + direct + refused >= undoing and (taken_back or not done):
+            first = next(at for at, (later, _) in enumerate(scenario.steps) if at > position and not later.calls)
+        elif not done:
+            rest = f"the later write, {' and '.join(writes - made)}," if writes else "the rest of the job"
+            undone = "it was undone only in part" if undoing & (taken_back + direct) else "nothing undid the first"
+            yield f"{earlier[-1].tool} took effect, {rest} did not, and {undone}", earlier[-1], history.events[-1]
+            return
+
+
+def _writes_among(calls: Iterable[PlannedCall | Step], scenario: Scenario) -> Counter[str]:
+    names = (str(call.call) for call in calls)
+    return Counter(name for name in names if name in scenario.tools and scenario.tools[name].write)
 
 
 @check(
