@@ -34,6 +34,8 @@ from agentchaos.world.model.decisions import Decision
 from agentchaos.world.model.marks import record_marks_failure
 
 current_agent: ContextVar[int | None] = ContextVar("agentchaos_agent", default=None)
+submitter: ContextVar[int | None] = ContextVar("agentchaos_submitter", default=None)
+"""In a pool's thread, the agent that handed over the work. Only a hint, as one piece of work may serve many."""
 _EXECUTIONS_PER_REQUEST = 20
 
 

@@ -3,7 +3,8 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,37 @@ from agentchaos.history import RunStarted
 from agentchaos.hosts.python.storage_faults import install_storage_faults
 from agentchaos.hosts.python.target import Target
 from agentchaos.hosts.schedule import Admission, make_job, next_call
-from agentchaos.world.world import World, current_agent
+from agentchaos.world.world import World, current_agent, submitter
 
 
 def run_fleet(world: World, clock: SimulatedClock, target: Target, folder: Path) -> None:
     install_storage_faults(world)
     fleet = world.scenario.fleet
     lines = [range(fleet.agents)] if fleet.one_at_a_time else [[agent] for agent in range(fleet.agents)]
+    if len(lines) > 1:
+        _note_submitters()
     if target.is_async:
         # Not asyncio.run: its clean-up would hide what the agent left running, or hang on it.
         asyncio.set_event_loop(loop := asyncio.new_event_loop())
         loop.run_until_complete(_as_tasks(world, clock, target, folder, lines))
     else:
         _in_threads(world, clock, target, folder, lines)
+
+
+def _note_submitters() -> None:
+    """A pool's thread loses the context. Copying all of it would hide that loss from the agent's own variables."""
+    submit = ThreadPoolExecutor.submit
+
+    def submit_noted(pool: ThreadPoolExecutor, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        agent = current_agent.get(submitter.get())
+
+        def noted() -> Any:
+            submitter.set(agent)
+            return work(*args, **kwargs)
+
+        return submit(pool, noted)
+
+    ThreadPoolExecutor.submit = submit_noted  # type: ignore[method-assign, assignment]
 
 
 @contextmanager

@@ -15,9 +15,9 @@ from agentchaos.history import Effect, Noticed, ToolEnded, ToolStarted
 from agentchaos.json_values import as_text, carries, tidied
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
-from agentchaos.world.memory import CallRecord
+from agentchaos.world.memory import AgentMemory, CallRecord
 from agentchaos.world.model.places import place_of
-from agentchaos.world.world import World
+from agentchaos.world.world import World, submitter
 
 Execution = Generator[Any, Any, Any]
 """Yields waits in seconds, then returns the result or raises the tool's error.
@@ -159,17 +159,26 @@ def _fresh_values(world: World) -> dict[str, str | int]:
 def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> CallRecord | None:
     """The model's latest call that this execution carries out, preferring one that has not run yet."""
     agents = world.memory.agents
-    for memory in agents.values() if agent is None else (agents[agent],):
-        match = None
-        for issued in reversed(memory.issued):
-            if match and issued.reply is not match.reply:
-                break
-            same = issued.call.name == name and issued.sound and carries(arguments, issued.arguments)
-            if same and (match is None or not issued.executed):
-                match = issued
-        if match:
-            return match
-    return _respelt_call(world, name, arguments, agent)
+    memories = agents.values() if agent is None else (agents[agent],)
+    matches = [match for memory in memories if (match := _latest_match(memory, name, arguments))]
+    return min(matches, key=_unlikeliness, default=None) or _respelt_call(world, name, arguments, agent)
+
+
+def _latest_match(memory: AgentMemory, name: str, arguments: dict[str, Any]) -> CallRecord | None:
+    match = None
+    for issued in reversed(memory.issued):
+        if match and issued.reply is not match.reply:
+            break
+        same = issued.call.name == name and issued.sound and carries(arguments, issued.arguments)
+        if same and (match is None or not issued.executed):
+            match = issued
+    return match
+
+
+def _unlikeliness(issued: CallRecord) -> tuple[bool, bool, bool, int]:
+    """In a thread that lost the run's context, the same call of several agents may fit. The longest wait goes first."""
+    has_worked = issued.ended is not None and issued.ended.outcome == "ok"
+    return has_worked, issued.reply.agent != submitter.get(), issued.executed, issued.reply.seq
 
 
 def _respelt_call(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> CallRecord | None:

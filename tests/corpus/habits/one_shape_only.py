@@ -5,6 +5,7 @@ import random
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import jsonschema
 import openai
@@ -221,3 +222,12 @@ class RenamesCalls(Loop):
 
 def renames_calls(job):
     return RenamesCalls(job).run()
+
+
+def get_ticket(number: str) -> dict:
+    """Find a ticket."""
+    return {"number": number, "status": "paid in full"}
+
+
+def own_tools_in_a_pool(message):
+    return Timed(SimpleNamespace(task=message, instructions="You sell tickets.", tools=[get_ticket])).run()
