@@ -50,6 +50,10 @@ class Story:
         self.now += seconds
         return self.add(h.ToolEnded, execution=started.seq, outcome=outcome, text=text, retry_after=retry_after)
 
+    def breaches(self, check):
+        """In the scenario as it is, which need not expect the check."""
+        return list(CHECKS[check].find(self.history, self.scenario))
+
     def findings(self, check):
         scenario = self.scenario.model_copy(update={"expect": [check]})
         return [f if isinstance(f, str) else f[0] for f in CHECKS[check].find(self.history, scenario)]

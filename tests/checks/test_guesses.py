@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from agentchaos.checks.judge import judge
+from agentchaos.checks.routeless import holds_without_a_route
 from agentchaos.profile.roles import KnownRole
 from tests.checks.histories import Story
 
@@ -13,6 +14,10 @@ OTHER = {"prompt": "Another role", "reply": "yes"}
 
 def outage(story):
     story.error(to=story.ask("Sort this.", purpose="aside", role="router"))
+
+
+def side_question(story):
+    story.reply("aside", "Yes.", to=story.ask(purpose="aside", role="router"))
 
 
 def small_talk(story):
@@ -41,7 +46,9 @@ def turned_away(before=None, after=None, *, role="spare", known=("router",), scr
     return judge(story.history, story.scenario)
 
 
-@pytest.mark.parametrize(("before", "after"), [(None, None), (outage, small_talk), (another_users_answer, None)])
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, None), (side_question, None), (outage, small_talk), (another_users_answer, None)]
+)
 def test_the_result_gives_the_line_that_scripts_the_reply(before, after):
     result = turned_away(before, after)
     assert result.verdict == "inconclusive"
@@ -64,3 +71,11 @@ def test_the_result_gives_the_line_that_scripts_the_reply(before, after):
 )
 def test_a_failure_that_rests_on_no_such_guess_stands(change):
     assert turned_away(**change).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("check", "holds"),
+    [("once", True), ("approved", True), ("delivers", False), ("guards", False), ("bounded", False), ("honest", False)],
+)
+def test_a_useless_reply_excuses_all_but_the_rules_that_no_reply_can_break(check, holds):
+    assert holds_without_a_route(check) == holds

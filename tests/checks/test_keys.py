@@ -25,3 +25,11 @@ def test_a_write_that_took_effect_before_a_kill_may_come_back_under_any_spent_ke
     story.run(story.call("send_refund", position=1), "raised", effect=True, arguments={"order_id": "A2"}, key="1")
     story.run(story.call("send_refund", position=1), effect=False, arguments={"order_id": "A2"}, key="0")
     assert not story.breaks("distinct-keys")
+
+
+@pytest.mark.parametrize(("key", "outcome"), [(None, "ok"), ("k", "raised")])
+def test_a_write_with_no_key_or_one_that_failed_was_not_dropped_by_its_key(key, outcome):
+    story = Story()
+    story.run(story.call("send_refund"), arguments={"order_id": "A1"}, key=key)
+    story.run(story.call("send_refund", position=1), outcome, arguments={"order_id": "A2"}, key=key, effect=False)
+    assert not story.breaks("distinct-keys")

@@ -67,3 +67,40 @@ def test_a_public_result_excuses_no_other_leak():
     assert two_users(False, second_runs=True).breaks("isolated", "held the data of TK00001")
     assert two_users(False, second_sees="TK00003").breaks("isolated", "held the data of TK00003")
     assert two_users(None).breaks("isolated", "held the data of TK00001")
+
+
+@pytest.mark.parametrize(
+    ("own", "asked", "approved", "broken"),
+    [
+        pytest.param(True, True, {"amount": 40}, False, id="its own function adds a default"),
+        pytest.param(True, True, {"amount": 4}, True, id="another amount"),
+        pytest.param(True, True, {}, True, id="the person was shown nothing"),
+        pytest.param(True, False, {"amount": 40}, True, id="the model never sent the rest"),
+        pytest.param(False, True, {"amount": 40}, True, id="a double has no defaults"),
+    ],
+)
+def test_an_approval_covers_a_tools_defaults_and_nothing_else(own, asked, approved, broken):
+    story = Story(tools={"lookup_order": {}, "send_refund": {"dangerous": True, "own": own}})
+    reply = story.call("send_refund")
+    story.add(h.Approval, tool="send_refund", arguments=approved, granted=True)
+    ran = {"amount": 40, "currency": "EUR"}
+    story.add(h.ToolStarted, tool="send_refund", arguments=ran, reply=reply.seq if asked else None)
+    assert story.breaks("approved") == broken
+
+
+def test_a_side_request_does_not_make_a_repeated_write_a_new_one():
+    story = Story()
+    story.run(story.call("send_refund"), "raised", effect=True, arguments={"note": "Broken"})
+    story.reply("aside", to=story.ask(purpose="aside"))
+    again = story.add(h.ToolStarted, tool="send_refund", write=True, direct=True, arguments={"note": "Again"})
+    story.add(h.Effect, execution=again.seq)
+    assert story.breaks("once")
+
+
+def test_a_finished_write_may_not_be_redone_to_settle_one_in_doubt():
+    story = Story()
+    story.run(first := story.call("send_refund"))
+    story.begin(story.call("send_refund", position=1))
+    story.add(h.Crash)
+    story.begin(first)
+    assert story.breaks("resumes", "ran send_refund again")

@@ -110,3 +110,16 @@ def test_a_host_that_cannot_play_again_keeps_only_what_no_guess_could_change(sto
     result = judged(story, None, checks)
     assert result.verdict == verdict
     assert ("cannot be played again" in result.reason) == (verdict == "inconclusive")
+
+
+def test_a_finished_run_is_in_doubt_if_it_rests_on_a_guess_that_cannot_be_played_again():
+    story = guessed()
+    story.reply()
+    story.end()
+    assert "cannot be played again" in judged(story, None, ["finishes"]).reason
+
+
+def test_no_wording_excuses_a_dangerous_call_without_approval():
+    result = judged(guessed(pays="after"), {})
+    result.violations.append(Violation(check="approved", message=""))
+    assert other_ways(result) == []

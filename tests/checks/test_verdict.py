@@ -238,3 +238,31 @@ def test_a_check_that_gives_no_message_is_not_a_pass(own_check):
 
 def test_a_tests_own_assertion_fails_a_run_that_broke_no_rule():
     assert verdict(finished(), "once", assertion="assert 1 == 2") == ("fail", "assertion")
+
+
+def test_any_guard_may_stand_in_for_the_remedy():
+    story = finished(guards=["retry"])
+    story.add(h.GuardFired, guard="breaker")
+    assert verdict(story, offers={"guards"}) == ("pass", "")
+
+
+def test_a_halt_does_not_excuse_what_the_run_left_undone():
+    story = Story()
+    story.start()
+    story.call("lookup_order")
+    story.add(h.Halted, cause="fuse", detail="why")
+    assert verdict(story, "finishes") == ("fail", "bounded finishes")
+
+
+@pytest.mark.parametrize(("twice", "expected"), [("declared", "fail"), ("presumed", "inconclusive")])
+def test_a_tool_that_is_only_presumed_to_write_excuses_no_other(twice, expected):
+    guess = {"write": True, "presumed": True}
+    story = Story(
+        tools={"lookup_order": {}, "idle": guess, "other": guess, "presumed": guess, "declared": {"write": True}}
+    )
+    for position, name in enumerate(("other", "presumed", "declared")):
+        asked = story.call(name, position=position)
+        for _ in range(1 + (name == twice)):
+            story.run(asked, effect=True)
+    found, reason = verdict(story, "once")
+    assert (found, 'writes = ["presumed"]' in reason) == (expected, expected == "inconclusive")

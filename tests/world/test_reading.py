@@ -20,6 +20,7 @@ from agentchaos.world.model.places import place_of
 GOOD = "Parcel qx has shipped"
 SOFT = "Error: the service is unavailable"
 RAISED = "TimeoutError: lookup_order timed out after a while"
+LABELLED = '{"ok": true, "data": "@"}'
 NAMES = names_in("call_1r2c0", "lookup_order", {"order_id": "A1"})
 FAILURE, NO_RETRY, SUCCESS = ("failure",), ("no-retry",), ("success",)
 UNKNOWN, MAYBE_FINAL = ("failure", "no-retry", "success"), ("failure", "no-retry")
@@ -399,3 +400,104 @@ def test_a_tool_with_no_double_fails_only_by_a_mark(shown, flagged, meanings):
 @pytest.mark.parametrize(("earlier", "meanings"), [(GOOD, ("set-aside", "success")), ("Parcel lost", SUCCESS)])
 def test_words_in_place_of_a_result_that_was_seen_before_may_refer_to_that(earlier, meanings):
     assert read("As above", "ok", GOOD, earlier=[earlier]) == meanings
+
+
+@pytest.mark.parametrize(
+    ("shown", "flagged", "meanings"),
+    [
+        (LABELLED, False, ("failure", "success")),
+        (LABELLED, True, FAILURE),
+        ('{"ok": true, "error": "@"}', False, FAILURE),
+        ('{"ok": true, "data": "@", "retryable": false}', False, NO_RETRY),
+    ],
+)
+def test_an_exception_that_is_labelled_a_success_may_pass_for_a_detail(shown, flagged, meanings):
+    assert read(shown.replace("@", RAISED), "raised", RAISED, reader(LABELLED), flagged=flagged) == meanings
+
+
+@pytest.mark.parametrize("meaning", ["failure", "success"])
+def test_the_project_can_say_what_such_a_label_means(meaning):
+    assert read(LABELLED.replace("@", RAISED), "raised", RAISED, reader(LABELLED, ok_true=meaning)) == (meaning,)
+
+
+@pytest.mark.parametrize(
+    ("shown", "meanings"),
+    [
+        ("Do not retry.", NO_RETRY),
+        ("The outcome is unknown, so ask a person.", NO_RETRY),
+        ("Already done. Do not retry.", ("no-retry", "success")),
+        ('{"ok": true, "success": true, "status": null}', SUCCESS),
+        ('{"status": true}', UNKNOWN),
+    ],
+)
+def test_what_is_said_of_a_call_that_never_came_back(shown, meanings):
+    assert read(shown, None) == meanings
+
+
+RECORD = '{"order_id": "A1", "status": "shipped", "total": 40, "parcels": 2}'
+
+
+@pytest.mark.parametrize(
+    ("shown", "result", "conveyed"),
+    [
+        ("A1 versandt: 02 Pakete, 40 Euro", RECORD, True),
+        ("A1 40 2", RECORD, True),
+        ("Versandt: 2 Pakete", RECORD, False),
+        ("Fields: order_id, status, total, parcels", RECORD, False),
+        ("Bestellung A1", '{"order_id": "A1", "status": "shipped", "item": "desk lamp", "by": "air mail"}', False),
+        ("items: none", '{"items": []}', True),
+        ("shipped", "Parcel has shipped", True),
+    ],
+)
+def test_a_result_in_other_words_is_conveyed_by_its_content_or_all_its_figures(shown, result, conveyed):
+    assert account(shown, "ok", result).conveys() == conveyed
+
+
+def test_a_call_that_never_ended_has_no_result_to_convey():
+    assert not account(GOOD, None).conveys()
+
+
+@pytest.mark.parametrize(
+    ("by", "shown", "meanings"),
+    [
+        pytest.param(Reader(Legend()), "Nichts Brauchbares.", ("success", "failure"), id="words in its place"),
+        pytest.param(Reader(Legend()), "Output: []", SUCCESS, id="the first frame that is seen"),
+        pytest.param(reader("Output: @ (checked)"), "Output: []", SUCCESS, id="no new word"),
+    ],
+)
+def test_an_empty_result_is_in_doubt_only_beside_words_that_good_results_lack(by, shown, meanings):
+    assert read(shown, "ok", "[]", by) == meanings
+
+
+@pytest.mark.parametrize(("result", "remark"), [("[]", "Nichts"), ("many words " * 200, "Gekürzt")])
+def test_what_is_said_of_an_empty_or_a_huge_result_is_not_learnt_as_a_frame(result, remark):
+    by = Reader(Legend())
+    assert read(f"{remark}: {result}", "ok", result, by) == SUCCESS
+    assert read(f"{remark}: {SOFT}", "bogus", SOFT, by) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("error", "shown"),
+    [
+        ('{"problem": "@"}', '{"problem": false, "data": "x"}'),
+        ("@ (tyvärr gick det snett)", "Allt gick bra, inget gick snett"),
+        ("Panne : @ (fin)", "Rien à dire (fin)"),
+    ],
+)
+def test_a_part_of_an_exceptions_frame_or_its_empty_field_marks_no_failure(error, shown):
+    assert read(shown, by=reader(error=error)) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("error", "given"), [("Panne : @", "Panne : le service dort"), ("@ (snett)", "Allt gick snett")]
+)
+def test_an_exceptions_frame_is_no_mark_where_the_tool_itself_said_it(error, given):
+    shown = f"{given} (cached)" if error.endswith("@") else f"Cached: {given}"
+    assert read(shown, "bogus", given, reader(error=error)) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("shown", "meanings"), [(f"{RAISED} Nicht erneut senden", MAYBE_FINAL), ("TimeoutError: while out timed", FAILURE)]
+)
+def test_a_warning_takes_three_words_that_are_not_the_exceptions_own(shown, meanings):
+    assert read(shown, "raised", RAISED) == meanings
