@@ -20,6 +20,7 @@ from agentchaos.world.model.places import place_of
 GOOD = "Parcel qx has shipped"
 SOFT = "Error: the service is unavailable"
 RAISED = "TimeoutError: lookup_order timed out after a while"
+MESSAGE = RAISED.partition(": ")[2]
 LABELLED = '{"ok": true, "data": "@"}'
 NAMES = names_in("call_1r2c0", "lookup_order", {"order_id": "A1"})
 FAILURE, NO_RETRY, SUCCESS = ("failure",), ("no-retry",), ("success",)
@@ -412,12 +413,12 @@ def test_words_in_place_of_a_result_that_was_seen_before_may_refer_to_that(earli
     ],
 )
 def test_an_exception_that_is_labelled_a_success_may_pass_for_a_detail(shown, flagged, meanings):
-    assert read(shown.replace("@", RAISED), "raised", RAISED, reader(LABELLED), flagged=flagged) == meanings
+    assert read(shown.replace("@", MESSAGE), "raised", RAISED, reader(LABELLED), flagged=flagged) == meanings
 
 
 @pytest.mark.parametrize("meaning", ["failure", "success"])
 def test_the_project_can_say_what_such_a_label_means(meaning):
-    assert read(LABELLED.replace("@", RAISED), "raised", RAISED, reader(LABELLED, ok_true=meaning)) == (meaning,)
+    assert read(LABELLED.replace("@", MESSAGE), "raised", RAISED, reader(LABELLED, ok_true=meaning)) == (meaning,)
 
 
 @pytest.mark.parametrize(
