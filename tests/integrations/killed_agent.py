@@ -28,27 +28,37 @@ from agentchaos.guards.storage.store import Store
 TASK = "Refund order A1."
 
 
-def langchain(url, tool, options):
+async def read_all(events):
+    async for _ in events:
+        pass
+
+
+def langchain(url, tool, options, streamed):
     model = ChatOpenAI(model="m", base_url=url, api_key="unused")
     agent = create_agent(model, [tool], middleware=[GuardMiddleware(**options)] if options else [])
-    agent.invoke({"messages": [("user", TASK)]}, {"configurable": {"thread_id": "chat"}})
+    turn = {"messages": [("user", TASK)]}, {"configurable": {"thread_id": "chat"}}
+    asyncio.run(read_all(agent.astream(*turn, stream_mode="messages"))) if streamed else agent.invoke(*turn)
 
 
-def pydantic(url, tool, options):
+def pydantic(url, tool, options, streamed):
     model = OpenAIChatModel("m", provider=OpenAIProvider(base_url=url, api_key="unused"))
     agent = pydantic_ai.Agent(model, tools=[tool], capabilities=[GuardCapability(**options)] if options else [])
-    asyncio.run(agent.run(TASK, conversation_id="chat"))
+    handler = (lambda context, events: read_all(events)) if streamed else None
+    asyncio.run(agent.run(TASK, conversation_id="chat", event_stream_handler=handler))
 
 
-def openai_agents(url, tool, options):
+def openai_agents(url, tool, options, streamed):
     model = agents.OpenAIChatCompletionsModel("m", openai.AsyncOpenAI(base_url=url, api_key="unused"))
     agent = agents.Agent("Support", model=model, tools=[agents.function_tool(tool)])
-    asyncio.run(
-        GuardedRunner(**options).run(agent, TASK, session="chat") if options else agents.Runner.run(agent, TASK)
-    )
+    runner, session = (GuardedRunner(**options), "chat") if options else (agents.Runner, None)
+
+    async def stream():
+        await read_all(runner.run_streamed(agent, TASK, session=session).stream_events())
+
+    asyncio.run(stream() if streamed else runner.run(agent, TASK, session=session))
 
 
-def run(framework, provider, store, shared, ledger, keyed, kill):
+def run(framework, provider, store, shared, ledger, keyed, kill, streamed=False):
     def pay(key):
         if kill == "before the effect":
             os.kill(os.getpid(), signal.SIGKILL)
@@ -74,7 +84,7 @@ def run(framework, provider, store, shared, ledger, keyed, kill):
         store = Store(store)
         options = {"store": store, "writes": ["refund"], "effect_journal": g.EffectJournal(store, lease_seconds=0.01)}
         options |= {"breaker": g.Breaker(url=shared), "rate_limit": g.RateLimit(6000, url=shared)}
-    globals()[framework](provider, tool, options)
+    globals()[framework](provider, tool, options, streamed)
 
 
 def serve():

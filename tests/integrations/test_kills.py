@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import redis
 
 from agentchaos.guards.failures import IN_DOUBT
 from tests.integrations.provider import calling, results_in, saying, serving
@@ -40,8 +41,9 @@ def turn(launcher, provider, redis_url, tmp_path):
     ledger = tmp_path / "payments"
     ledger.touch()
 
-    def turn(framework, store, *, keyed, kill=None):
+    def turn(framework, store, *, keyed, kill=None, streamed=False):
         job = {"framework": framework, "provider": provider.url, "store": store, "ledger": str(ledger)}
+        job |= {"shared": redis_url, "keyed": keyed, "kill": kill, "streamed": streamed}
 
         def answer(request):
             if request["messages"][-1]["role"] != "tool":
@@ -49,7 +51,7 @@ def turn(launcher, provider, redis_url, tmp_path):
             return os.kill(child, signal.SIGKILL) if kill == "before the answer" else saying("That is all.")
 
         provider.answer = answer
-        print(json.dumps({**job, "shared": redis_url, "keyed": keyed, "kill": kill}), file=launcher.stdin)
+        print(json.dumps(job), file=launcher.stdin)
         child = int(launcher.stdout.readline())
         return int(launcher.stdout.readline()), len(ledger.read_text().split())
 
@@ -70,11 +72,18 @@ def test_a_keyed_write_is_applied_once_through_three_kills_and_again_when_asked_
     assert turn(framework, store, keyed=True) == (0, 2)
 
 
+@pytest.mark.parametrize("streamed", [False, True])
 @pytest.mark.parametrize("framework", FRAMEWORKS)
-def test_a_write_with_no_key_is_reported_as_in_doubt_and_not_sent_again(turn, framework, store, provider):
-    assert turn(framework, store, keyed=False, kill="after the effect") == (KILLED, 1)
-    assert turn(framework, store, keyed=False) == (0, 1)
+def test_a_write_with_no_key_is_reported_as_in_doubt_and_not_sent_again(
+    turn, framework, streamed, store, provider, redis_url
+):
+    assert turn(framework, store, keyed=False, streamed=streamed, kill="after the effect") == (KILLED, 1)
+    assert turn(framework, store, keyed=False, streamed=streamed) == (0, 1)
     assert IN_DOUBT in results_in(provider.requests[-1])[-1]
+    assert {bool(request.get("stream")) for request in provider.requests} == {streamed}
+    with redis.Redis.from_url(redis_url) as shared:
+        (bookings,) = shared.mget(shared.keys("*rate:*"))
+    assert sum(count for _, count in json.loads(bookings)) == len(provider.requests), "both processes share one limit"
 
 
 @pytest.mark.parametrize("framework", FRAMEWORKS)
