@@ -68,6 +68,16 @@ def test_a_repeated_write_is_replayed_within_a_turn_only(store):
         refund("A1")
 
 
+def test_the_store_is_read_only_for_a_write_that_has_an_equal_before_it(store, monkeypatch):
+    read, get = [], store.get
+    monkeypatch.setattr(store, "get", lambda session, key: read.append(key) or get(session, key))
+    refund = g.EffectJournal(store, session="s").wrap(lambda order_id: f"refunded {order_id}")
+    assert [refund("A1"), refund("A2")] == ["refunded A1", "refunded A2"]
+    assert not read
+    assert refund("A2") == "refunded A2"
+    assert len(read) == 1
+
+
 def test_a_retried_write_keeps_its_key_which_the_model_cannot_see(store, clock):
     keys = []
 

@@ -74,7 +74,8 @@ class EffectJournal(CallGuard):
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
         scope = self._scope()
-        seen, records = scope.seen, WriteRecords(self.store, call, scope)
+        # Most writes have no equal before them, and need nothing of the store but their two commits.
+        seen, records = scope.seen, WriteRecords(self.store, call, scope, presume_none=True)
         call_id = call.id or uuid.uuid4().hex
         keyed = self.keyed or call.takes_key
 

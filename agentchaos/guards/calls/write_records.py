@@ -53,7 +53,9 @@ def _decode(name: str, record: Record | None) -> WriteRecord:
 
 
 class WriteRecords:
-    def __init__(self, store: Store, call: Call, scope: Scope) -> None:
+    def __init__(self, store: Store, call: Call, scope: Scope, *, presume_none: bool = False) -> None:
+        """With `presume_none` the store is not read until it has refused a write, as it does if there is a record."""
+        self._presume_none = presume_none
         self._store = store
         self._call = call
         self._scope = scope
@@ -92,6 +94,7 @@ class WriteRecords:
             # Only the intent is flushed. If a power cut loses the result, the write is merely in doubt.
             return self._store.put(session, self._name, value, replacing=self._own, flush=starting, beside=pointer)
 
+        self._presume_none = False
         self._own = await self._call.run(put, slow=self._store.remote)
         return self._own is not None
 
@@ -102,6 +105,8 @@ class WriteRecords:
         return () if latest and latest.value == self._name else [(self._latest_name, self._name, latest)]
 
     async def _get(self, name: str) -> Record | None:
+        if self._presume_none:
+            return None
         return await self._call.run(lambda: self._store.get(self._scope.session, name), slow=self._store.remote)
 
     async def _settled(self, name: str, resending: bool) -> tuple[Record | None, bool]:
