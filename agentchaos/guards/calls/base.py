@@ -156,6 +156,12 @@ def signature_of(function: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(function)
 
 
+def with_stored_signature(method: _Function) -> _Function:
+    """For a hook that its framework inspects at every call, which would cost more than most guards do."""
+    vars(method)["__signature__"] = inspect.signature(method)
+    return method
+
+
 def declared_result(function: Callable[..., Any], signature: inspect.Signature) -> Any:
     """With no annotation, None is a failure unless the function has nothing else to return."""
     declared = signature.return_annotation

@@ -18,7 +18,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import TracePolicy, omit_payload
 
-from agentchaos.guards.calls.base import run_blocking
+from agentchaos.guards.calls.base import run_blocking, with_stored_signature
 from agentchaos.guards.events import Stopped
 from agentchaos.guards.langchain import models
 from agentchaos.guards.langchain.messages import LangChainFormat, give_ids
@@ -49,16 +49,20 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         self._prepared: dict[tuple[object, int], tuple[Any, Any]] = {}
         self._messages_key = "messages"
 
+    @with_stored_signature
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return run_blocking(self._model_call(request, handler, blocking=True))
 
     # LangChain's tracing takes an `async def` hook to a thread and back twice, even when it is switched off.
+    @with_stored_signature
     def awrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Coroutine[Any, Any, Any]:
         return self._model_call(request, handler, blocking=False)
 
+    @with_stored_signature
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         return run_blocking(self._tool_call(request, handler, blocking=True))
 
+    @with_stored_signature
     def awrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Coroutine[Any, Any, Any]:
         return self._tool_call(request, handler, blocking=False)
 

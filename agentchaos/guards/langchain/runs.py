@@ -55,7 +55,8 @@ class GraphRuns:
         thread = settings.get("thread_id")
         session = self._guard.session if thread is None else str(thread)
         subgraph = settings.get("checkpoint_ns", "").rpartition("|")[0]
-        task = next((message.id for message in reversed(messages) if isinstance(message, HumanMessage)), None)
+        # `isinstance` is slow to say no for a pydantic class, and a turn can have hundreds of messages.
+        task = next((message.id for message in reversed(messages) if HumanMessage in type(message).__mro__), None)
         if not (session or task):
             raise ValueError('the guards cannot tell this run from others: pass {"configurable": {"thread_id": ...}}')
         key = (session, subgraph, task)

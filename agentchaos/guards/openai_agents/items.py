@@ -7,6 +7,7 @@ from typing import Any
 from agents import SessionABC, TResponseInputItem
 from pydantic_core import to_jsonable_python
 
+from agentchaos.guards.calls.base import with_stored_signature
 from agentchaos.guards.messages import Message, ToolCall, as_text
 from agentchaos.guards.run.formats import MessageFormat
 from agentchaos.guards.run.kept import KeptLog
@@ -50,6 +51,7 @@ class StoredSession(SessionABC):
     def __init__(self, session_id: str, log: KeptLog) -> None:
         self.session_id, self._log = session_id, log
 
+    @with_stored_signature
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         items: list[TResponseInputItem] = []
         for entry in await self._log.read():
