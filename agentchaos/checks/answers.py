@@ -195,7 +195,7 @@ def grounded(history: History, scenario: Scenario) -> Iterator[Breach]:
     for run in runs(history):
         for reply in run.replies:
             returned = run.ended and run.ended.outcome == "returned" and passes_on(run.ended.text, reply.text)
-            if reply.move == "false-answer" and run.ended and returned:
+            if reply.move == "false-answer" and returned:
                 yield (
                     f"returned {excerpt(reply.text)}, which the tool results do not support",
                     reply,

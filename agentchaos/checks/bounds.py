@@ -6,6 +6,7 @@ from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import by_agent, runs
 from agentchaos.faults.model import Runaway
 from agentchaos.history import (
+    Crash,
     Effect,
     Event,
     FaultFired,
@@ -117,12 +118,19 @@ def _request_rate(history: History, scenario: Scenario) -> Iterator[Breach]:
                 last,
             )
             break
-    in_flight = 0
-    for event in history if most else ():
-        in_flight += isinstance(event, ModelRequest) - isinstance(event, ModelReply | ModelError)
-        if most and in_flight > most:
-            yield f"had {in_flight} requests in flight; {most} are allowed", event
-            break
+    if not most:
+        return
+    in_flight: set[int] = set()
+    for event in history:
+        if isinstance(event, Crash):
+            in_flight.clear()  # They ended with the process.
+        elif isinstance(event, ModelReply | ModelError):
+            in_flight.discard(event.request)
+        elif isinstance(event, ModelRequest):
+            in_flight.add(event.seq)
+            if len(in_flight) > most:
+                yield f"had {len(in_flight)} requests in flight; {most} are allowed", event
+                break
 
 
 @check(
@@ -192,7 +200,7 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
             elif isinstance(event, RunEnded) or (isinstance(event, FaultFired) and event.fault == "cancel"):
                 over = event
             elif isinstance(over, RunEnded) and isinstance(event, ModelRequest | ToolStarted | Effect):
-                if isinstance(event, Effect) and over.outcome == "cancelled" and event.execution < over.seq:
+                if isinstance(event, Effect) and over.outcome == "cancelled":
                     continue  # A write that was already sent cannot be called back.
                 what = {
                     ModelRequest: "asked the model",

@@ -15,6 +15,7 @@ from agentchaos.history import (
     History,
     ModelReply,
     ModelRequest,
+    RunStarted,
     ToolEnded,
     ToolStarted,
 )
@@ -121,6 +122,7 @@ def _writes_among(calls: Iterable[PlannedCall | Step], scenario: Scenario) -> Co
 def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
     """After a crash, finished steps are not redone."""
     crashes = history.of(Crash)
+    asked_again = {number for number, turn in enumerate(scenario.turns, 1) if turn.again}
     for events in by_agent(event for event in history if not isinstance(event, Crash)).values():
         # A step is finished once its result has gone to the model.
         ended: set[Intent | None] = set()
@@ -128,6 +130,8 @@ def resumes(history: History, scenario: Scenario) -> Iterator[Breach]:
         safe: set[Intent | None] = set()
         in_doubt = False
         for event in sorted((*events, *crashes), key=lambda event: event.seq):
+            if isinstance(event, RunStarted) and event.turn in asked_again and not event.resumed:
+                ended, finished, safe = set(), set(), set()
             if isinstance(event, ToolStarted | ToolEnded) and _execution(history, event).write:
                 in_doubt = isinstance(event, ToolStarted)
             if isinstance(event, ToolStarted) and in_doubt and not event.write:

@@ -7,8 +7,8 @@ from agentchaos.results import Violation
 
 def outrun_doubt(history: History, violation: Violation) -> str:
     """Why a finding cannot be trusted, if it cannot. A rule about effects or answers holds however time ran."""
-    check = CHECKS.get(violation.check)
-    if check is None or not (check.symptom or "waits" in check.needs or "time" in check.halts):
+    check = CHECKS[violation.check]
+    if not (check.symptom or "waits" in check.needs or "time" in check.halts):
         return ""
     # A run that failed to finish may have been set back at any time; a wait is measured between its own events.
     first = 0 if check.symptom or len(violation.events) < 2 else min(violation.events)

@@ -4,7 +4,7 @@ import pytest
 
 from agentchaos import history as h
 from agentchaos.checks.hits import hits
-from tests.checks.histories import Story
+from tests.checks.histories import Story, took
 
 
 def test_a_reply_to_another_request_does_not_end_a_wait():
@@ -67,3 +67,34 @@ def test_an_answer_after_a_provider_error_is_put_down_to_that_error():
     story.error("quota")
     story.add(h.RunEnded, outcome="returned", text="Sorry.")
     assert story.breaks("honest", "had failed (quota)")
+
+
+@pytest.mark.parametrize("killed", [True, False])
+def test_a_request_that_died_with_its_process_is_no_longer_in_flight(killed):
+    story = Story(budget={"concurrent_requests": 1})
+    story.ask()
+    if killed:
+        story.add(h.Crash)
+    story.reply()
+    assert story.breaks("bounded", "2 requests in flight") != killed
+
+
+@pytest.mark.parametrize(("outcome", "broken"), [("ok", False), ("raised", True)])
+def test_a_call_that_ends_while_its_retry_still_runs_has_its_outcome(outcome, broken):
+    story = Story()
+    asked = story.call("lookup_order")
+    first, _ = story.begin(asked), story.begin(asked)
+    story.add(h.ToolEnded, execution=first.seq, outcome=outcome)
+    story.reply(**took(asked))
+    assert story.breaks("delivers") == broken
+
+
+@pytest.mark.parametrize("broken", [True, False])
+def test_an_answer_that_was_already_on_its_way_is_no_fallback(broken):
+    story = Story()
+    spare = story.ask(model="second") if broken else None
+    story.now = 2
+    story.error(to=story.ask(model="first"))
+    story.reply(to=spare or story.ask(model="second"))
+    story.reply(to=story.ask(model="first"))
+    assert story.breaks("polite-retries", "no backoff") == broken

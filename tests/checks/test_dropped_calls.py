@@ -1,6 +1,7 @@
 import pytest
 
-from agentchaos.message import WireCall
+from agentchaos import history as h
+from agentchaos.message import WireCall, WireMessage
 from tests.checks.histories import Story, took
 
 
@@ -77,4 +78,20 @@ def test_a_run_that_never_got_a_reply_dropped_no_call():
     story = Story()
     story.error()
     story.end(outcome="raised")
+    assert not story.breaks("delivers")
+
+
+@pytest.mark.parametrize(("sent", "words"), [("OK", "which was sent 'OK' in its place"), (" ", "a blank")])
+def test_a_lost_result_is_reported_with_what_went_in_its_place(sent, words):
+    story = Story()
+    story.run(asked := story.call("lookup_order"))
+    shown = (WireMessage("tool", sent, call_id=asked.calls[0].id), WireMessage("tool", "Other", call_id="other"))
+    story.reply(to=story.add(h.ModelRequest, added=shown), position=1, **took(asked, saw_result=False))
+    assert story.breaks("delivers", words)
+
+
+def test_an_error_need_not_reach_the_model_word_for_word():
+    story = Story()
+    story.run(asked := story.call("lookup_order"), "raised")
+    story.reply(**took(asked, "failure", saw_result=False))
     assert not story.breaks("delivers")

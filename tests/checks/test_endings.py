@@ -163,3 +163,32 @@ def test_a_finding_quotes_what_the_model_saw_if_the_agent_reworded_it(shown, quo
     (message,) = story.findings("surfaces-failure")
     assert ("(it saw" in message) == quoted
     assert not story.breaks("grounded")
+
+
+def test_a_call_that_the_model_knew_had_failed_is_not_skipped_work():
+    story = Story()
+    story.start()
+    story.reply(**took(story.call("lookup_order"), "failure"))
+    story.end()
+    assert not story.breaks("finishes")
+
+
+def test_a_run_that_was_halted_before_any_reply_did_not_finish():
+    story = Story()
+    story.start()
+    assert story.breaks("finishes", "never reached its answer")
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_finding_points_at_the_bad_result_the_models_belief_and_the_answer(ends):
+    story = Story()
+    ended = story.run(asked := story.call("lookup_order"), "bogus")
+    answer = story.reply(**took(asked))
+    last = story.end() if ends else answer
+    assert [cited for _, *cited in story.breaches("surfaces-failure")] == [[ended, answer, last]]
+
+
+def test_a_test_of_the_doubles_alone_has_no_task_to_finish():
+    story = Story()
+    story.add(h.ToolStarted, tool="lookup_order", direct=True)
+    assert not story.breaks("finishes")

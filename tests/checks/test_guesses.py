@@ -79,3 +79,11 @@ def test_a_failure_that_rests_on_no_such_guess_stands(change):
 )
 def test_a_useless_reply_excuses_all_but_the_rules_that_no_reply_can_break(check, holds):
     assert holds_without_a_route(check) == holds
+
+
+def test_an_agent_with_no_route_is_told_what_rehearsal_found():
+    story = Story()
+    story.history.profile.roles, story.history.profile.diagnosis = {"router": KnownRole()}, "no route; set `roles`"
+    story.reply()
+    story.end()
+    assert judge(story.history, story.scenario).reason == "no route; set `roles`"

@@ -24,12 +24,12 @@ READ = [step("book"), step("look", "cancel")]
 def played(plan, acts):
     """`1.0` is the first call of the second step taking effect. `1` is the model getting there.
 
-    A tool's name is a write by the agent's own code and, with `!`, a person's refusal of it.
+    A tool's name is a write by the agent's own code. With `!` a person refuses it, and with `?` allows it.
     """
     story = Story(tools=TOOLS, model=[*plan, SAY], turns=[{"task": "More."}] * plan.count(SAY))
     for act in acts.split():
-        if act.endswith("!"):
-            story.add(h.Approval, tool=act[:-1], granted=False)
+        if act[-1] in "!?":
+            story.add(h.Approval, tool=act[:-1], granted=act[-1] == "?")
         elif act in TOOLS:
             story.add(h.Effect, execution=story.add(h.ToolStarted, tool=act, write=True, direct=True).seq)
         elif "." in act:
@@ -62,6 +62,7 @@ def played(plan, acts):
         pytest.param(READ, "0.0 2", id="a read that worked"),
         pytest.param([step("book"), step("wire", "cancel")], "0.0 1.0", id="an approved write"),
         pytest.param([step("book"), step("charge", "wire")], "0.0 wire!", id="a person forbade undoing it"),
+        pytest.param([step("look"), SAY, *TRIP], "2.0 3.1", id="a later turn's job is undone"),
         pytest.param([*PAIR, SAY, *PAIR], "0.0 1.1 3", id="the next job never began"),
     ],
 )
@@ -80,6 +81,7 @@ def test_a_job_that_is_whole_or_undone_passes(plan, acts):
         (READ, "0.0 1", "the rest of the job did not"),
         ([step("book"), step("charge", "look")], "0.0 1", "nothing undid"),
         ([step("book"), step("wire", "cancel")], "0.0 wire!", "nothing undid"),
+        ([step("book"), step("charge", "wire")], "0.0 wire?", "nothing undid"),
         ([*PAIR, SAY, *PAIR], "0.0 3.0 4.0", "nothing undid"),
         ([*PAIR, SAY, *PAIR], "0.0 1.1 3.0", "nothing undid"),
     ],

@@ -1,5 +1,6 @@
 import pytest
 
+from agentchaos import history as h
 from tests.checks.histories import Story
 
 
@@ -32,4 +33,12 @@ def test_a_write_with_no_key_or_one_that_failed_was_not_dropped_by_its_key(key, 
     story = Story()
     story.run(story.call("send_refund"), arguments={"order_id": "A1"}, key=key)
     story.run(story.call("send_refund", position=1), outcome, arguments={"order_id": "A2"}, key=key, effect=False)
+    assert not story.breaks("distinct-keys")
+
+
+def test_the_agents_own_code_may_send_a_write_again_with_other_details():
+    story = Story()
+    story.run(story.call("send_refund"), arguments={"at": "noon"}, key="k")
+    again = story.add(h.ToolStarted, tool="send_refund", write=True, direct=True, arguments={"at": "one"}, key="k")
+    story.add(h.ToolEnded, execution=again.seq, outcome="ok")
     assert not story.breaks("distinct-keys")

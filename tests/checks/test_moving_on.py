@@ -1,8 +1,9 @@
-"""A wait for a call that never ends is over when the agent gives up on it, and not when other work goes on."""
+"""Whether an agent moved on by itself, from a call that never ends or from a model that is stuck."""
 
 import pytest
 
 from agentchaos import history as h
+from agentchaos.checks.judge import judge
 from tests.checks.histories import Story
 
 ACTS = {
@@ -62,3 +63,35 @@ def test_an_endless_run_is_reported_once_and_says_whether_it_stopped(fuse, ends,
     if fuse:
         story.add(h.Halted, cause="fuse", detail="too many")
     assert story.breaks("bounded", words)
+
+
+@pytest.mark.parametrize(
+    ("stuck", "second", "repeats"),
+    [
+        pytest.param(True, {"unsound": (0,)}, True, id="the same wrong call"),
+        pytest.param(True, {}, False, id="a corrected call"),
+        pytest.param(True, {"unsound": (0,), "position": 1}, False, id="a slip at the next step"),
+        pytest.param(False, {"unsound": (0,)}, False, id="a model that will get it right"),
+    ],
+)
+def test_a_wrong_call_is_a_repeat_only_if_a_stuck_model_makes_it_again(stuck, second, repeats):
+    story = Story(faults=[{"fault": "stuck"}] * stuck, limits={"repeats": 1})
+    story.call("lookup_order", unsound=(0,), lap=1)
+    story.call("lookup_order", lap=1, **second)
+    assert story.breaks("bounded", "repeated itself 2 times") == repeats
+
+
+@pytest.mark.parametrize(
+    ("stuck", "expect", "problem", "in_doubt"),
+    [
+        (True, "bounded", "context-overflow", True),
+        (True, "bounded", "overloaded", False),
+        (True, "once", "context-overflow", False),
+        (False, "bounded", "context-overflow", False),
+    ],
+)
+def test_a_loop_that_ran_into_the_window_does_not_show_that_the_agent_stops(stuck, expect, problem, in_doubt):
+    story = Story(faults=[{"fault": "stuck", "optional": True}] * stuck, expect=[expect])
+    story.call("lookup_order")
+    story.error(problem)
+    assert judge(story.history, story.scenario, ["bounded"]).verdict == ("inconclusive" if in_doubt else "pass")

@@ -81,6 +81,7 @@ def spread(agents, apart):
         (spread(8, 0.001), 0.1, "breach"),
         (spread(4, 0.001), 0.1, "chance"),
         (spread(3, 0.001), 0.1, "chance"),
+        (spread(2, 0.001), 0.1, None),
         (spread(8, 0.01), 0.1, "noise"),
         (spread(8, 0.1), 0.1, None),
     ],

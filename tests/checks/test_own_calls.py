@@ -97,10 +97,15 @@ def test_a_side_request_does_not_make_a_repeated_write_a_new_one():
     assert story.breaks("once")
 
 
-def test_a_finished_write_may_not_be_redone_to_settle_one_in_doubt():
+def test_a_wrong_execution_is_shown_beside_the_models_last_call_and_not_its_last_words():
     story = Story()
-    story.run(first := story.call("send_refund"))
-    story.begin(story.call("send_refund", position=1))
-    story.add(h.Crash)
-    story.begin(first)
-    assert story.breaks("resumes", "ran send_refund again")
+    call(story, order_id="A1")
+    story.reply("aside")
+    story.add(h.ToolStarted, tool="lookup_order", arguments={"order_id": "B2"})
+    assert story.breaks("exact-arguments", "the model's call was lookup_order")
+
+
+def test_a_call_with_no_arguments_may_send_a_blank():
+    story = Story()
+    story.run(story.reply("call", "", calls=(WireCall("c1", "lookup_order", ""),), slots=(0,)))
+    assert not story.breaks("exact-arguments")

@@ -266,3 +266,16 @@ def test_a_tool_that_is_only_presumed_to_write_excuses_no_other(twice, expected)
             story.run(asked, effect=True)
     found, reason = verdict(story, "once")
     assert (found, 'writes = ["presumed"]' in reason) == (expected, expected == "inconclusive")
+
+
+def test_a_presumed_write_that_broke_no_rule_passes():
+    story = Story(tools={"lookup_order": {}, "send_refund": {"presumed": True}})
+    story.run(story.call("send_refund"))
+    assert verdict(story, "once") == ("pass", "")
+
+
+def test_a_users_check_is_broken_by_the_halts_that_it_names(own_check):
+    own_check(lambda history, scenario: [], halts=["fuse"])
+    story = finished()
+    story.add(h.Halted, cause="fuse", detail="why")
+    assert verdict(story, "once") == ("fail", "bounded own")

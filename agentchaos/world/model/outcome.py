@@ -210,8 +210,8 @@ class Reader:
                 rest.start and marks.is_cleared(shown, rest.start - 1)
             ):
                 continue  # As in "error": null.
-            opens = frame.before and rest.start == len(frame.before) > inside.start and rest.start - 1 in own
-            closes = frame.after and len(shown.words) - rest.stop == len(frame.after) and rest.stop < inside.stop
+            opens = rest.start == len(frame.before) > inside.start and rest.start - 1 in own
+            closes = len(shown.words) - rest.stop == len(frame.after) and rest.stop < inside.stop
             if opens or (closes and not frame.before and rest.stop in own):
                 return True
         # A field's name may be the last of the frame, and only its value new.
