@@ -36,6 +36,7 @@ from agentchaos.guards.steps.sessions import Sessions
 from agentchaos.guards.steps.tasks import Cancellation, EarlyStop
 from agentchaos.guards.storage.shared_state import StoreError
 from agentchaos.guards.storage.store import Store
+from agentchaos.guards.streams import seen_out
 from agentchaos.guards.tools import Tool
 
 # Each needs its framework, so it is imported on first use and is not in `__all__`.
@@ -113,5 +114,6 @@ __all__ = [
     "is_overflow",
     "listening",
     "protect",
+    "seen_out",
     "session_scope",
 ]

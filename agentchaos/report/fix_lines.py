@@ -105,10 +105,14 @@ _WITH_GUARDS = {
         "breaker=Breaker(url=REDIS)",
     ),
     "falls-back": (
-        ["They use a fallback only for the models that you gave one."],
+        [
+            "They use a fallback only for the models that you gave one.",
+            "The option below is for the agent's model. A guardrail or a router needs its framework's own fallback.",
+        ],
         "model_fallback=ModelFallback(MODEL)",
     ),
-    **dict.fromkeys(("all-or-nothing", "exact-arguments", "delivers", "quiet"), ([_EVERY_TOOL], "")),
+    **dict.fromkeys(("all-or-nothing", "exact-arguments", "delivers"), ([_EVERY_TOOL], "")),
+    "quiet": (["A web response that streams a run must read it through seen_out(events).", _EVERY_TOOL], ""),
 }
 _REMINDER = "  # name every tool that writes"
 
