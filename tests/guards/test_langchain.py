@@ -28,7 +28,7 @@ HELLO = {"messages": [("user", "Refund me.")]}
 
 
 class Provider:
-    """Each reply is text, a call as (tool, arguments), a status, or a function of the request that gives one."""
+    """Each reply is text, a call as (tool, arguments), a status, a response, or a function that gives one."""
 
     def __init__(self, *replies):
         self.replies, self.requests = list(replies), []
@@ -43,6 +43,8 @@ class Provider:
         self.requests.append(body := json.loads(request.content))
         reply = self.replies.pop(0)
         reply = reply(body) if callable(reply) else reply
+        if isinstance(reply, httpx2.Response):
+            return reply
         if isinstance(reply, int):
             message = "This model's maximum context length is 9 tokens." if reply == 400 else "Busy."
             return httpx2.Response(reply, json={"error": {"message": message}})
@@ -162,6 +164,19 @@ def test_a_fallback_does_not_add_to_text_that_was_shown():
     with pytest.raises(g.Stopped, match="reply-check"):
         list(graph.stream(HELLO, stream_mode="messages"))
     assert fallback.requests == []
+
+
+def test_a_model_that_asked_for_a_wait_is_passed_over_until_that_is_up(clock):
+    def look(order: int) -> str:
+        """Look an order up."""
+        clock.tick(40)
+        return f"Order {order} has shipped."
+
+    busy = httpx2.Response(429, json={"error": {"message": "Busy."}}, headers={"retry-after": "55"})
+    primary, fallback = Provider(busy, "Both have shipped."), Provider(("look", {"order": 1}), ("look", {"order": 2}))
+    graph = by_hand(GuardMiddleware(writes=[]), primary.model.with_fallbacks([fallback.model]), [look])
+    assert graph.invoke(HELLO)["messages"][-1].text == "Both have shipped."
+    assert [len(request["messages"]) for request in primary.requests] == [1, 5]
 
 
 def test_a_request_that_is_too_long_is_shortened_and_not_sent_to_the_fallback():

@@ -129,7 +129,8 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         async def send(outgoing: Outgoing) -> Any:
             outgoing.model = self._once(models.without_retries, outgoing.model)
             attempt, compacts = partial(request, outgoing, outgoing.model), run.guards.compaction is not None
-            return await models.try_once(outgoing, attempt, blocking=blocking, compacts=compacts)
+            resting = graph_run.resting.setdefault(id(outgoing.model), {})
+            return await models.try_once(outgoing, attempt, blocking=blocking, compacts=compacts, resting=resting)
 
         run, history = graph_run.run, await graph_run.history(messages, blocking=blocking)
         if run.pending:

@@ -1,6 +1,7 @@
 """One try at a request to a LangChain model: with no retries of the SDK's, and with its stream watched."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,13 +18,16 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langgraph.constants import TAG_NOSTREAM
 
-from agentchaos.guards.failures import is_overflow
+from agentchaos.guards.failures import is_overflow, retry_after
 from agentchaos.guards.langchain.messages import read_reply
 from agentchaos.guards.messages import Reply, as_text, parse_json
 from agentchaos.guards.run.framework_run import Outgoing
 from agentchaos.guards.threads import settled
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "server_tool_use", "server_tool_call", "web_search_call")
+
+Resting = dict[int, tuple[float, BaseException]]
+"""By their place among the fallbacks, the models that asked for a wait: until when, and with what error."""
 
 
 def _mapped(runnable: Any, change: Callable[[Any], Any]) -> Any:
@@ -93,8 +97,9 @@ def with_tool(runnable: Any, tool: BaseTool) -> Any:
 class StreamWatch(BaseCallbackHandler):
     run_inline = raise_error = True
 
-    def __init__(self, outgoing: Outgoing, *, compacts: bool) -> None:
-        self._outgoing, self._compacts = outgoing, compacts
+    def __init__(self, outgoing: Outgoing, *, compacts: bool, resting: Resting) -> None:
+        self._outgoing, self._compacts, self._resting = outgoing, compacts, resting
+        self._place = -1
         self._overflowed = False
         self._audience = self._graph_streams = False
         self.streamed = False
@@ -124,11 +129,16 @@ class StreamWatch(BaseCallbackHandler):
             raise ConnectionError("a fallback model would add its answer to the part that the user already has")
         if self._overflowed and self._compacts:
             raise ValueError("the request is to be shortened, not sent as it is to a fallback model")
+        self._place += 1
+        if (rest := self._resting.get(self._place)) and time.monotonic() < rest[0]:
+            raise rest[1]  # Fallbacks begin each request with the first model. Its error passes it over again.
         self._audience &= TAG_NOSTREAM not in (tags or ())
         self._call_chunks = []
 
     def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
         self._overflowed |= is_overflow(error)
+        if seconds := retry_after(error):
+            self._resting[self._place] = time.monotonic() + seconds, error
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
         message, self.streamed = getattr(chunk, "message", None), True
@@ -166,9 +176,16 @@ class StreamWatch(BaseCallbackHandler):
         return broken
 
 
-async def try_once(outgoing: Outgoing, request: Callable[[], Any], *, blocking: bool, compacts: bool = False) -> Reply:
+async def try_once(
+    outgoing: Outgoing,
+    request: Callable[[], Any],
+    *,
+    blocking: bool,
+    compacts: bool = False,
+    resting: Resting | None = None,
+) -> Reply:
     """`request` asks the agent's way, and gives a message, a `ModelResponse`, or parsed output."""
-    watch = StreamWatch(outgoing, compacts=compacts)
+    watch = StreamWatch(outgoing, compacts=compacts, resting={} if resting is None else resting)
     try:
         if outgoing.summary:
             model = _bare(first_model(outgoing.model))

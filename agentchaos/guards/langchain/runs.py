@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
 from agentchaos.guards.langchain.messages import LangChainFormat
+from agentchaos.guards.langchain.models import Resting
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.run_guard import RunGuard
 
@@ -22,6 +23,8 @@ class GraphRun:
     key: tuple[str | None, ...]
     keeps: bool
     """The graph has no checkpointer, so the guards keep the conversation."""
+    resting: dict[int, Resting] = field(default_factory=dict)
+    """By the id of each model that the run has asked."""
     _history: list[BaseMessage] | None = None
     _known: set[str | None] = field(default_factory=set)
 
