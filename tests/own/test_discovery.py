@@ -13,13 +13,13 @@ from click.testing import CliRunner
 import agentchaos
 from agentchaos.cli import main
 from agentchaos.errors import UsageError
-from agentchaos.history import ToolStarted
+from agentchaos.history import ModelRequest, ToolStarted
 from agentchaos.hosts.python.asgi import AppError, streamed_answer
 from agentchaos.profile.tools import FoundTool
 from agentchaos.report.baseline import Baseline, BaselineEntry, compare
 from agentchaos.report.findings import findings
 from agentchaos.report.markdown import to_markdown
-from agentchaos.runner.runner import Runner
+from agentchaos.runner.runner import Runner, load_scenarios
 from agentchaos.settings import AppRequest, Project
 
 TIMEOUT = "dispatch/timeout-after-effect"
@@ -179,6 +179,13 @@ def test_a_callback_gets_decisions_and_a_tool_gets_its_services_retry_after(obey
     track = {"tool": "track", "service": "GET https://ship.invalid/parcels/{id}", "returns": {"state": "sent"}}
     settings = {"reads": [track], "approval": {"tools": ["recall"]}, "arguments": {"ask": "{approve}", "obeys": obeys}}
     assert verdicts(run("parcels:answer", *expected, **settings)) == expected
+
+
+def test_a_web_applications_start_does_not_bunch_its_users():
+    spread = load_scenarios(["loop/healthy-simple"])[0].changed(fleet={"agents": 3, "over_seconds": 60})
+    (result,) = run("web:slow_to_start", spread, request=CHAT).results
+    first = {request.agent: round(request.at) for request in reversed(result.history.of(ModelRequest))}
+    assert first == {0: 0, 1: 30, 2: 60}
 
 
 def test_a_web_application_needs_a_request():

@@ -43,6 +43,10 @@ class WebApp:
             return streamed_answer(response.text, request)
         return "".join(_at(response.json(), request.answer)) if request.answer else response.text
 
+    async def started(self) -> None:
+        """Whether or not it could start, which is for a request to report."""
+        await asyncio.wait([self._start()])
+
     async def _serve(self, scope: Message, receive: Any, send: Any) -> None:
         await self._app({**scope, "state": dict(self._state)}, receive, send)
 

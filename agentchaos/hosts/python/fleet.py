@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -105,7 +105,10 @@ async def _as_tasks(world: World, clock: SimulatedClock, target: Target, folder:
         with _recorded(world, started) as answers:
             answers.append(await target.call(job))
 
-    async def serve(agents: Iterable[int]) -> None:
+    async def serve(agents: Sequence[int]) -> None:
+        if agents[0] and target.started:
+            # Or the clock would jump to each arrival while a start-up waits for something real, and all would be one.
+            await target.started()
         for agent in agents:
             while due := next_call(world, agent):
                 await clock.asleep(due.wait_seconds)

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import reduce
 from importlib import import_module
@@ -31,6 +31,8 @@ class Target:
     """The target's own tools on each of which a scenario is to be played."""
     install: Callable[[Patches, World], None] = lambda patches, world: None
     """Doubles the target's own tools, before it first runs."""
+    started: Callable[[], Awaitable[None]] | None = None
+    """Waits for a start-up that all of a fleet's agents share."""
 
 
 def job_target(function: Any, project: Project) -> Target:

@@ -32,7 +32,8 @@ from agentchaos.world.world import World
 def load_own_target(project: Project) -> Target:
     _search_in(project)
     function = _found(project, find_function, project.target_name, "entry" if project.entry else "target")
-    entry, pausing = _entry(project, function) if project.entry else (None, None)
+    app = WebApp(function)
+    entry, pausing = _entry(project, function, app) if project.entry else (None, None)
     toolkit = load_toolkit(project)
 
     def rewrite(scenario: Scenario, profile: Profile) -> Scenario:
@@ -71,11 +72,12 @@ def load_own_target(project: Project) -> Target:
         adapt=rewrite,
         tools_to_play=lambda scenario, profile: tools_to_play(scenario, toolkit.playable(profile)),
         install=install,
+        started=app.started if project.request else None,
     )
 
 
-def _entry(project: Project, function: Callable[..., Any]) -> tuple[EntryPoint, PausingEntry | None]:
-    app, approval = WebApp(function), project.approval
+def _entry(project: Project, function: Callable[..., Any], app: WebApp) -> tuple[EntryPoint, PausingEntry | None]:
+    approval = project.approval
     if project.request:
         entry = request_entry(app, project.request, project)
     else:

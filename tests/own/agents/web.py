@@ -1,6 +1,8 @@
 """A service that streams its answer, and pauses before a refund."""
 
+import asyncio
 import json
+import subprocess
 from contextlib import asynccontextmanager
 
 from desk import charge, get_order, refund
@@ -32,3 +34,18 @@ async def chat(request):
 
 
 app = Starlette(routes=[Route("/chat", chat, methods=["POST"])], lifespan=lifespan)
+
+
+@asynccontextmanager
+async def lifespan_with_a_server(app):
+    """It waits for another process, as one that starts an MCP server does."""
+    loop, up = asyncio.get_running_loop(), asyncio.Event()
+    server = subprocess.Popen(["sleep", "0.2"], stdout=subprocess.PIPE)
+    loop.add_reader(server.stdout, up.set)
+    await up.wait()
+    loop.remove_reader(server.stdout)
+    server.communicate()
+    yield {"threads": {}}
+
+
+slow_to_start = Starlette(routes=app.routes, lifespan=lifespan_with_a_server)
