@@ -13,6 +13,7 @@ from langgraph.types import Command
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.failures import CallFailed, ErrorResult, NotSent
+from agentchaos.guards.langchain.interrupts import with_own_answers
 from agentchaos.guards.langchain.messages import read_call, tool_message
 from agentchaos.guards.messages import as_text, is_empty_list
 from agentchaos.guards.run.framework_run import FrameworkRun
@@ -91,7 +92,8 @@ async def call_tool(
         sent: Any = {**request.tool_call, "args": {**arguments, **added}} if watched.shows_key else request.tool_call
         token = _attempt.set(attempt)
         try:
-            attempt.output = await settled(handler(request.override(tool=watched.tool, tool_call=sent)))
+            async with with_own_answers(run, call.name, call.id, blocking=blocking):
+                attempt.output = await settled(handler(request.override(tool=watched.tool, tool_call=sent)))
         except ToolInvocationError as error:
             if attempt.entered:
                 raise error.source from None
