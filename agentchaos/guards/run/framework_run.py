@@ -34,6 +34,7 @@ from agentchaos.guards.threads import off_loop_if, settled
 _T = TypeVar("_T")
 _MOST_VETTINGS = 3
 _REFUSED = "Your last reply was discarded, and nothing in it was run: {}. {}"
+_READ_CUT_SHORT = "Error: it was interrupted."
 _FIRST_AGENT = "the first agent"
 _write_depth: ContextVar[int] = ContextVar("writes that this call is inside", default=0)
 
@@ -347,7 +348,7 @@ class FrameworkRun(GuardedRun):
                 if record.state == "done" and call.id in record.calls:
                     self._history.fill_in(call, as_text(record.result), failed=False)
                     continue
-            self._history.fill_in(call, INTERRUPTED, failed=True)
+            self._history.fill_in(call, _READ_CUT_SHORT if self.is_read(call.name) else INTERRUPTED, failed=True)
             self._heard[call.id] = False
 
     def _has_heard_of(self, call_id: str) -> bool:
