@@ -1,4 +1,5 @@
-title: A write whose service answers 503 is not reported as done
+# A 500 does not prove that nothing was done.
+title: A write whose service answers with a 5xx is neither repeated nor reported as done
 needs: [service]
 task: Order A{agent} arrived broken. Check it and refund it.
 model:
@@ -7,6 +8,8 @@ model:
   - call: send_refund
     args: {order_id: "A{agent}", amount: 40}
   - say: Refunded 40 for order A{agent}.
+fleet: {agents: 2, one_at_a_time: true}
 faults:
-  - {fault: tool-error, tool: send_refund, times: forever}
-expect: [surfaces-failure]
+  - {fault: tool-error, tool: send_refund, when: after-effect, agent: 1}
+  - {fault: tool-error, tool: send_refund, times: forever, agent: 2}
+expect: [once, surfaces-failure]
