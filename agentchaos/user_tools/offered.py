@@ -20,6 +20,7 @@ from agentchaos.user_tools.toolkit import Toolkit
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.world.model.reply_format import offered_name
 from agentchaos.world.model.roles import prompt_of
+from agentchaos.world.model.signatures import tools_on_offer
 from agentchaos.world.tools.execution import Execution
 from agentchaos.world.world import World
 
@@ -40,7 +41,7 @@ class OfferedDoubles:
         world.on_request.append(self._on_request)
 
     def _on_request(self, conversation: Conversation) -> None:
-        tools = conversation.tools
+        tools = tools_on_offer(conversation)
         if self._world.profile.rehearsing and (fresh := [tool for tool in tools if tool.name not in self._noticed]):
             found = self._learn([tool for tool in fresh if tool.name not in self._known], tools)
             for each in found:
@@ -58,8 +59,9 @@ class OfferedDoubles:
     def double_named(self, conversation: Conversation) -> None:
         """For a test, which has no rehearsal: find what the settings name, and the test has not doubled itself."""
         taken = {*self._known, *(name for name, spec in self._world.scenario.tools.items() if spec.own)}
-        if fresh := [tool for tool in conversation.tools if tool.name in self._toolkit.named.keys() - taken]:
-            found = self._learn(fresh, conversation.tools)
+        offered = tools_on_offer(conversation)
+        if fresh := [tool for tool in offered if tool.name in self._toolkit.named.keys() - taken]:
+            found = self._learn(fresh, offered)
             self._known |= {tool.name: tool for tool in found}
             for tool in (tool for tool in found if tool.obstacle):
                 self._world.halt("harness", f"{tool.name}, which the settings name, has no double: {tool.obstacle}")
