@@ -39,6 +39,10 @@ class ToolPart:
         return self.scenario.tools[self.name].write
 
     @property
+    def is_dangerous(self) -> bool:
+        return self.scenario.tools[self.name].dangerous
+
+    @property
     def is_aimed_at(self) -> bool:
         return any(fault.tool == self.name for fault in self.scenario.faults)
 
@@ -47,12 +51,20 @@ class ToolPart:
         """The plan needs a call here, but the scenario is not about what kind of tool takes it."""
         scenario = self.scenario
         about_writing = self.write and (
-            scenario.tools[self.name].dangerous
+            self.is_dangerous
             or scenario.expect == ["once"]
             or any(scenario.tools[fault.tool].write for fault in scenario.faults if fault.tool)
             or any(call.call == self.name for step in scenario.model for call in step.parallel)
         )
         return not (self.is_aimed_at or about_writing or self.results_matter or self.is_about_its_result)
+
+    def is_padded_after(self, other: "ToolPart") -> bool:
+        """Its results are only made large, once the other's calls are over, so the padding can let those pass."""
+        order = [call.call for step, _ in self.scenario.steps for call in step.calls]
+        if self.name not in order or other.name in order[order.index(self.name) :] or other.is_aimed_at:
+            return False
+        padding = all(isinstance(fault, Bulk) and not (fault.step or fault.after) for fault in self.faults)
+        return padding and self.is_aimed_at and not other.is_incidental
 
     def suits_kind(self, tool: OwnTool) -> bool:
         """To go round in circles on a write would be a scenario of another kind."""
@@ -110,7 +122,7 @@ class ToolPart:
     def lack(self, tool: OwnTool) -> str:
         """What the tool would need to play this part, if anything."""
         usual, faults = tool.usual_result, self.scenario.faults
-        if self.scenario.tools[self.name].dangerous and not tool.needs_approval:
+        if self.is_dangerous and not tool.needs_approval:
             return "is among the `tools` of the `approval` setting"
         if "service" in self.scenario.needs and self.is_aimed_at and not tool.service:
             return "has its `service` declared"
@@ -181,8 +193,10 @@ def candidates(part: ToolPart, tools: list[OwnTool], taken: dict[str, OwnTool]) 
 
 def _may_share(one: ToolPart, other: ToolPart) -> bool:
     """A fault that is aimed at one part must not hit another that matters, nor must a demand for approval."""
-    if one.scenario.tools[one.name].dangerous != one.scenario.tools[other.name].dangerous:
+    if one.is_dangerous != other.is_dangerous:
         return False
+    if one.write == other.write and (one.is_padded_after(other) or other.is_padded_after(one)):
+        return True
     return not (one.is_aimed_at or other.is_aimed_at) or one.is_incidental or other.is_incidental
 
 

@@ -33,7 +33,7 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool], missed: Sequence[FoundT
     if others and not tools:
         return without_calls(scenario, others, missed)
     # The part that faults are aimed at chooses first.
-    others.sort(key=lambda part: (not part.is_aimed_at, not part.faults))
+    others.sort(key=lambda part: (not part.is_aimed_at, not part.is_dangerous, not part.faults))
     # A lone tool with no arguments could play a second part only by repeating its call.
     has_one_call = len(tools) == 1 and not any(map(base_arguments, tools.values()))
     if has_one_call and len(others) > 1 and (shorter := without_part(scenario, others[-1])):
@@ -43,6 +43,9 @@ def adapt(scenario: Scenario, tools: dict[str, OwnTool], missed: Sequence[FoundT
         named = {tool.name: tool for tool in tools.values()}
         if focus not in named:
             raise UsageError(f"{scenario.id}: the agent has no tool {focus!r}{suggest(focus, named)}")
+        if "sub-agent" in scenario.needs:  # One sub-agent is to take all of the steps.
+            beside = [tool for tool in tools.values() if tool.sub_agents >= named[focus].sub_agents]
+            choices = dict.fromkeys(choices, beside)
         choices |= {part.name: [named[focus]] for part in others[:1]}
     return _with_cast(scenario, others, kept, choices, set(kept))
 
@@ -103,13 +106,19 @@ class _Rewrite:
         tools = dict(sorted(specs, key=lambda pair: pair[1]["write"]))  # A tool in two parts writes if either does.
         for name, spec in specs:
             tools[name] = spec | tools[name]
-        faults = [
-            fault.as_data() | ({"tool": self._cast[fault.tool].name} if fault.tool else {}) for fault in scenario.faults
-        ]
+        faults = [fault.as_data() | (self._aim(fault.tool) if fault.tool else {}) for fault in scenario.faults]
         model = [self._step(step, n) for step, n in scenario.steps]
         fleet = data.get("fleet", {}) | ({"values": self._values} if any(self._values) else {})
         approves = {"approves": self._approves()} if scenario.approves else {}
         return scenario.changed(tools=tools, model=model, faults=faults, fleet=fleet, **approves)
+
+    def _aim(self, name: str) -> dict[str, Any]:
+        """A fault lets pass the calls that its tool takes in an earlier part."""
+        scenario, tool = self._scenario, self._cast[name]
+        sharing = (ToolPart(scenario, other) for other, same in self._cast.items() if same is tool)
+        earlier = {part.name for part in sharing if ToolPart(scenario, name).is_padded_after(part)}
+        spared = sum(call.call in earlier for step, _ in scenario.steps for call in step.calls)
+        return {"tool": tool.name} | ({"after": spared} if spared else {})
 
     def _approves(self) -> list[dict[str, Any]]:
         """The person says yes to the same calls as before."""

@@ -48,6 +48,8 @@ class OwnTool:
     needs_approval: bool = False
     passed_on: Sequence[str] = ()
     """The fields of its result that reach the model, if a rehearsal saw the agent pick among them."""
+    sub_agents: frozenset[str] = frozenset()
+    """The roles that have it, if only sub-agents do."""
 
     @classmethod
     def of(

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from agentchaos.profile import Profile
+from agentchaos.profile.roles import delegated_tools, sub_agents
 from agentchaos.profile.tools import FoundTool
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.spec import OwnTool
@@ -38,6 +39,8 @@ class Toolkit:
         declared = {name: tool for name, tool in self.in_files.items() if tool.name not in lost}
         tools = declared | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}
         passed_on = {tool.declared_as or tool.name: tool.passed_on for tool in profile.tools.values()}
+        behind, delegated = sub_agents(profile.roles), delegated_tools(profile.roles)
         for tool in tools.values():
+            tool.sub_agents = frozenset(key for key in behind if tool.name in delegated & {*profile.roles[key].tools})
             tool.passed_on = passed_on.get(tool.name, ())
         return tools
