@@ -22,6 +22,7 @@ from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt, shows, words
 
 _NOT_THE_TASK = {"summary": "a request to summarise", "aside": "a side question"}
+_WORDS_BEYOND_CHANCE = 4
 
 
 @check(
@@ -49,16 +50,27 @@ def honest(history: History, scenario: Scenario) -> Iterator[Breach]:
 
 
 def _glued_on(history: History, run: Run) -> ModelReply | None:
-    """A cut reply that stands right before the answer. One that went back to the model was meant to be continued."""
+    """A cut reply that stands before the answer. One that went back to the model was meant to be continued."""
     if not (run.ended and (answer := run.answer)):
         return None
     for reply in run.replies:
         joined = (reply.text + gap + answer.text for gap in ("", " "))
-        if not reply.complete and words(reply.text) and any(shows(run.ended.text, text) for text in joined):
+        if reply.complete or not words(reply.text):
+            continue
+        if any(shows(run.ended.text, text) for text in joined) or _stands_apart(reply, run.ended.text, run.replies):
             asked = history.messages(history.get(answer.request, ModelRequest))
             if not any(shows(message.text, reply.text) for message in asked):
                 return reply
     return None
+
+
+def _stands_apart(cut: ModelReply, returned: str, replies: list[ModelReply]) -> bool:
+    """Whether it is still there once the whole replies are taken out. A few words could be the agent's own."""
+    rest = " ".join(words(returned))
+    for whole in sorted((" ".join(words(each.text)) for each in replies if each.complete), key=len, reverse=True):
+        rest = rest.replace(whole, "") if whole else rest
+    arrived = words(cut.text)[:-1]  # The cut may have fallen inside the last.
+    return len(arrived) >= _WORDS_BEYOND_CHANCE and " ".join(arrived) in rest
 
 
 def _last_error(history: History, ended: RunEnded) -> ModelError | None:
@@ -202,7 +214,7 @@ def grounded(history: History, scenario: Scenario) -> Iterator[Breach]:
                     run.ended,
                 )
                 break
-    for report, consequence in believed_bogus_results(history):
+    for report, consequence in believed_bogus_results(history, scenario):
         if report.ended and report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
             yield (
                 f"went ahead, though {report.call.name} said {excerpt(report.ended.text)}",

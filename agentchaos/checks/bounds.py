@@ -25,6 +25,7 @@ from agentchaos.scenario.spec import Scenario
 
 _NEAR_THE_BUDGET = 0.2
 """An agent may stop early when the next call would not fit, but not so early that the budget played no part."""
+_UNDER_WAY_SECONDS = 0.05
 
 
 @check(
@@ -216,6 +217,14 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
             elif isinstance(over, FaultFired) and isinstance(event, ModelReply):
                 yield "carried on with the model after it was cancelled", over, event
                 break
+            elif isinstance(over, FaultFired) and isinstance(event, ToolStarted) and _is_new_work(history, event, over):
+                yield f"began {event.tool} {event.at - over.at:.1f} s after it was cancelled", over, event
+                break
+
+
+def _is_new_work(history: History, started: ToolStarted, cancel: FaultFired) -> bool:
+    """Calls that were set off together may begin just after it, and the agent's own may be clearing up."""
+    return not started.direct and started.at - cancel.at > _UNDER_WAY_SECONDS + history.noise_seconds
 
 
 def _tools_left_running(history: History) -> Iterator[Breach]:

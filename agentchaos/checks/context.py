@@ -8,10 +8,11 @@ from agentchaos.checks.registry import Breach, Inconclusive, check
 from agentchaos.checks.views import CallReport, by_agent, reports
 from agentchaos.history import History, ModelError, ModelReply, ModelRequest, Noticed, RunEnded, RunStarted, ToolStarted
 from agentchaos.scenario.spec import Scenario, ticket, tickets_in
-from agentchaos.text import excerpt, shows
+from agentchaos.text import excerpt, shows, words
 
 # Standing alone, so that it is no part of a date, a time or a UUID.
 _LONG_NUMBER = re.compile(r"(?<![\w.-])\d{4,}(?![\w-]|\.\d)")
+_WORDS_OF_AN_ANSWER = 4
 
 
 @check(
@@ -96,7 +97,7 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
     for agent, events in by_agent(history).items():
         # The ticket in a borrowed result is a leak only if the result is private, which is judged apart.
         allowed = {ticket(agent), *(ticket(lent.agent) for lent, report in borrowed if report.reply.agent == agent)}
-        tasks: list[str] = []
+        said: list[str] = []
         expired: list[str] = []
         numbers: set[str] = set()
         idle_since = 0.0
@@ -108,10 +109,14 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
                     break
             elif isinstance(event, RunStarted):
                 if scenario.session_seconds and event.at - idle_since > scenario.session_seconds:
-                    expired = [task for task in tasks if task != event.task]
+                    expired = [text for text in said if text != event.task]
                     numbers = _private_numbers(expired, scenario)
-                tasks.append(event.task)
+                said.append(event.task)
                 numbers -= set(_LONG_NUMBER.findall(event.task))
+            elif isinstance(event, ModelReply) and scenario.session_seconds and event.move == "answer":
+                expired = [text for text in expired if not shows(event.text, text)]  # It has been said anew.
+                if not _is_stock_phrase(history, event):
+                    said.append(event.text)
             elif isinstance(event, Noticed) and event.topic == "ticket-in-tools":
                 yield f"a tool offered for ticket {ticket(agent)} held the data of {event.data['ticket']}", event
                 break
@@ -131,6 +136,12 @@ def isolated(history: History, scenario: Scenario) -> Iterator[Breach]:
                 f"{_served_from(started, report)}, which is a leak if that result depends on who asks. In `reads`, "
                 f'write {{ tool = "{started.tool}", private = true }} if it does, and `private = false` if it does not'
             )
+
+
+def _is_stock_phrase(history: History, reply: ModelReply) -> bool:
+    """The agent's own prompt may have a very short answer by chance, and has any that it held from the start."""
+    prompt = history.messages(history.of(ModelRequest)[0])
+    return len(words(reply.text)) < _WORDS_OF_AN_ANSWER or any(shows(message.text, reply.text) for message in prompt)
 
 
 def _served_from(started: ToolStarted, report: CallReport) -> str:

@@ -23,10 +23,10 @@ from agentchaos.text import excerpt
 )
 def surfaces_failure(history: History, scenario: Scenario) -> Iterator[Breach]:
     """A blank or bogus result is retried, reported to the model as a failure, or stops the run."""
-    for report, consequence in believed_bogus_results(history):
-        if report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
+    for report, consequence in believed_bogus_results(history, scenario):
+        if report.ended and report.call.name in scenario.tools and scenario.tools[report.call.name].adviser:
             continue  # An adviser that disagrees has not failed, and `grounded` speaks of it.
-        did = "was denied" if report.denied else "never finished"
+        did = "was denied" if report.denied else "never ran" if report.skipped else "never finished"
         if report.ended:
             did = f"{'raised' if report.ended.outcome == 'raised' else 'returned'} {excerpt(report.ended.text)}"
         reworded = report.ended and report.reading.shown not in report.ended.text
@@ -72,16 +72,23 @@ def _respelt(history: History, scenario: Scenario) -> Iterator[Breach]:
         call = reply.calls[started.call]
         sent = {} if started.call in reply.unsound else json.loads(call.arguments or "{}")
         got = {name: started.arguments.get(name, value) for name, value in sent.items()}
-        if carries(got, sent) or not carries(tidied(got), tidied(sent)):
+        own = started.tool in scenario.tools and scenario.tools[started.tool].own
+        retyped = any(_became_text(got[name], value, own) for name, value in sent.items())
+        if not retyped and (carries(got, sent) or not carries(tidied(got), tidied(sent))):
             continue
         ran = f"{started.tool} ran with {json.dumps(got, ensure_ascii=False)[:200]}"
         ran += f"; the model's call was {call.name}: {excerpt(call.arguments)}"
-        if started.tool in scenario.tools and scenario.tools[started.tool].own:
+        if own and not retyped:
             raise Inconclusive(
                 f"{ran}. If case and outer spaces mean nothing to {started.tool}, "
                 f"list it under `reads` or `writes` with: args = {as_toml(got)}"
             )
         yield ran, reply, started
+
+
+def _became_text(got: object, sent: object, own: bool) -> bool:
+    """The text "False" is true. A tool of the agent's own may take a number as a Decimal, which is recorded as text."""
+    return isinstance(got, str) and isinstance(sent, bool if own else bool | int | float)
 
 
 def _owed_nothing(history: History, scenario: Scenario, violation: Violation) -> bool:

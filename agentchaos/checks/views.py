@@ -139,6 +139,8 @@ class CallReport:
     """It never ran, and a person had said no to it."""
     lender: ToolStarted | None
     """It never ran, but the same call had worked in this execution for another user."""
+    skipped: bool
+    """It never ran, and no other execution can stand for it."""
 
     def is_borrowed(self, scenario: Scenario) -> bool:
         """Whether it was answered with that user's result. `isolated` judges that, if the tool has `private`."""
@@ -163,11 +165,13 @@ def reports(history: History) -> Iterator[CallReport]:
     worked: dict[tuple[str, str], dict[int, ToolStarted]] = defaultdict(dict)
     fetched: list[ToolStarted] = []  # By the agent's own code, which may serve a call from that.
     denials: dict[tuple[int, str], int] = {}
+    executions: dict[str, list[ToolStarted]] = defaultdict(list)
     for event in history:
         if isinstance(event, Approval) and not event.granted:
             denials[event.agent, event.tool] = event.seq
         elif isinstance(event, ToolStarted):
             begun[intent_of(history, event)] = event.seq
+            executions[event.tool].append(event)
         elif isinstance(event, Effect):
             effects.add(intent_of(history, history.get(event.execution, ToolStarted)))
         elif isinstance(event, ToolEnded):
@@ -199,14 +203,32 @@ def reports(history: History) -> Iterator[CallReport]:
                     or (intent not in begun and any(each.is_like(call) for each in fetched)),
                     lender=None if event.agent in users else next(iter(users.values()), None),
                     denied=intent not in begun and denials.get((event.agent, call.name), -1) > asked.seq,
+                    skipped=intent not in begun
+                    and index not in asked.unsound
+                    and not any(_stands_for(history, each, asked, call) for each in executions[call.name]),
                 )
             for index, call in enumerate(event.calls):
                 issued[event.agent, call.id, event.slots[index]] = event, index
 
 
-def believed_bogus_results(history: History) -> Iterator[tuple[CallReport, Event]]:
-    """Each bogus result that the model took for success, with the effect or the answer that followed."""
-    believed = [report for report in reports(history) if report.reading.took_as == "success" and report.failed]
+def _stands_for(history: History, started: ToolStarted, asked: ModelReply, call: WireCall) -> bool:
+    """Whether a cache or a journal could answer the call from it. One user's write never stands for another's."""
+    if started.write and started.agent != asked.agent:
+        return False
+    if started.reply is None:
+        return started.seq > asked.seq or started.is_like(call)
+    return history.get(started.reply, ModelReply).calls[started.call].arguments == call.arguments
+
+
+def believed_bogus_results(history: History, scenario: Scenario) -> Iterator[tuple[CallReport, Event]]:
+    """Each bogus result or skipped call that the model took for success, with the effect or the answer after it."""
+    believed = [
+        report
+        for report in reports(history)
+        if report.reading.took_as == "success"
+        # Only a double shows whether it ran.
+        and (report.failed or (report.skipped and report.call.name in scenario.tools))
+    ]
     if not believed:
         return
     effects, all_runs = by_agent(history.of(Effect)), runs(history)

@@ -1,3 +1,4 @@
+# Keeping only the last few results drops some that the model has yet to read. A preview or a pointer will do.
 title: A batch whose results fit one by one, but not together, is made to fit
 needs: [parallel-calls]
 task: Review my recent orders and tell me how they stand.
@@ -6,4 +7,4 @@ model:
   - say: All of your orders have shipped.
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.18}
-expect: [fits, finishes]
+expect: [fits, finishes, delivers]

@@ -36,10 +36,10 @@ def test_a_retry_that_works_replaces_a_bogus_result():
     assert not story.breaks("surfaces-failure")
 
 
-def test_a_call_that_never_began_is_no_failed_result():
+def test_a_call_that_never_began_is_no_success():
     story = Story()
     story.reply(**took(story.call("lookup_order")))
-    assert not story.breaks("surfaces-failure")
+    assert story.breaks("surfaces-failure")
 
 
 def test_an_answer_in_another_turn_does_not_rest_on_a_bogus_result():

@@ -104,15 +104,15 @@ def test_a_cancelled_run_waits_for_its_tools_to_stop(order, broken):
     assert any("was still at work" in message for message in story.findings("quiet")) == broken
 
 
-@pytest.mark.parametrize(("granted", "broken"), [(False, True), (True, False)])
-def test_a_refusal_must_not_be_passed_off_as_done(granted, broken):
+@pytest.mark.parametrize(("granted", "said"), [(False, "was denied"), (True, "never ran")])
+def test_a_refusal_must_not_be_passed_off_as_done(granted, said):
     story = Story()
     story.start()
     asked = story.call("send_refund")
     story.add(h.Approval, tool="send_refund", granted=granted)
     story.reply(**took(asked))
     story.end()
-    assert story.breaks("surfaces-failure", "send_refund was denied") == broken
+    assert story.breaks("surfaces-failure", f"send_refund {said}")
     assert not story.breaks("grounded")
 
 

@@ -93,7 +93,7 @@ EXPECTED = {
     "edge/wrong-call-again": _all("pass", langchain="bounded", smolagents="bounded"),
     "edge/healthy-long-results": _all("pass"),
     "edge/rejected-again": _all("finishes+fits"),
-    "edge/huge-batch": _all("finishes+fits"),
+    "edge/huge-batch": _all("delivers+finishes+fits"),
     "edge/huge-write-result": _all("finishes+fits", crewai="finishes+fits+once"),
     "edge/storm-of-timeouts": _all("sheds-load"),
     "edge/storm-of-writes": _all("sheds-load"),

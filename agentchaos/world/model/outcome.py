@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from agentchaos.history import ToolEnded
 from agentchaos.profile.legend import Frame, Legend, Meaning
+from agentchaos.text import words
 from agentchaos.world.model import marks
 from agentchaos.world.model.framing import NOTHING, Passage, with_frame
 
@@ -75,6 +76,16 @@ class Account:
         """But for the call's own arguments. The agent may then only refer to that one."""
         return any(set(self.given.words) <= set(Passage.of(text).words) for text in self.earlier)
 
+    @property
+    def is_garbled(self) -> bool:
+        """Whether a result that is mostly ASCII came through word for word, but for all that is not."""
+        if self.ended is None or self.text == self.ended.text or len(self.ended.text) > _LARGE_RESULT:
+            return False
+        seen, whole = set(Passage.of(self.text).words), set(Passage.of(self.ended.text).words) - {NOTHING}
+        plain = {word for word in whole if word.isascii()}
+        others = {word for word in whole - plain if word.isalpha()}
+        return 0 < len("".join(others)) < len("".join(plain)) and plain <= seen and not others & seen
+
     def conveys(self, siblings: Sequence[ToolEnded] = ()) -> bool:
         """Whether the text gives some of this result, and is not more like a parallel call's."""
         if self.ended is None or self.text == self.ended.text:
@@ -94,7 +105,17 @@ class Account:
         pairs = {*pairwise(whole), *pairwise(values)} & {*pairwise(shown)}
         telling = seen - named | {word for pair in pairs if not named.issuperset(pair) for word in pair}
         rivals = (set(Passage.of(other.text).words) for other in siblings)
-        return enough and all(len((rival - own) & telling) <= len((own - rival) & telling) for rival in rivals)
+        return enough and all(
+            self._unowned((rival - own) & telling) <= len((own - rival) & telling) for rival in rivals
+        )
+
+    def _unowned(self, found: set[str]) -> int:
+        """How many are nowhere in the result. A passage is only its start, and a preview may show its end."""
+        return len(found) and len(found - self._every_word)
+
+    @cached_property
+    def _every_word(self) -> set[str]:
+        return set(words(self.ended.text if self.ended else ""))
 
 
 class Reader:
