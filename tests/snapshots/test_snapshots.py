@@ -1,6 +1,7 @@
 import pytest
 
 import agentchaos
+from agentchaos.runner.runner import load_scenarios
 from tests.snapshots import snapshot
 
 
@@ -12,7 +13,8 @@ def assert_as_stored(name, results):
 
 def test_the_guarded_loop_passes_the_whole_catalogue_with_the_stored_histories():
     results = agentchaos.run(target=snapshot.TARGETS["guarded"]).results
-    played = [r for r in results if not r.scenario.startswith("handoff/sub-agent-")]  # The loop has no sub-agent.
+    beyond_it = {each.id for each in load_scenarios([]) if {"sub-agent", "service"}.intersection(each.needs)}
+    played = [r for r in results if r.scenario not in beyond_it]
     assert [(r.scenario, r.verdict, r.reason, r.violations) for r in played if r.verdict != "pass"] == []
     assert [r.scenario for r in results if not set(r.remedies) <= set(r.guards_fired)] == []
     assert_as_stored("guarded", results)
