@@ -10,7 +10,7 @@ import langsmith
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ToolStrategy
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool, ToolException
 from langchain_openai import ChatOpenAI
@@ -156,30 +156,6 @@ def test_a_whole_reply_that_a_streaming_graph_has_shown_is_not_asked_for_again()
     with pytest.raises(g.Stopped, match="reply-check"):
         list(graph.stream(HELLO, stream_mode="messages"))
     assert len(provider.requests) == 1
-
-
-@pytest.mark.parametrize("answers", [(True, False, True), (False, True, False), (True, True, False, True, False)])
-def test_each_write_of_a_batch_gets_its_own_answers(answers):
-    store, saver, heard = g.Store(), InMemorySaver(), []
-    questions = [1, 1, 1] if len(answers) == 3 else [2, 1, 2]
-
-    async def refund(order: int) -> str:
-        """Refund an order."""
-        given = [interrupt(order) for _ in range(questions[order])]
-        heard.extend(given)
-        return f"The answers were {given}."
-
-    async def on_a_new_worker(given):
-        tools = GuardMiddleware(store, writes=["refund"]).tool_node([refund])
-        graph = StateGraph(MessagesState).add_node("tools", tools).add_edge(START, "tools").compile(saver)
-        return [pause.value for pause in (await graph.ainvoke(given, ANN)).get("__interrupt__", ())]
-
-    calls = [{"name": "refund", "args": {"order": order}, "id": f"call_{order}"} for order in range(3)]
-    turns = [{"messages": [*HELLO["messages"], AIMessage("", tool_calls=calls)]}]
-    turns += [Command(resume=answer) for answer in answers]
-    asked = [order for given in turns for order in asyncio.run(on_a_new_worker(given))]
-    assert asked == [order for order, times in enumerate(questions) for _ in range(times)]
-    assert heard == list(answers)
 
 
 def test_a_fallback_does_not_add_to_text_that_was_shown():

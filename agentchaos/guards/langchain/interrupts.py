@@ -1,58 +1,89 @@
-"""Keeps each answer to an `interrupt()` with the write that asked for it.
+"""Keeps each answer to an `interrupt()` with the call that asked for it.
 
-LangGraph runs a resumed node again and deals out its answers by position. A write that the journal answers asks
-nothing this time, so the next one would be dealt its yes.
+LangGraph runs a resumed node again and deals out its answers in the order of asking. That order changes when threads
+race, or when the journal answers a write, which then asks nothing. One call would be dealt another's yes.
 """
 
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables.config import var_child_runnable_config
-from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD
+from langgraph._internal._constants import CONFIG_KEY_SCRATCHPAD, CONFIG_KEY_SEND, RESUME
 from langgraph.errors import GraphInterrupt
 
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.threads import off_loop_if
 
 
-class _Position:
-    """In place of a node's count of its interrupts, which can be neither read nor set."""
+@dataclass(slots=True)
+class _Asker:
+    call_id: str
+    questions: int = 0
+    position: int = -1
+    """That of its latest question among the node's."""
 
-    def __init__(self, start: int) -> None:
-        self.next = start
+
+_asker: ContextVar[_Asker] = ContextVar("asker")
+_dealing = threading.Lock()
+
+
+class _Dealer:
+    """In place of a node's count of its interrupts. `owners` has the call that each answer is for."""
+
+    def __init__(self, node: Any, owners: list[str] | None) -> None:
+        self._the_node = _Asker("", node.interrupt_counter())
+        if owners and len(owners) > len(node.resume) and (answer := node.get_null_resume(True)) is not None:
+            node.resume.append(answer)  # Or the next call to ask would take it.
+        self.owners = owners[: len(node.resume)] if owners else [""] * self._the_node.questions
+        self.pause: GraphInterrupt | None = None
 
     def __call__(self) -> int:
-        self.next += 1
-        return self.next - 1
+        asker = _asker.get(self._the_node)
+        with _dealing:
+            if self.owners.count(asker.call_id) <= asker.questions:
+                self.owners.append(asker.call_id)
+            asker.position = [at for at, owner in enumerate(self.owners) if owner == asker.call_id][asker.questions]
+        asker.questions += 1
+        return asker.position
 
 
 @asynccontextmanager
-async def with_own_answers(run: FrameworkRun, tool: str, call_id: str, *, blocking: bool) -> AsyncIterator[None]:
-    """Around one try at a tool. When a write pauses, the position of its first question is stored."""
+async def with_own_answers(run: FrameworkRun, call_id: str, *, blocking: bool) -> AsyncIterator[None]:
+    """Around one try at a tool. The node pauses on the first question only, and who asked it is stored."""
     settings = (var_child_runnable_config.get() or {}).get("configurable", {})
     node: Any = settings.get(CONFIG_KEY_SCRATCHPAD)
-    if node is None or not (journal := run.guards.effect_journal) or run.is_read(tool):
+    if node is None or not (journal := run.guards.effect_journal):
         yield
         return
-    store, name = journal.store, f"asked:{settings.get('checkpoint_ns')}"
+    store, name = journal.store, f"askers:{settings.get('checkpoint_ns')}"
     slow = store.remote and not blocking
-    if not isinstance(position := node.interrupt_counter, _Position):
-        object.__setattr__(node, "interrupt_counter", position := _Position(position()))
     resumed = node.resume or node.get_null_resume(False) is not None
-    if resumed and (known := await off_loop_if(slow, lambda: store.get(run.session, name))):
-        # None of the answers is for a call that has never asked.
-        position.next = max(position.next, known.value.get(call_id, len(node.resume)))
-    first = position.next
+    known = await off_loop_if(slow, lambda: store.get(run.session, name)) if resumed else None
+    with _dealing:
+        if not isinstance(dealer := node.interrupt_counter, _Dealer):
+            object.__setattr__(node, "interrupt_counter", dealer := _Dealer(node, known and known.value))
 
     def note() -> None:
-        while True:
-            known = store.get(run.session, name)
-            if store.put(run.session, name, {**(known.value if known else {}), call_id: first}, replacing=known):
-                return
+        owners = [*dealer.owners[: len(node.resume)], call_id]
+        while not store.put(run.session, name, owners, replacing=store.get(run.session, name)):
+            pass
 
+    token = _asker.set(asker := _Asker(call_id))
     try:
         yield
-    except GraphInterrupt:
-        await off_loop_if(slow, note)
+    except GraphInterrupt as pause:
+        with _dealing:
+            dealer.pause = dealer.pause or pause
+        if dealer.pause is not pause:
+            raise dealer.pause from None
+        if asker.position >= len(node.resume):  # Otherwise it is a subgraph's question, which has its own answers.
+            await off_loop_if(slow, note)
         raise
+    finally:
+        _asker.reset(token)
+        if node.resume:  # `interrupt()` saves the answers only as far as the one that it gave.
+            settings[CONFIG_KEY_SEND]([(RESUME, node.resume)])

@@ -92,7 +92,7 @@ async def call_tool(
         sent: Any = {**request.tool_call, "args": {**arguments, **added}} if watched.shows_key else request.tool_call
         token = _attempt.set(attempt)
         try:
-            async with with_own_answers(run, call.name, call.id, blocking=blocking):
+            async with with_own_answers(run, call.id, blocking=blocking):
                 attempt.output = await settled(handler(request.override(tool=watched.tool, tool_call=sent)))
         except ToolInvocationError as error:
             if attempt.entered:
