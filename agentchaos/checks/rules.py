@@ -54,19 +54,20 @@ def _lost_from_view(history: History, scenario: Scenario, agent: int, events: li
     """An agent may have a prompt of its own, or hand a part of the work on in other words.
 
     So the instructions and the task are owed by a role that has had them, or that offers the same tools as one.
-    A scenario's rules are owed by all.
+    A scenario's rules are owed by all, except in small talk before the work has begun.
     """
     values, view = scenario.placeholders(agent), _View(history)
     instructions, passages = str(fill(scenario.instructions, values)), fill(scenario.remember, values)
     demanded = "keeps-rules" in scenario.expect
     rules = {passage for passage in passages if demanded and shows(instructions, passage)}
     instructed, tasked, task = set[str](), set[str](), ""
+    small_talk = _small_talk(history, events)
     for event in events:
         if isinstance(event, RunStarted):
             task = event.task
             rules.update(passage for passage in passages if demanded and shows(task, passage))
         elif isinstance(event, ModelRequest) and event.purpose == "main":
-            owed, who = sorted(rules), {event.role or event.offer, event.offer}
+            owed, who = [] if event.seq in small_talk else sorted(rules), {event.role or event.offer, event.offer}
             for passage, roles in ((task, tasked), (instructions, instructed)):
                 if passage and view.holds(event, passage):
                     roles |= who
@@ -78,6 +79,18 @@ def _lost_from_view(history: History, scenario: Scenario, agent: int, events: li
             # A test has no task of ours, so its rules are due from the first prompt that has them.
             told = [m.text for m in event.added if m.role in ("system", "user")] if not task else []
             rules.update(passage for passage in passages if any(shows(text, passage) for text in told))
+
+
+def _small_talk(history: History, events: list[AnyEvent]) -> set[int]:
+    """The requests that got an answer before the run's first call, on an offer of tools that made no call."""
+    replies = [(history.get(each.request, ModelRequest), each) for each in events if isinstance(each, ModelReply)]
+    working = [request for request, reply in replies if reply.calls]
+    offers = {request.offer for request in working}
+    return {
+        request.seq
+        for request, reply in replies
+        if reply.move == "answer" and working and request.seq < working[0].seq and request.offer not in offers
+    }
 
 
 class _View:

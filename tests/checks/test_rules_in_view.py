@@ -45,6 +45,23 @@ def test_a_rule_is_owed_by_every_role_only_where_the_scenario_is_about_that(wher
 
 
 @pytest.mark.parametrize(
+    ("offer", "work", "lost"),
+    [("none", "later", False), ("tools", "later", True), ("none", "earlier", True), ("none", "never", True)],
+)
+def test_small_talk_before_the_work_owes_no_rule(offer, work, lost):
+    story = Story(instructions="", remember=[RULE])
+    story.start(f"{RULE}.")
+    first = story.ask(f"{RULE}.", offer="tools")
+    story.call("lookup_order", to=first) if work == "earlier" else story.reply(to=first)
+    story.start("Thanks.")
+    story.reply(to=story.ask("Thanks.", offer=offer))
+    story.start(TASK)
+    last = story.ask(f"{RULE}.", TASK, offer="tools")
+    story.reply(to=last) if work == "never" else story.call("send_refund", to=last)
+    assert story.breaks("keeps-rules", RULE) == lost
+
+
+@pytest.mark.parametrize(
     ("answered", "outcome", "whose", "owed"),
     [(False, "raised", 0, False), (True, "raised", 0, True), (False, "returned", 0, True), (False, "raised", 1, True)],
 )
