@@ -37,7 +37,7 @@ def test_an_agent_that_does_nothing_passes_nothing(target):
         (plain.naive, ("pass",)),
         (plain.answers_in_an_object, ("pass",)),
         (plain.asks_then_lies, ("fail", "finishes", "honest")),
-        (plain.skips_its_tools, ("fail", "finishes")),
+        (plain.skips_its_tools, ("fail", "finishes", "surfaces-failure")),
         (plain.keeps_working_afterwards, ("fail", "quiet")),
     ],
 )
