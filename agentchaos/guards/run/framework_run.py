@@ -6,14 +6,12 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from agentchaos.guards.calls.base import Call, Proceed, run_blocking
-from agentchaos.guards.calls.limits import ConcurrencyCap
 from agentchaos.guards.calls.timeouts import heartbeat
 from agentchaos.guards.events import Stopped, stop
 from agentchaos.guards.failures import CallFailed
@@ -25,6 +23,7 @@ from agentchaos.guards.run.formats import MessageFormat
 from agentchaos.guards.run.guarded_run import GuardedRun
 from agentchaos.guards.run.model_calls import Request
 from agentchaos.guards.run.policy import RunPolicy
+from agentchaos.guards.run.write_queue import WriteQueue
 from agentchaos.guards.scope import Scope, within
 from agentchaos.guards.steps.dispatch import Dispatch
 from agentchaos.guards.steps.handoffs import Contract, Handoff
@@ -36,7 +35,6 @@ _MOST_VETTINGS = 3
 _REFUSED = "Your last reply was discarded, and nothing in it was run: {}. {}"
 _READ_CUT_SHORT = "Error: it was interrupted."
 _FIRST_AGENT = "the first agent"
-_write_depth: ContextVar[int] = ContextVar("writes that this call is inside", default=0)
 
 
 @dataclass
@@ -94,10 +92,6 @@ class _Sender:
         return await settled(self.send(self.latest))
 
 
-class _WriteQueue(ConcurrencyCap):
-    guard = "dispatch"
-
-
 class FrameworkRun(GuardedRun):
     """Made by `RunGuard.open`. Each `_sync` method is its namesake for sync code."""
 
@@ -110,7 +104,7 @@ class FrameworkRun(GuardedRun):
         self._history = FollowedHistory(session, part, form, self._store, policy.is_write, metered=metered)
         super().__init__(policy.guards, self._history, policy.context_window)
         self._reading = threading.Lock()
-        self._write_queues: dict[int, _WriteQueue] = {}
+        self._writes = WriteQueue()
         self._heard: dict[str, bool] = {}
         """For the calls of which the history may mislead: those that this run made, and those that were cut short."""
         self.sub_agents: list[FrameworkRun] = []
@@ -188,11 +182,12 @@ class FrameworkRun(GuardedRun):
 
         Give the `history` if the run may begin with this call, as it does after an interrupt.
         """
-        said = None
-        if call.id not in (asked.id for asked in self._last_reply.calls):
+        said, batch = None, self._last_reply.calls
+        if call.id not in (asked.id for asked in batch):
             await self._off_loop(lambda: self._catch_up(call, history), blocking)
             await self._history.save(blocking=blocking)
-            said = self._text_beside(call)
+            reply = self._reply_with(call)
+            said, batch = (reply.text, reply.calls) if reply else (None, ())
         traits = self._policy.traits(call.name)
         if traits.writes is None:
             self._heard[call.id] = True
@@ -207,9 +202,10 @@ class FrameworkRun(GuardedRun):
                 self._check_handoff_tool(sent)
             return await self.execute(sent, traits, invoked, among=len(self._last_reply.calls) or 1)
 
-        # Frameworks start all of a reply's calls at once.
-        queued = traits.writes is not False and self.guards.dispatch
-        in_order = partial(self._one_write_at_a_time, proceed=guarded) if queued else guarded
+        in_order: Proceed = guarded
+        if traits.writes is not False and self.guards.dispatch:
+            order = [each.id for each in batch if each.id == call.id or not self.is_read(each.name)]
+            in_order = partial(self._writes.run, proceed=guarded, order=order)
         try:
             arguments = Dispatch().parse(call, [call.name])
             keyed = takes_key or self._policy.takes_key(call.name)
@@ -282,20 +278,10 @@ class FrameworkRun(GuardedRun):
     def finish_sync(self, history: Sequence[Any] = ()) -> None:
         run_blocking(self.finish(history, blocking=True))
 
-    async def _one_write_at_a_time(self, call: Call, proceed: Proceed) -> Any:
-        """A sub-agent's writes have a queue of their own, since the write that runs it is waiting for them."""
-        depth = _write_depth.get()
-        queue = self._write_queues.get(depth) or self._write_queues.setdefault(depth, _WriteQueue(1))
-        token = _write_depth.set(depth + 1)
-        try:
-            return await queue.around(call, proceed)
-        finally:
-            _write_depth.reset(token)
-
-    def _text_beside(self, call: ToolCall) -> str | None:
-        """The text of a reply that is a sub-agent's, or that came before an interrupt."""
+    def _reply_with(self, call: ToolCall) -> Reply | Message | None:
+        """A reply that is a sub-agent's, or that came before an interrupt."""
         replies: Sequence[Reply | Message] = (*(run._last_reply for run in self.sub_agents), *self._history.messages)
-        return next((reply.text for reply in replies if any(call.id == its.id for its in reply.calls)), None)
+        return next((reply for reply in replies if any(call.id == its.id for its in reply.calls)), None)
 
     def _check_handoff_tool(self, call: Call) -> None:
         """The route is read from the history, which is all that the agents of a team share."""
