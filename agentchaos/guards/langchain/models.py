@@ -1,7 +1,6 @@
 """One try at a request to a LangChain model: with no retries of the SDK's, and with its stream watched."""
 
 import json
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +17,8 @@ from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langgraph.constants import TAG_NOSTREAM
 
-from agentchaos.guards.failures import is_overflow, retry_after
+from agentchaos.guards.calls.rest import Rest
+from agentchaos.guards.failures import is_overflow
 from agentchaos.guards.langchain.messages import read_reply
 from agentchaos.guards.messages import Reply, as_text, parse_json
 from agentchaos.guards.run.framework_run import Outgoing
@@ -26,8 +26,8 @@ from agentchaos.guards.threads import settled
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "server_tool_use", "server_tool_call", "web_search_call")
 
-Resting = dict[int, tuple[float, BaseException]]
-"""By their place among the fallbacks, the models that asked for a wait: until when, and with what error."""
+Resting = dict[int, Rest]
+"""By their place among the fallbacks."""
 
 
 def _mapped(runnable: Any, change: Callable[[Any], Any]) -> Any:
@@ -130,15 +130,14 @@ class StreamWatch(BaseCallbackHandler):
         if self._overflowed and self._compacts:
             raise ValueError("the request is to be shortened, not sent as it is to a fallback model")
         self._place += 1
-        if (rest := self._resting.get(self._place)) and time.monotonic() < rest[0]:
-            raise rest[1]  # Fallbacks begin each request with the first model. Its error passes it over again.
+        if rest := self._resting.get(self._place):
+            rest.refuse()  # Fallbacks begin each request with the first model.
         self._audience &= TAG_NOSTREAM not in (tags or ())
         self._call_chunks = []
 
     def on_llm_error(self, error: BaseException, **kwargs: Any) -> None:
         self._overflowed |= is_overflow(error)
-        if seconds := retry_after(error):
-            self._resting[self._place] = time.monotonic() + seconds, error
+        self._resting.setdefault(self._place, Rest()).note(error)
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, **kwargs: Any) -> None:
         message, self.streamed = getattr(chunk, "message", None), True

@@ -1,15 +1,19 @@
 """An application's model, made ready for one try at a time. A `FallbackModel` is treated as one model."""
 
 import copy
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any
 
-from pydantic_ai.models import Model, infer_model
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model, StreamedResponse, infer_model
 from pydantic_ai.models._sdk_retries import with_max_retries
 from pydantic_ai.models.fallback import FallbackModel
 from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 
+from agentchaos.guards.calls.rest import Rest
 from agentchaos.guards.failures import is_overflow, is_transient
 
 
@@ -24,7 +28,7 @@ class PreparedModels:
     def of(self, given: Model | str) -> Model:
         if (known := self._copies.get(id(given))) is None:
             model = _with_one_client(infer_model(given))
-            known = self._copies[id(given)] = given, _stopping_at_overflow(model) if self._compacts else model
+            known = self._copies[id(given)] = given, _with_careful_fallbacks(model, compacts=self._compacts)
         return known[1]
 
 
@@ -50,21 +54,39 @@ def _with_one_client(model: Any) -> Model:
     return prepared
 
 
-def _stopping_at_overflow(model: Model) -> Model:
-    """A request that is too long is to be shortened, not sent as it is to the next model."""
+def _with_careful_fallbacks(model: Model, *, compacts: bool) -> Model:
+    """A model that asked for a wait is passed over. A request that is too long is not passed on, but shortened."""
     if isinstance(model, FallbackModel):
         theirs = model._predicates
 
         async def moves_on(error: Exception) -> bool:
-            return not is_overflow(error) and await theirs.matches(error)
+            return not (compacts and is_overflow(error)) and await theirs.matches(error)
 
         model = copy.copy(model)
-        model.models = [_stopping_at_overflow(each) for each in model.models]
+        model.models = [_Resting(_with_careful_fallbacks(each, compacts=compacts)) for each in model.models]
         model._predicates = replace(theirs, exception_handlers=[moves_on])
-    elif isinstance(model, WrapperModel) and (inner := _stopping_at_overflow(model.wrapped)) is not model.wrapped:
-        model = copy.copy(model)
-        model.wrapped = inner
+    elif isinstance(model, WrapperModel):
+        inner = _with_careful_fallbacks(model.wrapped, compacts=compacts)
+        if inner is not model.wrapped:
+            model = copy.copy(model)
+            model.wrapped = inner
     return model
+
+
+class _Resting(WrapperModel):
+    def __init__(self, wrapped: Model) -> None:
+        super().__init__(wrapped)
+        self._rest = Rest()
+
+    async def request(self, *request: Any, **options: Any) -> ModelResponse:
+        with self._rest.kept():
+            return await super().request(*request, **options)
+
+    @asynccontextmanager
+    async def request_stream(self, *request: Any, **options: Any) -> AsyncGenerator[StreamedResponse]:
+        with self._rest.kept():
+            async with super().request_stream(*request, **options) as stream:
+                yield stream
 
 
 def deciding_error(error: Exception) -> Exception:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, NoReturn, Protocol
 
 from agentchaos.guards.calls.base import Call, Proceed, chain
 from agentchaos.guards.calls.reply_check import ModelRefused, ReplyCheck
+from agentchaos.guards.calls.rest import Rests
 from agentchaos.guards.events import Stopped, stop
 from agentchaos.guards.failures import (
     CallFailed,
@@ -18,7 +19,6 @@ from agentchaos.guards.failures import (
     is_billing,
     is_overflow,
     is_transient,
-    retry_after,
     status_of,
 )
 from agentchaos.guards.messages import Message, Reply, count_tokens, total_tokens, well_formed
@@ -86,6 +86,7 @@ class ModelCalls:
         self._send = chain(
             [
                 guards.model_fallback,
+                Rests(guards.model_retry.max_retry_after_seconds) if guards.model_retry else None,
                 guards.reply_check,
                 guards.model_retry,
                 guards.concurrency_cap,
@@ -201,18 +202,7 @@ class ModelCalls:
             self._transcript.set_token_scale(round(scale, 2))
 
     async def _summarise(self, models: Models, prompt: str) -> str:
-        try:
-            return (
-                await self._ask(models, models.summariser, Request("", [Message("user", prompt)], summary=True))
-            ).text
-        except CallFailed as error:
-            # The run goes on without a summary, but the wait that the model asked for binds the next request too.
-            retry, wait = self._guards.model_retry, retry_after(error.__cause__ or error)
-            if retry and wait and models.label_of(models.summariser) == models.label_of(models.main):
-                if wait > retry.max_retry_after_seconds:
-                    raise stop(error.guard, error.reason, _UNAVAILABLE) from error
-                await Call("a summary", blocking=models.blocking).sleep(wait)
-            raise
+        return (await self._ask(models, models.summariser, Request("", [Message("user", prompt)], summary=True))).text
 
     async def _ask(self, models: Models, model: Any, request: Request) -> Reply:
         self._advice = []
