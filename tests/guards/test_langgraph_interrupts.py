@@ -89,3 +89,23 @@ def test_the_answer_of_a_write_that_was_killed_is_not_passed_on(after_the_kill):
     while question:
         question = desk.ask(Command(resume=question), (0, 1, 2))
     assert desk.heard == desk.expected()
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_an_approval_that_asks_with_an_interrupt_gets_its_own_answer(blocking):
+    store, saver, paid = g.Store(), InMemorySaver(), []
+
+    def refund(order: int) -> str:
+        """Refund an order."""
+        paid.append((order, interrupt(f"card {order}")))
+        return "Refunded."
+
+    given = {"messages": [("user", "Refund me."), AIMessage("", tool_calls=CALLS)]}
+    while given:
+        guard = GuardMiddleware(store, dangerous=["refund"], approve=lambda _, call: interrupt(call["order"]))
+        graph = StateGraph(MessagesState).add_node("tools", guard.tool_node([refund])).add_edge(START, "tools")
+        graph = graph.compile(saver)
+        state = graph.invoke(given, ANN) if blocking else asyncio.run(graph.ainvoke(given, ANN))
+        asked = next((pause.value for pause in state.get("__interrupt__", ())), None)
+        given = asked is not None and Command(resume=asked if isinstance(asked, str) else asked != 1)
+    assert paid == [(0, "card 0"), (2, "card 2")]

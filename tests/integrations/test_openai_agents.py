@@ -293,3 +293,14 @@ def test_an_mcp_write_is_journalled_and_may_be_tried_again_after_an_error(runner
 def test_a_conversation_that_only_the_provider_holds_is_refused(runner, agent):
     with pytest.raises(agents.UserError, match="pass session="):
         run(runner, agent(), "Hello.", previous_response_id="resp_1")
+
+
+@pytest.mark.parametrize("approved", [True, False])
+@pytest.mark.parametrize("call", ["billing", "transfer_to_billing"])
+def test_an_agent_or_a_handoff_that_is_dangerous_needs_approval(options, agent, provider, call, approved):
+    billing = agent(name="billing")
+    provider.plays(calling(call, input="Refund A1."), saying("Done."), saying("Done."))
+    runner = GuardedRunner(**options, dangerous=[call], approve=lambda tool, arguments: approved)
+    run(runner, agent(billing.as_tool("billing", "Refunds."), handoffs=[billing]), "Refund A1.")
+    assert (provider.requests[1]["model"] == "billing") == approved
+    assert ("Approval was denied" in str(provider.requests[1])) != approved

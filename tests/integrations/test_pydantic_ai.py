@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from fastmcp.client.transports import StdioTransport
 from pydantic import BaseModel
-from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolReturn
+from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolOutput, ToolReturn
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
 from pydantic_ai.models.fallback import FallbackModel
@@ -240,3 +240,19 @@ def test_an_outage_of_every_fallback_is_retried_and_ends_as_a_stop(agent, provid
     with pytest.raises(g.Stopped, match="retry"):
         run(agent(), "Hi.", model=with_fallback(provider))
     assert len(provider.requests) == 4 + 3 * g.Retry().attempts
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_an_output_function_that_is_dangerous_needs_approval_even_in_a_stream(agent, provider, paid, approved):
+    def send(order: str) -> str:
+        paid.append(order)
+        return "Sent."
+
+    async def read():
+        async with support.run_stream("Send A1.") as result:
+            return [output async for output in result.stream_output(debounce_by=None)][-1]
+
+    guards = {"dangerous": ["send"], "approve": lambda tool, arguments: approved}
+    support = agent(guards=guards, output_type=[ToolOutput(send, name="send"), str])
+    provider.plays(calling("send", order="A1"), saying("I may not."))
+    assert (asyncio.run(read()), bool(paid)) == ("Sent." if approved else "I may not.", approved)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -103,9 +104,12 @@ async def call_tool(
         attempt.value = _value_of(attempt, watched, call.id)
         return attempt.value
 
-    told = await run.call_tool(
-        call, invoke, history=history, returns=watched.returns, takes_key=watched.takes_key, blocking=blocking
-    )
+    # `approve` may ask with `interrupt()` too. It is not asked again on a resume, so its answers are kept apart.
+    dangerous = run.is_dangerous(call.name)
+    async with with_own_answers(run, f"approval of {call.id}", blocking=blocking) if dangerous else nullcontext():
+        told = await run.call_tool(
+            call, invoke, history=history, returns=watched.returns, takes_key=watched.takes_key, blocking=blocking
+        )
     # LangChain takes an empty list for a list of content blocks, and would show the model a blank.
     if told.value is latest.value and not told.failed and not is_empty_list(told.value):
         return latest.output

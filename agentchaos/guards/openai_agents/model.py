@@ -115,7 +115,7 @@ class GuardedAgentsModel(Model):
             item.call_id = call.id
         return reply
 
-    def _vet_handoff(self, handoffs: Sequence[Any], reply: Reply) -> None:
+    async def _vet_handoff(self, handoffs: Sequence[Any], reply: Reply) -> None:
         """The SDK follows a reply's first handoff only, and ends the run if it finds fault with the data."""
         for call, handoff in product(reply.calls, handoffs):
             if call.name == handoff.tool_name:
@@ -123,6 +123,7 @@ class GuardedAgentsModel(Model):
                 accepts = handoff.input_json_schema if handoff.input_json_schema.get("properties") else None
                 data = parse_json(call.arguments or "{}")
                 self._run.hand_off(Handoff(self._agent_name, handoff.agent_name, data), accepts)
+                await self._run.approve(call)
                 return
 
     def _with_one_client(self, model: Any) -> Any:

@@ -25,7 +25,7 @@ from agents.tool_context import ToolContext
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.events import Stopped
-from agentchaos.guards.failures import IN_DOUBT, ErrorResult, NotSent
+from agentchaos.guards.failures import IN_DOUBT, CallFailed, ErrorResult, NotSent, failure_text
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
@@ -59,8 +59,8 @@ def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoke
     """A copy, with its approval rule, its guardrails and its timeout left as they were."""
     if tool._is_agent_tool:
         # A whole run must be neither retried nor timed as one call. Its own tools are guarded instead.
-        guarded = copy.copy(tool)
-        guarded.on_invoke_tool = around(tool.on_invoke_tool)
+        guarded, dangerous = copy.copy(tool), run.is_dangerous(tool.name)
+        guarded.on_invoke_tool = around(_stopping(_if_approved(tool, run)) if dangerous else tool.on_invoke_tool)
         return guarded
     raising = set_function_tool_failure_error_function(copy.copy(tool), None)
     guarded, call = copy.copy(raising), _GuardedCall(tool, raising.on_invoke_tool, run)
@@ -76,6 +76,17 @@ def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoke
     if call.keyed:
         guarded.params_json_schema = without_key(tool.params_json_schema)
     return guarded
+
+
+def _if_approved(tool: FunctionTool, run: FrameworkRun) -> Invoker:
+    async def invoke(context: ToolContext[Any], arguments: str) -> Any:
+        try:
+            await run.approve(ToolCall(context.tool_call_id, tool.name, arguments))
+        except CallFailed as denial:
+            return failure_text(tool.name, denial)
+        return await tool.on_invoke_tool(context, arguments)
+
+    return invoke
 
 
 def _note_errors_of(server: Any) -> None:

@@ -77,7 +77,9 @@ class GuardedPydanticModel(WrapperModel):
         run_context: RunContext[Any] | None = None,
     ) -> AsyncGenerator[StreamedResponse]:
         ask = partial(self._ask, messages, model_settings, model_request_parameters)
-        stream = _RelayedStream(model_request_parameters, self.wrapped, ask, run_context)
+        # An output function is run on each part of its call that is streamed, which would be before its approval.
+        outputs = {tool.name for tool in model_request_parameters.output_tools if not self._run.is_dangerous(tool.name)}
+        stream = _RelayedStream(model_request_parameters, self.wrapped, ask, run_context, outputs)
         async with aclosing(stream.relayed):
             yield stream
 
@@ -102,6 +104,11 @@ class GuardedPydanticModel(WrapperModel):
             except FallbackExceptionGroup as group:
                 raise group from deciding_error(group)
 
+        async def vet(reply: Reply) -> None:
+            for call in reply.calls:  # An output function is in no toolset.
+                if any(call.name == tool.name for tool in parameters.output_tools):
+                    await self._run.approve(call)
+
         reply = await self._run.ask(
             pieces_of(messages),
             send,
@@ -111,6 +118,7 @@ class GuardedPydanticModel(WrapperModel):
             tools=[
                 (tool.name, tool.description, tool.parameters_json_schema) for tool in parameters.tool_defs.values()
             ],
+            vet=vet,
         )
         response: ModelResponse = reply.response
         for part, call in zip(response.tool_calls, reply.calls, strict=True):
@@ -154,9 +162,10 @@ class _RelayedStream(StreamedResponse):
         model: Model,
         ask: Callable[[_Stream], Awaitable[ModelResponse]],
         context: RunContext[Any] | None,
+        outputs: set[str],
     ) -> None:
         super().__init__(parameters)
-        self._model, self._ask, self._context = model, ask, context
+        self._model, self._ask, self._context, self._outputs = model, ask, context, outputs
         self._began = datetime.now(UTC)
         self._relay = Relay[ModelResponseStreamEvent]()
         self._whole: ModelResponse | None = None
@@ -168,13 +177,12 @@ class _RelayedStream(StreamedResponse):
 
     async def _try(self, outgoing: Outgoing, model: Model, request: _Request) -> ModelResponse:
         self._relay.begin_try()
-        outputs = {tool.name for tool in request[2].output_tools}
         answering: set[int] = set()
         async with model.request_stream(*request, self._context) as stream:
             async for event in stream:
                 if isinstance(event, PartStartEvent):
                     part = event.part
-                    if isinstance(part, ToolCallPart) and part.tool_name in outputs:
+                    if isinstance(part, ToolCallPart) and part.tool_name in self._outputs:
                         answering.add(event.index)
                     shown, thinking = isinstance(part, TextPart) and bool(part.content), isinstance(part, ThinkingPart)
                 elif isinstance(event, PartDeltaEvent):

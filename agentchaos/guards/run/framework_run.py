@@ -145,7 +145,7 @@ class FrameworkRun(GuardedRun):
             for tries_left in reversed(range(_MOST_VETTINGS)):
                 reply = await self.next_reply(sender, system, lambda: tools)
                 try:
-                    vet(reply)
+                    await settled(vet(reply))
                     break
                 except CallFailed as refusal:
                     if sender.shown or not tries_left:
@@ -216,6 +216,16 @@ class FrameworkRun(GuardedRun):
 
     def call_tool_sync(self, call: ToolCall, invoke: Invoke, **tool: Any) -> Told:
         return run_blocking(self.call_tool(call, invoke, **tool, blocking=True))
+
+    async def approve(self, call: ToolCall) -> None:
+        """For a call that the framework runs by itself. If it is dangerous and is denied, this raises `CallFailed`."""
+        if self.is_dangerous(call.name) and (approval := self.guards.approval):
+            await self._off_loop(lambda: self._catch_up(call, None), False)
+            sent = Call(call.name, Dispatch().parse(call, [call.name]), id=call.id)
+            await self._in_turn(sent, partial(approval.around, proceed=settled))
+
+    def is_dangerous(self, tool: str) -> bool:
+        return tool in self._policy.dangerous
 
     @property
     def latest_calls(self) -> Sequence[ToolCall]:
