@@ -13,6 +13,8 @@ import openai
 import pytest
 from agents import Agent, RunContextWrapper, function_tool
 from agents.mcp import MCPServerStdio
+from agents.sandbox import SandboxAgent, SandboxRunConfig
+from agents.sandbox.sandboxes.unix_local import UnixLocalSandboxClient
 from pydantic import BaseModel
 
 from agentchaos import guards as g
@@ -304,3 +306,35 @@ def test_an_agent_or_a_handoff_that_is_dangerous_needs_approval(options, agent, 
     run(runner, agent(billing.as_tool("billing", "Refunds."), handoffs=[billing]), "Refund A1.")
     assert (provider.requests[1]["model"] == "billing") == approved
     assert ("Approval was denied" in str(provider.requests[1])) != approved
+
+
+def test_a_sandbox_agent_is_guarded(options, agent, provider, refund, paid):
+    plain, config = agent(refund), {"sandbox": SandboxRunConfig(client=UnixLocalSandboxClient())}
+    sandboxed = SandboxAgent("support", model=plain.model, tools=plain.tools, capabilities=[])
+    provider.plays(calling("refund", order="A1"), saying("I may not."))
+    run(GuardedRunner(**options, dangerous=["refund"]), sandboxed, "Refund A1.", run_config=config)
+    assert paid == [] and "Approval was denied" in results_in(provider.requests[-1])[0]
+
+
+def test_a_run_that_resumes_behind_a_handoff_of_your_own_is_guarded(runner, agent, provider, refund, paid):
+    async def choose(context, arguments):
+        return billing
+
+    billing = agent(function_tool(refund, needs_approval=True), name="billing")
+    support = agent(handoffs=[agents.Handoff("route", "Routes.", {}, choose, "billing")])
+    provider.plays(calling("route"), *(calling("refund", order="A1") for _ in range(2)), saying("Done."))
+    state = run(runner, support, "Refund A1.").to_state()
+    state.approve(state.get_interruptions()[0], always_approve=True)
+    assert run(runner, support, state).final_output == "Done."
+    assert len(paid) == 1
+
+
+def test_a_guardrail_that_runs_an_agent_of_the_team_does_not_change_the_model(runner, agent, provider):
+    @agents.input_guardrail(run_in_parallel=True)
+    async def screen(context, support, message):
+        await agents.Runner.run(billing, message)
+        return agents.GuardrailFunctionOutput(None, tripwire_triggered=False)
+
+    billing = agent(name="billing")
+    provider.answer = lambda request: saying(request["model"])
+    assert run(runner, agent(handoffs=[billing], input_guardrails=[screen]), "Hello.").final_output == "support"

@@ -22,10 +22,12 @@ from agents import (
     Runner,
     RunResult,
     RunResultStreaming,
+    RunState,
     Tool,
     ToolErrorFormatterArgs,
     UserError,
 )
+from agents._public_agent import get_public_agent
 from agents.tool_context import ToolContext
 
 from agentchaos.guards.openai_agents.items import ResponsesFormat, StoredSession
@@ -56,16 +58,16 @@ class GuardedRunner:
         self.guard = RunGuard(store, **options)
 
     async def run(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
-        with self._guarding(starting_agent, options) as guarded:
+        with self._guarding(starting_agent, input, options) as guarded:
             async with guarded["hooks"].seeing_tools_out():
                 return await Runner.run(starting_agent, input, **guarded)
 
     def run_sync(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResult:
-        with self._guarding(starting_agent, options) as guarded:
+        with self._guarding(starting_agent, input, options) as guarded:
             return Runner.run_sync(starting_agent, input, **guarded)
 
     def run_streamed(self, starting_agent: Agent[Any], input: Any, **options: Any) -> RunResultStreaming:
-        with self._guarding(starting_agent, options) as guarded:
+        with self._guarding(starting_agent, input, options) as guarded:
             result = Runner.run_streamed(starting_agent, input, **guarded)
         events: Any = result.stream_events
 
@@ -78,7 +80,7 @@ class GuardedRunner:
         return result
 
     @contextmanager
-    def _guarding(self, agent: Agent[Any], options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    def _guarding(self, agent: Agent[Any], input: Any, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
         if given := [name for name in _KEPT_BY_THE_PROVIDER if options.get(name)]:
             raise UserError(f"{given[0]} hides the conversation from the guards, which need it: pass session= instead")
         session = options.get("session") or self.guard.session
@@ -89,7 +91,9 @@ class GuardedRunner:
         config = options.get("run_config") or {}
         config = RunConfig(**config) if isinstance(config, dict) else config
         turn = _AgentsTurn(self.guard, run, config, options.get("hooks"))
-        turn.adopt(agent)
+        turn.passes_to(agent)
+        if isinstance(input, RunState):
+            turn.passes_to(input._current_agent)
         if session:
             turn.take_up_cut_turns(session)
         limit = {"max_turns": None} if run.guards.step_ceiling else {}
@@ -141,10 +145,11 @@ class _AgentsTurn(RunHooks[Any]):
         self._models = _GuardedModels(run, config)
         self.config = self._models.config
         self._agents: dict[int, Agent[Any]] = {}
+        self._speaker: Agent[Any] | None = None
         self._running: set[asyncio.Future[None]] = set()
         self._guarded: dict[int, tuple[FunctionTool, FunctionTool]] = {}
         self._reader = reader_of(run) if run.guards.offloading else None
-        for name in ("on_agent_start", "on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
+        for name in ("on_llm_start", "on_llm_end", "on_tool_start", "on_tool_end"):
             setattr(self, name, getattr(self._hooks, name))
 
     @asynccontextmanager
@@ -157,12 +162,19 @@ class _AgentsTurn(RunHooks[Any]):
                 await asyncio.wait(self._running)
             raise
 
+    def passes_to(self, agent: Any) -> None:
+        """Only this agent chooses the run's model, though a guardrail may run another of the team meanwhile."""
+        self._speaker = agent
+        self.adopt(agent)
+
     def adopt(self, agent: Any) -> None:
         """The SDK has no hook around a tool, so each agent lists its tools through the run that is under way."""
         if not isinstance(agent, Agent) or id(agent) in self._agents:
             return
         self._agents[id(agent)] = agent
         vars(agent)["get_all_tools"] = partial(_all_tools, agent)
+        if hasattr(agent, "_sandbox_capability_tools"):
+            vars(agent)["clone"] = partial(_clone, agent)
         for handoff in agent.handoffs:
             self.adopt(reference() if (reference := getattr(handoff, "_agent_ref", None)) else handoff)
         for tool in agent.tools:
@@ -186,15 +198,26 @@ class _AgentsTurn(RunHooks[Any]):
     def tools_of(self, agent: Agent[Any], tools: list[Tool]) -> list[Tool]:
         if id(agent) not in self._agents:
             return tools
-        guarded = [self._guard(tool, agent) if isinstance(tool, FunctionTool) else tool for tool in tools]
+        sandboxed = {id(tool) for tool in getattr(agent, "_sandbox_capability_tools", None) or ()}
+        guarded = [
+            self._guard(tool, agent) if isinstance(tool, FunctionTool) and id(tool) not in sandboxed else tool
+            for tool in tools
+        ]
         # The SDK lists the tools just before it chooses the model.
-        (_inside_a_tool.get() or self._models.speak_as)(agent)
+        if speak_as := _inside_a_tool.get():
+            speak_as(agent)
+        elif get_public_agent(agent) is self._speaker:
+            self._models.speak_as(agent)
         if self._reader and tools and all(getattr(tool, "name", "") != READ_RESULT for tool in tools):
             guarded.append(self._reader)
         return guarded
 
+    async def on_agent_start(self, context: Any, agent: Agent[Any]) -> None:
+        self.passes_to(agent)
+        await self._hooks.on_agent_start(context, agent)
+
     async def on_handoff(self, context: RunContextWrapper[Any], from_agent: Agent[Any], to_agent: Agent[Any]) -> None:
-        self.adopt(to_agent)
+        self.passes_to(to_agent)
         await self._hooks.on_handoff(context, from_agent, to_agent)
 
     async def on_agent_end(self, context: Any, agent: Agent[Any], output: Any) -> None:
@@ -224,6 +247,14 @@ class _AgentsTurn(RunHooks[Any]):
                 _inside_a_tool.reset(token)
 
         return invoke
+
+
+def _clone(agent: Agent[Any], **changes: Any) -> Agent[Any]:
+    """The SDK runs a clone in the place of a `SandboxAgent`."""
+    clone = type(agent).clone(agent, **changes)
+    if turn := _current.get():
+        turn.adopt(clone)
+    return clone
 
 
 async def _all_tools(agent: Agent[Any], run_context: RunContextWrapper[Any]) -> list[Tool]:
