@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 from unittest.mock import Mock
 
@@ -10,12 +11,12 @@ import langsmith
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.structured_output import ToolStrategy
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import StructuredTool, ToolException
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph, add_messages
 from langgraph.prebuilt import InjectedState, ToolRuntime, tools_condition
 from langgraph.types import Command, interrupt
 from pydantic import BaseModel
@@ -266,3 +267,37 @@ def test_a_trace_keeps_the_model_and_the_tool_and_the_hooks_add_no_payload():
     assert (parents["ChatOpenAI"], parents["lookup"]) == ("model", "tools")
     hooks = [span for span in ended if span["name"].startswith("GuardMiddleware")]
     assert len(ended) == len(begun) and len(hooks) == 3 and not any(span["outputs"] for span in hooks)
+
+
+def test_users_whose_messages_have_the_same_ids_do_not_share_a_run():
+    def pay(config: RunnableConfig) -> str:
+        """Pay with the user's card."""
+        return f"Paid with the card of {config['configurable']['user']}."
+
+    def then_bob(request):
+        answers.append(ask("bob"))
+        return "Done."
+
+    def ask(user):
+        given = {"messages": [{"role": "user", "content": "Pay.", "id": "1"}]}
+        with ThreadPoolExecutor() as elsewhere:
+            return elsewhere.submit(agent.invoke, given, {"configurable": {"user": user}}).result()["messages"][2].text
+
+    provider, answers = Provider(("pay", {}), then_bob, ("pay", {}), "Done."), []
+    agent = by_middleware(GuardMiddleware(writes=["pay"]), provider.model, [pay])
+    assert [ask("ann"), *answers] == ["Paid with the card of ann.", "Paid with the card of bob."]
+
+
+def test_each_tool_node_reads_its_own_messages():
+    class State(MessagesState):
+        notes: Annotated[list, add_messages]
+
+    def look() -> str:
+        """Look."""
+        return "Shipped."
+
+    guard = GuardMiddleware(writes=[])
+    first, _ = guard.tool_node([look], messages_key="notes"), guard.tool_node([look])
+    graph = StateGraph(State).add_node("tools", first).add_edge(START, "tools").compile()
+    asked = [("user", "Look."), AIMessage("", tool_calls=[{"name": "look", "args": {}, "id": "call_0"}])]
+    assert graph.invoke({"notes": asked})["notes"][-1].text == "Shipped."

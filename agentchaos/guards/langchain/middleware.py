@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from pathlib import Path
@@ -68,8 +69,9 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
 
     def tool_node(self, tools: Sequence[Any], *, messages_key: str = "messages", **options: Any) -> ToolNode:
         """In place of `ToolNode(tools)`. Errors reach the guards as they were raised, and the model as text."""
-        self._messages_key = messages_key
-        hooks: dict[str, Any] = {"wrap_tool_call": self.wrap_tool_call, "awrap_tool_call": self.awrap_tool_call}
+        guard = copy.copy(self)  # It shares all else with the guard's other nodes.
+        guard._messages_key = messages_key
+        hooks: dict[str, Any] = {"wrap_tool_call": guard.wrap_tool_call, "awrap_tool_call": guard.awrap_tool_call}
         return ToolNode(tools, messages_key=messages_key, handle_tool_errors=False, **hooks, **options)
 
     def model(self, model: Runnable[Any, Any]) -> Runnable[Any, Any]:
@@ -77,7 +79,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         bound = getattr(models.first_model(model), "kwargs", {}).get("tools", ())
 
         async def ask(messages: list[BaseMessage], blocking: bool) -> Any:
-            graph_run = self._runs.current(messages)
+            graph_run = self._runs.current(messages, alone=True)
 
             def request(outgoing: Outgoing, sent: Any) -> Any:
                 sent = models.with_tool(sent, _reader(graph_run.run)) if outgoing.with_reader else sent
@@ -102,7 +104,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         return _runnable(ask)
 
     async def _model_call(self, request: ModelRequest[Any], handler: Callable[..., Any], *, blocking: bool) -> Any:
-        graph_run = self._runs.current(request.state["messages"])
+        graph_run = self._runs.current(request.state["messages"], alone=True)
 
         def send(outgoing: Outgoing, model: Any) -> Any:
             run = graph_run.run
@@ -114,7 +116,10 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         schemas = [
             tool if isinstance(tool, dict) else self._once(convert_to_openai_tool, tool) for tool in request.tools
         ]
-        return await self._ask(graph_run, request.messages, request.model, send, system, schemas, blocking)
+        try:
+            return await self._ask(graph_run, request.messages, request.model, send, system, schemas, blocking)
+        finally:
+            self._runs.leave_with_node(graph_run)
 
     async def _ask(
         self,
@@ -134,13 +139,15 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
 
         run, history = graph_run.run, await graph_run.history(messages, blocking=blocking)
         if run.pending:
+            self._runs.put_back(graph_run)
             return graph_run.cut_short_reply()
         try:
             reply = await run.ask(
                 history, send, model=model, name_of=self._name_of, system=system, tools=tools, blocking=blocking
             )
-        except Stopped:
-            self._runs.close(graph_run)
+        except BaseException as error:
+            if not isinstance(error, Stopped):
+                self._runs.put_back(graph_run)  # The node may be tried again.
             raise
         said = [message for message in models.said_in(reply.response) if isinstance(message, BaseMessage)]
         if reply.calls:
@@ -148,6 +155,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         history = await graph_run.history(said, blocking=blocking)
         if reply.calls and getattr(reply.response, "structured_response", None) is None:
             await run.save(history, blocking=blocking)
+            self._runs.put_back(graph_run, said)
         else:
             await self._finish(graph_run, history, blocking)
         return reply.response

@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple, cast
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables.config import var_child_runnable_config
@@ -17,10 +18,25 @@ from agentchaos.guards.run.run_guard import RunGuard
 _MOST_RUNS = 2048
 
 
+class _Key(NamedTuple):
+    session: str | None
+    subgraph: str
+    task: str | None
+    step: tuple[str | None, ...] = ()
+    """The latest reply with calls. Parallel branches share the rest, and so may users who send their own ids."""
+
+    def after(self, messages: Sequence[BaseMessage]) -> "_Key":
+        replies = (each for each in reversed(messages) if isinstance(each, AIMessage) and each.tool_calls)
+        if (reply := next(replies, None)) is None:
+            return self
+        # Some providers number their calls from 0, and with no session nothing else tells one user from the next.
+        return self._replace(step=(reply.tool_calls[0]["id"], None if self.session else reply.id))
+
+
 @dataclass
 class GraphRun:
     run: FrameworkRun
-    key: tuple[str | None, ...]
+    key: _Key
     keeps: bool
     """The graph has no checkpointer, so the guards keep the conversation."""
     resting: dict[int, Resting] = field(default_factory=dict)
@@ -50,11 +66,15 @@ class GraphRun:
 class GraphRuns:
     def __init__(self, guard: RunGuard) -> None:
         self._guard = guard
-        self._open: OrderedDict[tuple[str | None, ...], GraphRun] = OrderedDict()
+        self._open: OrderedDict[_Key, GraphRun] = OrderedDict()
         self._lock = threading.Lock()
 
-    def current(self, messages: Sequence[BaseMessage]) -> GraphRun:
-        settings = (var_child_runnable_config.get() or {}).get("configurable", {})
+    def current(self, messages: Sequence[BaseMessage], *, alone: bool = False) -> GraphRun:
+        """The calls of a reply share their run. A request to the model has it `alone`, until it is put back."""
+        settings = _settings()
+        if alone and (again := settings.pop(_slot(settings), None)):
+            self.close(again)
+            return cast(GraphRun, again)
         thread = settings.get("thread_id")
         session = self._guard.session if thread is None else str(thread)
         subgraph = settings.get("checkpoint_ns", "").rpartition("|")[0]
@@ -62,16 +82,41 @@ class GraphRuns:
         task = next((message.id for message in reversed(messages) if HumanMessage in type(message).__mro__), None)
         if not (session or task):
             raise ValueError('the guards cannot tell this run from others: pass {"configurable": {"thread_id": ...}}')
-        key = (session, subgraph, task)
+        key, keeps = _Key(session, subgraph, task), thread is None and bool(session) and not subgraph
+        key = key if keeps else key.after(messages)
         with self._lock:
-            if key not in self._open:
-                keeps = thread is None and bool(session) and not subgraph
-                self._open[key] = GraphRun(self._guard.open(session, LangChainFormat(), part=subgraph), key, keeps)
-                if len(self._open) > _MOST_RUNS:
-                    self._open.popitem(last=False)
-            self._open.move_to_end(key)
-            return self._open[key]
+            run = self._open.pop(key, None)
+            run = run or GraphRun(self._guard.open(session, LangChainFormat(), part=subgraph), key, keeps)
+            if not alone:
+                self._hold(run)
+            return run
+
+    def leave_with_node(self, run: GraphRun) -> None:
+        """Middleware around the guard may ask again, as a fallback does. That is still this run."""
+        settings = _settings()
+        settings[_slot(settings)] = run
+
+    def put_back(self, run: GraphRun, said: Sequence[BaseMessage] = ()) -> None:
+        """For the hooks that come after what the model `said`."""
+        run.key = run.key if run.keeps else run.key.after(said)
+        with self._lock:
+            self._hold(run)
 
     def close(self, run: GraphRun) -> None:
         with self._lock:
-            self._open.pop(run.key, None)
+            if self._open.get(run.key) is run:
+                del self._open[run.key]
+
+    def _hold(self, run: GraphRun) -> None:
+        self._open[run.key] = run
+        if len(self._open) > _MOST_RUNS:
+            self._open.popitem(last=False)
+
+
+def _settings() -> dict[str, Any]:
+    return (var_child_runnable_config.get() or {}).get("configurable", {})
+
+
+def _slot(settings: dict[str, Any]) -> str:
+    """A graph that the node runs inherits its settings, but not its name."""
+    return f"__guarded_run:{settings.get('checkpoint_ns')}"
