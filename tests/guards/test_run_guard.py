@@ -132,3 +132,14 @@ def test_each_step_of_an_agent_that_is_a_tool_restarts_that_tools_timeout():
 
     with freeze_time() as clock:
         assert asyncio.run(guard.open().call_tool(REFUND, sub_agent)).value == "Done."
+
+
+def test_a_new_message_begins_a_turn_although_the_application_has_added_to_it():
+    guard, history, paid = g.RunGuard(writes=["refund"], step_ceiling=g.StepCeiling(2)), [], []
+    for _ in range(3):
+        history += [ASKED, {"role": "assistant", "content": "Routed to billing."}]
+        run = guard.open("ann")
+        (call,) = run.ask_sync(history, lambda request: g.Reply(calls=(REFUND,))).calls
+        run.call_tool_sync(call, lambda added: paid.append(40) or "paid")
+        run.finish_sync()
+    assert len(paid) == 3

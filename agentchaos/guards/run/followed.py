@@ -77,7 +77,7 @@ class FollowedHistory(RunHistory):
         self.unanswered: dict[str, ToolCall] = {}
         self._items: list[Any] = []
         self._copies: dict[int, int] = {}
-        self._last_task = self._last_answer = ""
+        self._last_task = self._last_answer = self._answer_before_task = ""
         self._last: Message | None = None
         self._replies = 0
 
@@ -105,14 +105,16 @@ class FollowedHistory(RunHistory):
             self._take(*read)
         return True
 
-    def follow_anew(self, history: Sequence[Any]) -> bool:
-        """Read the whole history and the stored notes. True if the user has just spoken."""
+    def follow_anew(self, history: Sequence[Any], *, asking: bool) -> bool:
+        """Read the whole history and the stored notes, for `asking` the model or for a call. True at a new message."""
         self.read_only(history)
         self._items = list(history)
         if self.notes.turn and self.notes.task == self._last_task:
             since = self._replies - self.notes.replies
             self.turn.model_calls = max(self.turn.model_calls, self.notes.spent[0] + since)
         spoke = self._last is not None and self._last.role == "user"
+        # The application may have added to the user's message, as with a router's note or what it has retrieved.
+        spoke |= asking and bool(self.notes.ended) and self._last_task not in ("", self.notes.task)
         if spoke or not self.notes.turn:
             self._open_turn()
         self._apply_notes()
@@ -237,6 +239,7 @@ class FollowedHistory(RunHistory):
             self._last, self.turn.answer = message, None
         if message.role == "user":
             self.tasks.append(message.text)
+            self._answer_before_task = self._last_answer
             self.turn.task, self.turn.exchanges, self._last_task = message.text, [], message.key
         elif message.role == "tool" and (call := self.unanswered.pop(message.call_id, None)):
             writes = self._writes(call.name)
@@ -253,7 +256,7 @@ class FollowedHistory(RunHistory):
     def _open_turn(self) -> None:
         notes = self.notes
         # Until the user has heard what a turn did, a new message is still that turn to the journal.
-        answered = not notes.turn or notes.ended == "answer" or self._last_answer not in ("", notes.after)
+        answered = not notes.turn or notes.ended == "answer" or self._answer_before_task not in ("", notes.after)
         if answered:
             notes.turn, notes.after = uuid.uuid4().hex, self._last_answer
         if answered or notes.ended or notes.task != self._last_task:

@@ -135,7 +135,7 @@ class FrameworkRun(GuardedRun):
         followed, self.pending = self._history, ()
         await self._keep(history, blocking)
         if not followed.follow_on(history):
-            await self._off_loop(lambda: self._follow_anew(history), blocking)
+            await self._off_loop(lambda: self._follow_anew(history, asking=True), blocking)
         followed.notes.ended = ""
         sender = _Sender(model, self._policy.summary_model or model, name_of, blocking, send, self._outgoing)
         system = "\n".join([system, *(message.text for message in followed.instructions)])
@@ -300,9 +300,9 @@ class FrameworkRun(GuardedRun):
         turn.handoffs = [Handoff(*pair) for pair in pairwise(route)]
         self.check_handoff(Handoff(route[-1], call.name, call.arguments), self._policy.contract(call.name))
 
-    def _follow_anew(self, history: Sequence[Any]) -> None:
+    def _follow_anew(self, history: Sequence[Any], *, asking: bool = False) -> None:
         self._searched = 0
-        if self._history.follow_anew(history):
+        if self._history.follow_anew(history, asking=asking):
             self._progress, self._last_reply = None, Reply()
             self._model_calls.started = time.monotonic()
 
