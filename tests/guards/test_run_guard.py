@@ -143,3 +143,31 @@ def test_a_new_message_begins_a_turn_although_the_application_has_added_to_it():
         run.call_tool_sync(call, lambda added: paid.append(40) or "paid")
         run.finish_sync()
     assert len(paid) == 3
+
+
+def shown_to_the_model(guard, history, finish="complete"):
+    def send(request):
+        shown[:] = [message["content"] for message in request.messages]
+        return g.Reply("A summary of the secret.") if request.summary else g.Reply("Yes.", finish=finish)
+
+    shown = []
+    guard.open("ann").ask_sync(history, send)
+    return " ".join(shown)
+
+
+def test_a_summary_is_not_shown_once_its_conversation_has_been_replaced():
+    def chat(opening, padding):
+        said = [opening, padding, "Go on.", "Our terms. " * 200, "And?"]
+        return [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)]
+
+    guard = g.RunGuard(context_window=2000)
+    assert "A summary" in shown_to_the_model(guard, chat("The secret.", "word " * 600))
+    assert "secret" not in (shown := shown_to_the_model(guard, chat("A new start.", "Hello."))) and "A new" in shown
+
+
+def test_the_latest_message_is_sent_although_its_words_were_once_rejected():
+    guard = g.RunGuard()
+    with pytest.raises(g.Stopped):
+        shown_to_the_model(guard, [ASKED], "refusal")
+    assert shown_to_the_model(guard, [ASKED, {"role": "user", "content": "Hello?"}]) == "Hello?"
+    assert shown_to_the_model(guard, [ASKED]) == "Refund me."

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from agentchaos.guards.failures import IN_DOUBT
@@ -47,6 +48,8 @@ class RunNotes:
     """The text that is shown in a message's place. If it is empty, nothing is."""
     cut_after: str = ""
     carried: list[tuple[Any, str, str]] = field(default_factory=list)
+    cut_from: str = ""
+    """The digests of the messages that the history had when it was cut."""
 
 
 class FollowedHistory(RunHistory):
@@ -182,7 +185,7 @@ class FollowedHistory(RunHistory):
         dropped = [each.key for each in self.messages[: cut.dropped] if each.key and each.key not in earlier]
         self.messages = cut.apply(self.messages)
         if dropped:
-            self.notes.cut_after = dropped[-1]
+            self.notes.cut_after, self.notes.cut_from = dropped[-1], " ".join(f"{each:x}" for each in self._copies)
             self.notes.carried = [(each.role, "" if each.key else each.text, each.key) for each in cut.carried]
             shown = {message.key for message in self.messages}
             self.notes.rewritten = {key: text for key, text in self.notes.rewritten.items() if key in shown or not text}
@@ -267,14 +270,21 @@ class FollowedHistory(RunHistory):
             notes.rejected = []
         notes.task, notes.ended = self._last_task, ""
 
+    def _cut_fits(self) -> bool:
+        """Not if the conversation has been edited, or deleted and begun again. Its results may have been cleared."""
+        known = self.notes.cut_from.split()
+        replaced = takewhile(lambda message: message.key != self.notes.cut_after, self.messages)
+        said = {message.key.partition(".")[0] for message in replaced if message.role in ("user", "assistant")}
+        return not known or said.issubset(known)
+
     def _apply_notes(self) -> None:
         notes, by_key = self.notes, {message.key: message for message in self.messages}
-        if notes.cut_after in by_key and notes.cut_after != self.messages[-1].key:
+        if notes.cut_after in by_key and notes.cut_after != self.messages[-1].key and self._cut_fits():
             carried = [by_key.get(key) if key else Message(role, text) for role, text, key in notes.carried]
             self.messages[: list(by_key).index(notes.cut_after) + 1] = filter(None, carried)
         shown = []
         for message in self.messages:
-            if (text := notes.rewritten.get(message.key)) is None:
+            if (text := notes.rewritten.get(message.key)) is None or message.key == self._last_task:
                 shown.append(message)
             elif text:
                 shown.append(replace(message, text=text, items=()))
