@@ -301,3 +301,26 @@ def test_each_tool_node_reads_its_own_messages():
     graph = StateGraph(State).add_node("tools", first).add_edge(START, "tools").compile()
     asked = [("user", "Look."), AIMessage("", tool_calls=[{"name": "look", "args": {}, "id": "call_0"}])]
     assert graph.invoke({"notes": asked})["notes"][-1].text == "Shipped."
+
+
+@pytest.mark.parametrize("words", [1, 5000])
+def test_a_picture_in_a_result_reaches_the_model(words):
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "iVBO" * 50_000}}
+
+    def photo() -> list[dict]:
+        """Take a photo."""
+        return [{"type": "text", "text": "word " * words}, picture]
+
+    provider = Provider(("photo", {}), "It is dented.")
+    by_middleware(GuardMiddleware(writes=[], context_window=8000), provider.model, [photo]).invoke(HELLO)
+    text, shown = provider.last_result()
+    assert shown == picture and ("read_result" in text["text"]) == (words > 1)
+
+
+@pytest.mark.parametrize("rejected", [[], [ToolMessage("Rejected.", tool_call_id="call_1")]])
+def test_a_result_that_is_the_answer_is_left_whole(rejected):
+    export = StructuredTool.from_function(lambda: "row " * 5000, name="export", description="CSV.", return_direct=True)
+    tools = GuardMiddleware(writes=[], context_window=8000).tool_node([export])
+    graph = StateGraph(MessagesState).add_node("tools", tools).add_edge(START, "tools").compile()
+    asked = AIMessage("", tool_calls=[{"name": "export", "args": {}, "id": "call_0"}])
+    assert graph.invoke({"messages": [*HELLO["messages"], asked, *rejected]})["messages"][-1].text == "row " * 5000

@@ -338,3 +338,13 @@ def test_a_guardrail_that_runs_an_agent_of_the_team_does_not_change_the_model(ru
     billing = agent(name="billing")
     provider.answer = lambda request: saying(request["model"])
     assert run(runner, agent(handoffs=[billing], input_guardrails=[screen]), "Hello.").final_output == "support"
+
+
+@pytest.mark.parametrize("rule", ["stop_on_first_tool", {"stop_at_tool_names": ["export"]}])
+def test_a_result_that_is_the_answer_is_left_whole(options, agent, provider, rule):
+    def export() -> str:
+        return "row " * 5000
+
+    provider.plays(calling("export"))
+    runner = GuardedRunner(**options, context_window=8000)
+    assert run(runner, agent(export, tool_use_behavior=rule), "Export.").final_output == export()

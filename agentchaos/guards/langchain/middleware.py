@@ -177,7 +177,9 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             if not graph_run.keeps:
                 self._runs.close(graph_run)  # Whichever worker resumes it reads the checkpoint.
             raise
-        if watched.tool.return_direct and len(messages[-1].tool_calls) == 1 and isinstance(output, BaseMessage):
+        # A result can come last, as that of a call which a person has rejected.
+        ends = watched.tool.return_direct and len(getattr(messages[-1], "tool_calls", ())) == 1
+        if ends and isinstance(output, BaseMessage):
             output.id = output.id or f"{messages[-1].id}-result"
             await self._finish(graph_run, await graph_run.history([output], blocking=blocking), blocking)
         return output

@@ -110,11 +110,15 @@ async def call_tool(
         told = await run.call_tool(
             call, invoke, history=history, returns=watched.returns, takes_key=watched.takes_key, blocking=blocking
         )
+    if watched.tool.return_direct and not told.failed and latest.output is not None:
+        return latest.output  # It is the run's answer, which no preview or caution may replace.
     # LangChain takes an empty list for a list of content blocks, and would show the model a blank.
     if told.value is latest.value and not told.failed and not is_empty_list(told.value):
         return latest.output
     if not told.failed and (message := _message_in(latest.output, call.id)):
-        message.content = as_text(told.value)  # Its artifact, and a command around it, stay.
+        # Its files, its artifact, and a command around it, stay.
+        text, files = as_text(told.value), [block for block in _blocks(message) if _is_file(block)]
+        message.content = [{"type": "text", "text": text}, *files] if files else text
         return latest.output
     return tool_message(call, as_text(told.value), failed=told.failed)
 
@@ -132,6 +136,14 @@ def _message_in(output: Any, call_id: str) -> ToolMessage | None:
     return next(filter(None, (_message_in(part, call_id) for part in parts)), None)
 
 
+def _blocks(message: ToolMessage) -> Sequence[Any]:
+    return message.content if isinstance(message.content, list) else ()
+
+
+def _is_file(block: Any) -> bool:
+    return isinstance(block, dict) and block.get("type") in ("image", "image_url", "file", "document")
+
+
 def _value_of(attempt: _Attempt, watched: WatchedTool, call_id: str) -> Any:
     """The result as the guards judge and store it."""
     message = _message_in(attempt.output, call_id)
@@ -145,7 +157,11 @@ def _value_of(attempt: _Attempt, watched: WatchedTool, call_id: str) -> Any:
         raise failure("result-gate", message.text)
     plain = message is attempt.output and not isinstance(attempt.returned, ToolMessage)
     if plain and attempt.returned is not _NOTHING and watched.tool.response_format == "content":
+        if any(map(_is_file, _blocks(message))):
+            # The bytes of a picture are no text to be measured or stored.
+            return [{"type": block["type"]} if _is_file(block) else block for block in attempt.returned]
         return attempt.returned
-    blocks = message.content if isinstance(message.content, list) else ()
-    others = [block.get("type") for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
+    others = [
+        block.get("type") for block in _blocks(message) if isinstance(block, dict) and block.get("type") != "text"
+    ]
     return message.text or " ".join(f"[{kind}]" for kind in others)

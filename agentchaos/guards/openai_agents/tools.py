@@ -144,7 +144,9 @@ class _GuardedCall:
         told = await self._run.call_tool(call, invoke, returns=self._returns, takes_key=self.keyed)
         if told.failed and raised:
             return await self._in_the_users_words(context, raised, told.value)
-        return whole if told.value is judged else told.value
+        if told.value is judged or (judged is not None and not told.failed and _ends_run(self._tool, context.agent)):
+            return whole
+        return told.value
 
     @cached_property
     def _returns(self) -> Any:
@@ -172,6 +174,13 @@ class _GuardedCall:
             raise error
         worded = await settled(wording(context, error))
         return f"Error: {worded} {IN_DOUBT if IN_DOUBT in text else ''}".rstrip()
+
+
+def _ends_run(tool: FunctionTool, agent: Any) -> bool:
+    """Then its result is the run's answer, which no preview or caution may replace."""
+    rule = getattr(agent, "tool_use_behavior", None)
+    names = rule.get("stop_at_tool_names", ()) if isinstance(rule, dict) else ()
+    return rule == "stop_on_first_tool" or tool.name in names or tool.qualified_name in names
 
 
 def _declared(tool: FunctionTool) -> Any:
