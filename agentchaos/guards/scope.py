@@ -16,6 +16,8 @@ class Scope:
     """Whether the run has a call's outcome. It has not if it started over, or took the session from another worker."""
     approved: dict[str, str] = field(default_factory=dict)
     """For each yes that this run has used, the latest of `seen` once the call was over."""
+    under_way: list[object] = field(default_factory=list)
+    """The call of a `RunGuard`'s run that the scope is for, until it ends. A task that it started may outlive it."""
 
 
 _scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
@@ -42,6 +44,10 @@ def within(scope: Scope) -> Iterator[None]:
 
 def current_session() -> str | None:
     return scope.session if (scope := _scope.get()) else None
+
+
+def is_inside_run(session: str) -> bool:
+    return bool((scope := _scope.get()) and scope.under_way and scope.session == session)
 
 
 def current_scope(session: str | None) -> Scope:

@@ -256,3 +256,24 @@ def test_an_output_function_that_is_dangerous_needs_approval_even_in_a_stream(ag
     support = agent(guards=guards, output_type=[ToolOutput(send, name="send"), str])
     provider.plays(calling("send", order="A1"), saying("I may not."))
     assert (asyncio.run(read()), bool(paid)) == ("Sent." if approved else "I may not.", approved)
+
+
+def test_a_sub_agent_in_the_same_session_has_a_conversation_of_its_own(agent, provider):
+    async def consult(ctx: RunContext) -> str:
+        return (await support.run("Advise me.", conversation_id=ctx.conversation_id)).output
+
+    provider.plays(calling("consult"), saying("Wait."), saying("Please wait."), saying("Bye."))
+    support = agent(consult)
+    assert run(support, "Help.", conversation_id="ann").output == "Please wait."
+    run(support, "Thanks.", conversation_id="ann")
+    assert roles(provider.requests[1]) == ["user"]
+    assert roles(provider.requests[3]) == ["user", "assistant", "tool", "assistant", "user"]
+
+
+def test_runs_may_go_on_from_the_applications_history_side_by_side(agent, provider):
+    async def fork():
+        history = (await support.run("Hi.", conversation_id="ann")).all_messages()
+        return await asyncio.gather(*(support.run(task, message_history=history) for task in ("Answer.", "Title?")))
+
+    support, provider.answer = agent(), lambda request: saying(request["messages"][-1]["content"])
+    assert [result.output for result in asyncio.run(fork())] == ["Answer.", "Title?"]

@@ -86,8 +86,7 @@ class GuardedRunner:
         session = options.get("session") or self.guard.session
         run = self.guard.open(getattr(session, "session_id", session), ResponsesFormat())
         if isinstance(session, str):
-            sessions = run.guards.sessions
-            session = sessions and StoredSession(session, KeptLog(sessions, session))
+            session = run.sessions and StoredSession(session, KeptLog(run.sessions, session))
         config = options.get("run_config") or {}
         config = RunConfig(**config) if isinstance(config, dict) else config
         turn = _AgentsTurn(self.guard, run, config, options.get("hooks"))

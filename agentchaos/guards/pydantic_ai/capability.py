@@ -45,7 +45,7 @@ class GuardCapability(AbstractCapability[Any]):
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
         run = self.guard.open(ctx.conversation_id, PydanticAIFormat(ctx.prompt))
-        named, sessions = ctx.conversation_id != ctx.run_id, run.guards.sessions
+        named, sessions = ctx.conversation_id != ctx.run_id, run.sessions
         return _RunCapability(run, KeptLog(sessions, run.session) if named and sessions else None)
 
 
@@ -56,6 +56,7 @@ class _RunCapability(AbstractCapability[Any]):
         self._asked: dict[str, ToolCall] = {}
         self._keyed: set[str] = set()
         self._logged: list[ModelMessage] = []
+        self._brought_history = False
 
     def get_wrapper_model(self, model: Model) -> Model:
         return GuardedPydanticModel(model, self._run, self._prepared)
@@ -90,6 +91,7 @@ class _RunCapability(AbstractCapability[Any]):
     async def _restore(self, log: KeptLog, messages: list[ModelMessage], node: Any) -> Any:
         self._logged = saved = ModelMessagesTypeAdapter.validate_python(await log.read())
         if messages:
+            self._brought_history = True
             # The application's own history is kept up only where it goes on from the one in the store.
             if _last_response(saved) is None or not _same(_last_response(saved), _last_response(messages)):
                 self._log = None
@@ -114,9 +116,14 @@ class _RunCapability(AbstractCapability[Any]):
         parts = [*_latest_parts(messages), *(upcoming.parts if upcoming else ())]
         if fresh := [part for part in parts if _identity(part) not in known]:
             new.append(ModelRequest(fresh, conversation_id=self._run.session))
-        if new:
-            await self._log.add(ModelMessagesTypeAdapter.dump_python(new, mode="json"))
-            self._logged += new
+        if not new:
+            return
+        entries = ModelMessagesTypeAdapter.dump_python(new, mode="json")
+        if not self._brought_history:
+            await self._log.add(entries)
+        elif not await self._log.add_if_free(entries):
+            self._log = None  # Another run has gone on from the same history.
+        self._logged += new
 
 
 def _last_response(messages: Sequence[ModelMessage]) -> ModelResponse | None:

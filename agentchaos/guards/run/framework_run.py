@@ -97,6 +97,8 @@ class FrameworkRun(GuardedRun):
 
     def __init__(self, policy: RunPolicy, session: str, form: MessageFormat, *, named: bool, part: str = "") -> None:
         self.session, self._policy, self._form, self._named = session, policy, form, named
+        self.sessions = policy.guards.sessions if named and not part else None
+        """What may keep the conversation. A sub-agent's is its own, and ends with it."""
         keeper = policy.guards.checkpoint or policy.guards.sessions or policy.guards.effect_journal
         self._store = keeper.store if keeper else None
         budget = policy.guards.budget
@@ -245,10 +247,10 @@ class FrameworkRun(GuardedRun):
         That is the session's saved items and then the `new` ones, unless those repeat the message of a turn that
         was cut short.
         """
-        new, keeper = list(new), self.guards.sessions
-        saved = await self._off_loop(lambda: keeper.open(self.session), blocking) if keeper and self._named else []
+        new, keeper = list(new), self.sessions
+        saved = await self._off_loop(lambda: keeper.open(self.session), blocking) if keeper else []
         history, start = [self._form.load(data) for data in saved], self._after_instructions(new)
-        self._kept = len(history) if keeper and self._named else None
+        self._kept = len(history) if keeper else None
         said = [message.text for message in map(self._form.read, new) if message.role == "user"]
         again = await self.is_cut_short(history, said[-1] if said else None, blocking=blocking)
         self.pending = self._history.open_calls() if again or not new[start:] else ()
@@ -325,8 +327,9 @@ class FrameworkRun(GuardedRun):
     async def _in_turn(self, call: Call, work: Proceed) -> Any:
         followed, budget = self._history, self.guards.budget
         deadline = Deadline.of(budget, self._model_calls.started) if budget else None
+        scope = Scope(self.session, followed.turn.id, followed.seen_writes, self._has_heard_of, under_way=[call])
         try:
-            with within(Scope(self.session, followed.turn.id, followed.seen_writes, self._has_heard_of)):
+            with within(scope):
                 return await (deadline.around(call, work) if deadline else work(call))
         except Stopped as stopped:
             if stopped.guard not in ("sessions", "store"):
@@ -334,6 +337,8 @@ class FrameworkRun(GuardedRun):
                 with suppress(StoreError):
                     await followed.save(blocking=call.blocking)
             raise
+        finally:
+            scope.under_way.clear()
 
     async def _settle(self, blocking: bool) -> None:
         """A call that was cut short is seen out, so that the model is told what really became of it."""
@@ -354,7 +359,7 @@ class FrameworkRun(GuardedRun):
         return next((n for n, item in enumerate(items) if self._form.read(item).role != "system"), len(items))
 
     async def _keep(self, history: Sequence[Any], blocking: bool) -> None:
-        kept, keeper = self._kept, self.guards.sessions
+        kept, keeper = self._kept, self.sessions
         if kept is None or keeper is None:
             return
         if new := [self._form.dump(item) for item in history[self._after_instructions(history) + kept :]]:

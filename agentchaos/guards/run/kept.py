@@ -24,6 +24,13 @@ class KeptLog:
             await off_loop_if(sessions.store.remote, lambda: sessions.save(self._session, len(entries), new))
             entries += new
 
+    async def add_if_free(self, new: Sequence[Any]) -> bool:
+        """For a copy of a conversation that the application keeps, where the run does not depend on it."""
+        entries, store = await self.read(), self._sessions.store
+        if added := await off_loop_if(store.remote, lambda: store.append(self._session, len(entries), new)):
+            entries += new
+        return added
+
     async def clear(self) -> None:
         store = self._sessions.store
         await off_loop_if(store.remote, lambda: store.forget(self._session))

@@ -15,6 +15,7 @@ from agentchaos.guards.run.formats import ChatFormat, MessageFormat
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.policy import RunPolicy
+from agentchaos.guards.scope import is_inside_run
 from agentchaos.guards.steps.handoffs import Contract
 from agentchaos.guards.steps.sessions import Sessions
 from agentchaos.guards.storage.store import Store
@@ -72,9 +73,12 @@ class RunGuard:
     def open(self, session: str | None = None, form: MessageFormat | None = None, *, part: str = "") -> FrameworkRun:
         """The guards of one run. With no session, nothing outlives it. Messages are Chat Completions' by default.
 
-        `part` names a sub-agent's run, which shares the session but has a history and turns of its own.
+        `part` names a sub-agent's run, which shares the session but has a history and turns of its own. A run
+        that a tool opens in its own session is one.
         """
         session = session or self.session
+        if session and not part and is_inside_run(session):
+            part = uuid.uuid4().hex
         if sessions := self.policy.guards.sessions:
             sessions.sweep_memory()  # A framework that keeps the conversation never opens a session.
         return FrameworkRun(
