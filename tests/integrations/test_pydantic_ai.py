@@ -277,3 +277,24 @@ def test_runs_may_go_on_from_the_applications_history_side_by_side(agent, provid
 
     support, provider.answer = agent(), lambda request: saying(request["messages"][-1]["content"])
     assert [result.output for result in asyncio.run(fork())] == ["Answer.", "Title?"]
+
+
+def test_the_results_of_a_streams_last_reply_are_kept(agent, provider, refund, paid):
+    async def read():
+        async with support.run_stream("Refund A1.", conversation_id="ann") as result:
+            await result.get_output()
+
+    calls = calling("refund", order="A1")["tool_calls"] + calling("final_result", response=1)["tool_calls"]
+    provider.plays({"tool_calls": calls}, calling("final_result", response=2))
+    support = agent(refund, output_type=int, end_strategy="exhaustive")
+    asyncio.run(read())
+    run(support, "Thanks.", conversation_id="ann")
+    assert results_in(provider.requests[-1]) == ["Refunded A1.", "Final result processed."]
+
+
+def test_metadata_that_is_not_json_does_not_end_a_conversation_that_is_kept(agent, provider):
+    def lookup() -> ToolReturn:
+        return ToolReturn("Shipped.", metadata=threading.Event())
+
+    provider.plays(calling("lookup"), saying("It has shipped."))
+    assert run(agent(lookup), "Look.", conversation_id="ann").output == "It has shipped."

@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic_ai import AgentRunResult, CallToolsNode, DeferredToolRequests, RunContext, ToolDefinition, UserPromptNode
+from pydantic_ai._tool_status import FINAL_RESULT_PROCESSED, TOOL_SKIPPED_FINAL_ALREADY_PROCESSED
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse, ToolCallPart
 from pydantic_ai.models import Model
 from pydantic_ai.toolsets import AbstractToolset
 
 from agentchaos.guards.messages import ToolCall, as_text
-from agentchaos.guards.pydantic_ai.messages import PydanticAIFormat, call_of, pieces_of, text_of
+from agentchaos.guards.pydantic_ai.messages import PydanticAIFormat, call_of, pieces_of, result_part, text_of
 from agentchaos.guards.pydantic_ai.model import GuardedPydanticModel
 from agentchaos.guards.pydantic_ai.prepared import PreparedModels
 from agentchaos.guards.pydantic_ai.toolset import GuardedToolset
-from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.framework_run import FrameworkRun, Told
 from agentchaos.guards.run.kept import KeptLog
 from agentchaos.guards.run.offered import with_key
 from agentchaos.guards.run.run_guard import RunGuard
@@ -55,6 +56,7 @@ class _RunCapability(AbstractCapability[Any]):
         self._prepared = PreparedModels(compacts=run.guards.compaction is not None)
         self._asked: dict[str, ToolCall] = {}
         self._keyed: set[str] = set()
+        self._told: dict[str, Told] = {}
         self._logged: list[ModelMessage] = []
         self._brought_history = False
 
@@ -62,7 +64,7 @@ class _RunCapability(AbstractCapability[Any]):
         return GuardedPydanticModel(model, self._run, self._prepared)
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
-        return GuardedToolset(toolset, self._run, self._asked, self._keyed)
+        return GuardedToolset(toolset, self._run, self._asked, self._keyed, self._told)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
         if self._log and isinstance(node, UserPromptNode):
@@ -83,10 +85,24 @@ class _RunCapability(AbstractCapability[Any]):
         return with_key(as_text(args), "unset") if call.tool_name in self._keyed else args
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        await self._keep(result.all_messages())
-        if not isinstance(result.output, DeferredToolRequests):
+        messages, paused = result.all_messages(), isinstance(result.output, DeferredToolRequests)
+        await self._keep(messages, None if paused or not self._log else self._last_results(ctx, messages))
+        if not paused:
             await self._run.finish()
         return result
+
+    def _last_results(self, ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> ModelRequest | None:
+        """`run_stream` runs the calls of its last reply, but shows their results to no hook."""
+        if not (messages and isinstance(last := messages[-1], ModelResponse)):
+            return None
+        parts = []
+        for call in last.tool_calls:
+            unseen = (
+                FINAL_RESULT_PROCESSED if call.tool_name in ctx.output_tools else TOOL_SKIPPED_FINAL_ALREADY_PROCESSED
+            )
+            value, failed = self._told.get(call.tool_call_id, Told(unseen))
+            parts.append(result_part(call_of(call), as_text(value), failed=failed))
+        return ModelRequest(parts)
 
     async def _restore(self, log: KeptLog, messages: list[ModelMessage], node: Any) -> Any:
         self._logged = saved = ModelMessagesTypeAdapter.validate_python(await log.read())
@@ -118,7 +134,7 @@ class _RunCapability(AbstractCapability[Any]):
             new.append(ModelRequest(fresh, conversation_id=self._run.session))
         if not new:
             return
-        entries = ModelMessagesTypeAdapter.dump_python(new, mode="json")
+        entries = ModelMessagesTypeAdapter.dump_python(new, mode="json", fallback=str)
         if not self._brought_history:
             await self._log.add(entries)
         elif not await self._log.add_if_free(entries):

@@ -56,6 +56,10 @@ def call_of(part: ToolCallPart) -> ToolCall:
     return ToolCall(part.tool_call_id, part.tool_name, arguments)
 
 
+def result_part(call: ToolCall, text: str, *, failed: bool) -> ToolReturnPart:
+    return ToolReturnPart(call.name, text, call.id, outcome="failed" if failed else "success")
+
+
 def text_of(prompt: str | Sequence[Any]) -> str:
     if isinstance(prompt, str):
         return prompt
@@ -92,6 +96,4 @@ class PydanticAIFormat(MessageFormat):
     def write(self, message: Message, call: ToolCall | None) -> Piece:
         if call is None:
             return Piece(UserPromptPart(message.text))
-        return Piece(
-            ToolReturnPart(call.name, message.text, call.id, outcome="failed" if message.failed else "success")
-        )
+        return Piece(result_part(call, message.text, failed=message.failed))

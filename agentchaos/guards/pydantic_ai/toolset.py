@@ -15,7 +15,7 @@ from agentchaos.guards.calls.base import declared_result, signature_of
 from agentchaos.guards.failures import ErrorResult
 from agentchaos.guards.messages import ToolCall, as_text, is_empty_list
 from agentchaos.guards.pydantic_ai.messages import pieces_of
-from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.framework_run import FrameworkRun, Told
 from agentchaos.guards.run.guarded_run import READ_RESULT
 from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
 
@@ -30,6 +30,8 @@ class GuardedToolset(WrapperToolset[Any]):
     asked: dict[str, ToolCall]
     """The calls as the model sent them, by their ids."""
     keyed: set[str] = field(default_factory=set)
+    told: dict[str, Told] = field(default_factory=dict)
+    """What the model is to be told of each call that has run."""
     _returns: dict[int, tuple[object, Any]] = field(default_factory=dict)
     """By the id of a function's schema, which is held so that the id is not used again."""
 
@@ -90,6 +92,7 @@ class GuardedToolset(WrapperToolset[Any]):
             told = await self.run.call_tool(
                 call, invoke, history=history, returns=self._declared(tool), takes_key=name in self.keyed
             )
+        self.told[call_id] = told
         if told.failed:
             raise ToolFailed(told.value)
         if isinstance(whole, ToolReturn) and isinstance(whole.content, str) and whole.content:
