@@ -18,10 +18,11 @@ from agentchaos.guards.events import GuardEvent, Stopped, listening
 from agentchaos.guards.failures import CallFailed, NoEffect, is_overflow
 from agentchaos.guards.messages import Exchange, Message, Reply, ToolCall, as_text, count_tokens
 from agentchaos.guards.run.formats import MessageFormat, chat_message, chat_reply
-from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.functions import RunFunctions
 from agentchaos.guards.run.guard_set import Guards
 from agentchaos.guards.run.run_guard import RunGuard
+from agentchaos.guards.run.sender import Outgoing
 from agentchaos.guards.scope import session_scope
 from agentchaos.guards.steps.budget import Budget, Price, StepCeiling
 from agentchaos.guards.steps.checkpoint import Checkpoint

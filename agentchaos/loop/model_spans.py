@@ -26,6 +26,9 @@ class TracedModels:
     def label_of(self, model: Model) -> str:
         return str(model)
 
+    def address_of(self, model: Model) -> str:
+        return ""  # Its label names its provider.
+
     async def complete(self, model: Model, request: Request) -> Reply:
         labels = {"gen_ai.provider.name": model.provider, "gen_ai.request.model": model.name}
         with telemetry.operation("chat", model.name, labels, SpanKind.CLIENT) as span:

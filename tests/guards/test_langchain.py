@@ -10,6 +10,7 @@ import httpx2
 import langsmith
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelFallbackMiddleware
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -324,3 +325,29 @@ def test_a_result_that_is_the_answer_is_left_whole(rejected):
     graph = StateGraph(MessagesState).add_node("tools", tools).add_edge(START, "tools").compile()
     asked = AIMessage("", tool_calls=[{"name": "export", "args": {}, "id": "call_0"}])
     assert graph.invoke({"messages": [*HELLO["messages"], asked, *rejected]})["messages"][-1].text == "row " * 5000
+
+
+def with_fallback_middleware(primary, fallback, tools=(), **options):
+    elsewhere = fallback.model.model_copy(update={"openai_api_base": "http://localhost/v1"})
+    middleware = [ModelFallbackMiddleware(elsewhere), GuardMiddleware(**options)]
+    return create_agent(primary.model, tools, middleware=middleware)
+
+
+def test_a_fallback_to_the_same_model_elsewhere_has_its_own_breaker_and_the_same_journal():
+    def refund() -> str:
+        """Refund."""
+        paid.append(40)
+        return "paid"
+
+    primary, fallback, paid = Provider(("refund", {}), 503), Provider(("refund", {}), "Done."), []
+    options = {"breaker": g.Breaker(threshold=1, min_failing_seconds=0), "model_retry": g.Retry(attempts=1)}
+    agent = with_fallback_middleware(primary, fallback, [refund], writes=["refund"], **options)
+    assert (agent.invoke(HELLO)["messages"][-1].text, paid) == ("Done.", [40])
+
+
+def test_fallback_middleware_does_not_undo_a_stop():
+    primary, fallback = Provider("It has ship<cut>", "Hello."), Provider("It has shipped.")
+    agent = with_fallback_middleware(primary, fallback)
+    with pytest.raises(g.Stopped, match="reply-check"):
+        list(agent.stream(HELLO, ANN, stream_mode="messages"))
+    assert (agent.invoke(HELLO, ANN)["messages"][-1].text, fallback.requests) == ("Hello.", [])

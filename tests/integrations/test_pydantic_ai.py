@@ -10,6 +10,7 @@ import pytest
 from fastmcp.client.transports import StdioTransport
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolOutput, ToolReturn
+from pydantic_ai.capabilities import ModelFallback
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
 from pydantic_ai.models.fallback import FallbackModel
@@ -298,3 +299,20 @@ def test_metadata_that_is_not_json_does_not_end_a_conversation_that_is_kept(agen
 
     provider.plays(calling("lookup"), saying("It has shipped."))
     assert run(agent(lookup), "Look.", conversation_id="ann").output == "It has shipped."
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_the_fallback_capability_moves_on_and_ends_as_a_stop(agent, provider, streamed):
+    async def ask():
+        second = OpenAIChatModel("second", provider=OpenAIProvider(base_url=provider.url, api_key="unused"))
+        if not streamed:
+            return (await agent().run("Hi.", capabilities=[ModelFallback(second)])).output
+        async with agent().run_stream("Hi.", capabilities=[ModelFallback(second)]) as result:
+            return await result.get_output()
+
+    provider.answer = lambda request: saying("Hello.") if request["model"] == "second" else 503
+    assert asyncio.run(ask()) == "Hello."
+    provider.answer = lambda request: 503
+    with pytest.raises(g.Stopped, match="retry") as raised:
+        asyncio.run(ask())
+    assert type(raised.value) is g.Stopped

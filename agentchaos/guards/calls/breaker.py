@@ -42,7 +42,7 @@ def _alias(session: str | None) -> str:
     return hashlib.sha256(ascii(session).encode()).hexdigest()[:12]
 
 
-def _service(call: Call) -> str:
+def service_of(call: Call) -> str:
     """A tool that is given a URL has a service behind each host."""
     urls = [url for value in call.arguments.values() if isinstance(value, str) and (url := _HOST.match(value))]
     return " ".join([call.name, *sorted({url[1].lower() for url in urls})]) if urls else call.name
@@ -75,7 +75,7 @@ class Breaker(CallGuard):
         self._state = shared_state(url)
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        caller, key = _alias(current_session()), f"breaker:{_service(call)}"
+        caller, key = _alias(current_session()), f"breaker:{service_of(call)}"
         admission = None
         if self._state.may_hold(key):
             admission = await self._update(call, key, lambda circuit, now: self._admit(circuit, now, caller))

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
+from agentchaos.guards.calls.breaker import service_of
 from agentchaos.guards.failures import CallFailed, retry_after
 
 
@@ -51,7 +52,7 @@ class Rests(CallGuard):
         self._rests: defaultdict[str, Rest] = defaultdict(Rest)
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
-        rest = self._rests[call.name]
+        rest = self._rests[service_of(call)]
         if waits := 0 < (left := rest.seconds_left) <= self._longest:
             await call.sleep(left)
         with rest.kept(waited=waits):

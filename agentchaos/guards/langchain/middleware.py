@@ -25,10 +25,12 @@ from agentchaos.guards.langchain import models
 from agentchaos.guards.langchain.messages import LangChainFormat, give_ids
 from agentchaos.guards.langchain.runs import GraphRun, GraphRuns
 from agentchaos.guards.langchain.tools import WatchedTool, call_tool
-from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.guarded_run import READ_RESULT
+from agentchaos.guards.run.model_calls import another_model_may_answer
 from agentchaos.guards.run.offered import without_key
 from agentchaos.guards.run.run_guard import RunGuard
+from agentchaos.guards.run.sender import Outgoing
 from agentchaos.guards.threads import settled
 
 if TYPE_CHECKING:
@@ -49,6 +51,10 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         self._runs = GraphRuns(self.guard)
         self._prepared: dict[tuple[object, int], tuple[Any, Any]] = {}
         self._messages_key = "messages"
+        self._naming: dict[str, Any] = {
+            "name_of": partial(self._once, models.name_of),
+            "address_of": partial(self._once, models.address_of),
+        }
 
     @with_stored_signature
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
@@ -99,7 +105,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
                 return await models.try_once(outgoing, request, blocking=blocking)
 
             run = self.guard.aside(LangChainFormat())
-            return (await run.ask(messages, send, model=model, name_of=models.name_of, blocking=blocking)).response
+            return (await run.ask(messages, send, model=model, **self._naming, blocking=blocking)).response
 
         return _runnable(ask)
 
@@ -137,17 +143,21 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             resting = graph_run.resting.setdefault(id(outgoing.model), {})
             return await models.try_once(outgoing, attempt, blocking=blocking, compacts=compacts, resting=resting)
 
+        if graph_run.stopped:
+            raise graph_run.stopped  # Middleware that falls back or retries takes any error for the model's.
         run, history = graph_run.run, await graph_run.history(messages, blocking=blocking)
         if run.pending:
             self._runs.put_back(graph_run)
             return graph_run.cut_short_reply()
         try:
             reply = await run.ask(
-                history, send, model=model, name_of=self._name_of, system=system, tools=tools, blocking=blocking
+                history, send, model=model, **self._naming, system=system, tools=tools, blocking=blocking
             )
-        except BaseException as error:
-            if not isinstance(error, Stopped):
-                self._runs.put_back(graph_run)  # The node may be tried again.
+        except Stopped as stopped:
+            graph_run.stopped = None if another_model_may_answer(stopped) else stopped
+            raise
+        except BaseException:
+            self._runs.put_back(graph_run)  # The node may be tried again.
             raise
         said = [message for message in models.said_in(reply.response) if isinstance(message, BaseMessage)]
         if reply.calls:
@@ -183,9 +193,6 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
             output.id = output.id or f"{messages[-1].id}-result"
             await self._finish(graph_run, await graph_run.history([output], blocking=blocking), blocking)
         return output
-
-    def _name_of(self, model: Any) -> str:
-        return self._once(models.name_of, model)
 
     def _as_offered(self, tool: Any, run: FrameworkRun) -> Any:
         if isinstance(tool, dict) or not (self._once(WatchedTool, tool).shows_key and run.journals(tool.name)):

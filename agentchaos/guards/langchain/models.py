@@ -21,7 +21,7 @@ from agentchaos.guards.calls.rest import Rest
 from agentchaos.guards.failures import is_overflow
 from agentchaos.guards.langchain.messages import read_reply
 from agentchaos.guards.messages import Reply, as_text, parse_json
-from agentchaos.guards.run.framework_run import Outgoing
+from agentchaos.guards.run.sender import Outgoing
 from agentchaos.guards.threads import settled
 
 _THINKING = ("reasoning", "thinking", "redacted_thinking", "server_tool_use", "server_tool_call", "web_search_call")
@@ -62,6 +62,14 @@ def name_of(runnable: Any) -> str:
     model = _bare(first_model(runnable))
     names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
     return next((name for name in names if isinstance(name, str)), type(model).__name__)
+
+
+def address_of(runnable: Any) -> object:
+    model = _bare(first_model(runnable))
+    urls = (
+        getattr(model, field, None) for field in ("azure_endpoint", "openai_api_base", "anthropic_api_url", "base_url")
+    )
+    return next(filter(None, urls), None)
 
 
 def without_retries(runnable: Any) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables.config import var_child_runnable_config
 
+from agentchaos.guards.events import Stopped
 from agentchaos.guards.langchain.messages import LangChainFormat
 from agentchaos.guards.langchain.models import Resting
 from agentchaos.guards.run.framework_run import FrameworkRun
@@ -41,6 +42,8 @@ class GraphRun:
     """The graph has no checkpointer, so the guards keep the conversation."""
     resting: dict[int, Resting] = field(default_factory=dict)
     """By the id of each model that the run has asked."""
+    stopped: Stopped | None = None
+    """A stop that no other model can mend."""
     _history: list[BaseMessage] | None = None
     _known: set[str | None] = field(default_factory=set)
 

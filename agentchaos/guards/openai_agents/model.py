@@ -24,8 +24,9 @@ from openai import APIError
 
 from agentchaos.guards.messages import Reply, ToolCall, finish_of, parse_json
 from agentchaos.guards.openai_agents.tools import is_reader
-from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.relay import Relay
+from agentchaos.guards.run.sender import Outgoing
 from agentchaos.guards.steps.handoffs import Handoff
 
 _PARAMETERS = ("system_instructions", "input", "model_settings", "tools", "output_schema", "handoffs", "tracing")
@@ -107,6 +108,7 @@ class GuardedAgentsModel(Model):
             send,
             model=self._model,
             name_of=lambda model: str(getattr(model, "model", model if isinstance(model, str) else "model")),
+            address_of=lambda model: getattr(getattr(model, "_client", None), "base_url", None),
             system=request["system_instructions"] or "",
             tools=[(tool.name, tool.description, tool.params_json_schema) for tool in functions],
             vet=partial(self._vet_handoff, request["handoffs"]),

@@ -16,7 +16,7 @@ from pydantic_ai.toolsets import AbstractToolset
 
 from agentchaos.guards.messages import ToolCall, as_text
 from agentchaos.guards.pydantic_ai.messages import PydanticAIFormat, call_of, pieces_of, result_part, text_of
-from agentchaos.guards.pydantic_ai.model import GuardedPydanticModel
+from agentchaos.guards.pydantic_ai.model import GuardedPydanticModel, stop_behind
 from agentchaos.guards.pydantic_ai.prepared import PreparedModels
 from agentchaos.guards.pydantic_ai.toolset import GuardedToolset
 from agentchaos.guards.run.framework_run import FrameworkRun, Told
@@ -90,6 +90,9 @@ class _RunCapability(AbstractCapability[Any]):
         if not paused:
             await self._run.finish()
         return result
+
+    async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
+        raise stop_behind(error)
 
     def _last_results(self, ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> ModelRequest | None:
         """`run_stream` runs the calls of its last reply, but shows their results to no hook."""

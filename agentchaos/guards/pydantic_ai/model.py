@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from pydantic_ai import RunContext
-from pydantic_ai.exceptions import ContentFilterError, FallbackExceptionGroup, UnexpectedModelBehavior
+from pydantic_ai.exceptions import ContentFilterError, FallbackExceptionGroup, ModelAPIError, UnexpectedModelBehavior
 from pydantic_ai.messages import (
     ModelMessage,
     ModelResponse,
@@ -27,17 +27,34 @@ from pydantic_ai.models.wrapper import WrapperModel
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage
 
+from agentchaos.guards.events import Stopped
 from agentchaos.guards.messages import Reply, finish_of
 from agentchaos.guards.pydantic_ai.messages import call_of, messages_of, pieces_of
 from agentchaos.guards.pydantic_ai.prepared import PreparedModels, deciding_error, for_one_try, priced_name
 from agentchaos.guards.pydantic_ai.toolset import READER
-from agentchaos.guards.run.framework_run import FrameworkRun, Outgoing
+from agentchaos.guards.run.framework_run import FrameworkRun
+from agentchaos.guards.run.model_calls import another_model_may_answer
 from agentchaos.guards.run.relay import Relay
+from agentchaos.guards.run.sender import Outgoing
 
 _Request = tuple[list[ModelMessage], ModelSettings | None, ModelRequestParameters]
 _Stream = Callable[[Outgoing, Model, _Request], Awaitable[ModelResponse]]
 # These have no provider to say why a stream ended.
 _LOCAL_SYSTEMS = ("function", "test")
+
+
+class _ModelFailed(Stopped, ModelAPIError):
+    """`ModelFallback` moves on only after an error of the provider's."""
+
+    def __init__(self, model_name: str, stopped: Stopped) -> None:
+        ModelAPIError.__init__(self, model_name, str(stopped))
+        vars(self).update(vars(stopped), stopped=stopped)
+
+
+def stop_behind(error: BaseException) -> BaseException:
+    """The stop of the last model that was tried, if that is what ends the run."""
+    last = error.exceptions[-1] if isinstance(error, FallbackExceptionGroup) else error
+    return vars(last)["stopped"] if isinstance(last, _ModelFailed) else error
 
 
 class GuardedPydanticModel(WrapperModel):
@@ -81,6 +98,7 @@ class GuardedPydanticModel(WrapperModel):
         outputs = {tool.name for tool in model_request_parameters.output_tools if not self._run.is_dangerous(tool.name)}
         stream = _RelayedStream(model_request_parameters, self.wrapped, ask, run_context, outputs)
         async with aclosing(stream.relayed):
+            await stream.begin()
             yield stream
 
     async def _ask(
@@ -109,17 +127,23 @@ class GuardedPydanticModel(WrapperModel):
                 if any(call.name == tool.name for tool in parameters.output_tools):
                     await self._run.approve(call)
 
-        reply = await self._run.ask(
-            pieces_of(messages),
-            send,
-            model=self.wrapped,
-            name_of=priced_name,
-            system="\n".join(part.content for part in parameters.instruction_parts or ()),
-            tools=[
-                (tool.name, tool.description, tool.parameters_json_schema) for tool in parameters.tool_defs.values()
-            ],
-            vet=vet,
-        )
+        try:
+            reply = await self._run.ask(
+                pieces_of(messages),
+                send,
+                model=self.wrapped,
+                name_of=priced_name,
+                address_of=lambda model: getattr(model, "base_url", None),
+                system="\n".join(part.content for part in parameters.instruction_parts or ()),
+                tools=[
+                    (tool.name, tool.description, tool.parameters_json_schema) for tool in parameters.tool_defs.values()
+                ],
+                vet=vet,
+            )
+        except Stopped as stopped:
+            if another_model_may_answer(stopped):
+                raise _ModelFailed(self.model_name, stopped) from stopped
+            raise
         response: ModelResponse = reply.response
         for part, call in zip(response.tool_calls, reply.calls, strict=True):
             part.tool_call_id = call.id
@@ -169,7 +193,12 @@ class _RelayedStream(StreamedResponse):
         self._began = datetime.now(UTC)
         self._relay = Relay[ModelResponseStreamEvent]()
         self._whole: ModelResponse | None = None
+        self._first: ModelResponseStreamEvent | None = None
         self.relayed = self._relay.events(self._produce)
+
+    async def begin(self) -> None:
+        """A stream can fall back only while it opens, so it opens with its first event."""
+        self._first = await anext(self.relayed, None)
 
     async def _produce(self) -> None:
         self._whole = await self._ask(self._try)
@@ -200,9 +229,11 @@ class _RelayedStream(StreamedResponse):
             )
 
     async def _get_event_iterator(self) -> AsyncIterator[ModelResponseStreamEvent]:
-        async for event in self.relayed:
+        event, self._first = self._first, None
+        while event is not None:
             self._parts_manager.apply_event(event)
             yield event
+            event = await anext(self.relayed, None)
         if self._whole:
             self.state, self._usage = self._whole.state, self._whole.usage
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
@@ -23,6 +22,7 @@ from agentchaos.guards.run.formats import MessageFormat
 from agentchaos.guards.run.guarded_run import GuardedRun
 from agentchaos.guards.run.model_calls import Request
 from agentchaos.guards.run.policy import RunPolicy
+from agentchaos.guards.run.sender import Outgoing, Send, Sender
 from agentchaos.guards.run.write_queue import WriteQueue
 from agentchaos.guards.scope import Scope, within
 from agentchaos.guards.steps.dispatch import Dispatch
@@ -37,26 +37,6 @@ _READ_CUT_SHORT = "Error: it was interrupted."
 _FIRST_AGENT = "the first agent"
 
 
-@dataclass
-class Outgoing:
-    """One try at one request to a model."""
-
-    model: Any
-    messages: list[Any]
-    """In the framework's own form, led by any instructions that were in the history."""
-    summary: bool
-    """It asks for a summary: send it with no instructions, tools or output format, and stream it to nobody."""
-    with_reader: bool
-    """Offer `run.reader` beside the agent's tools."""
-    shown: bool = field(default=False, init=False)
-
-    def progress(self, *, shown: bool = False, thinking: bool = False) -> None:
-        """Call it for each streamed event. Once text has been `shown` to the user, a failure is not retried."""
-        heartbeat(thinking=thinking)
-        self.shown |= shown
-
-
-Send = Callable[[Outgoing], Reply | Awaitable[Reply]]
 Invoke = Callable[[Mapping[str, Any]], Any]
 """Runs a tool, with these keywords added to the model's arguments."""
 
@@ -66,30 +46,6 @@ class Told(NamedTuple):
 
     value: Any
     failed: bool = False
-
-
-@dataclass
-class _Sender:
-    main: Any
-    summariser: Any
-    naming: Callable[[Any], str]
-    blocking: bool
-    send: Send
-    prepare: Callable[[Any, Request], Outgoing]
-    latest: Outgoing | None = None
-
-    @property
-    def shown(self) -> bool:
-        return self.latest is not None and self.latest.shown
-
-    def name_of(self, model: Any) -> str:
-        return self.naming(model)
-
-    label_of = name_of
-
-    async def complete(self, model: Any, request: Request) -> Reply:
-        self.latest = self.prepare(model, request)
-        return await settled(self.send(self.latest))
 
 
 class FrameworkRun(GuardedRun):
@@ -123,6 +79,7 @@ class FrameworkRun(GuardedRun):
         *,
         model: Any = "model",
         name_of: Callable[[Any], str] = str,
+        address_of: Callable[[Any], object] = lambda model: None,
         system: str = "",
         tools: Sequence[Any] = (),
         vet: Callable[[Reply], object] = lambda reply: None,
@@ -139,7 +96,7 @@ class FrameworkRun(GuardedRun):
         if not followed.follow_on(history):
             await self._off_loop(lambda: self._follow_anew(history, asking=True), blocking)
         followed.notes.ended = ""
-        sender = _Sender(model, self._policy.summary_model or model, name_of, blocking, send, self._outgoing)
+        sender = Sender(model, self._policy.summary_model or model, name_of, address_of, blocking, send, self._outgoing)
         system = "\n".join([system, *(message.text for message in followed.instructions)])
 
         async def step(call: Call) -> Reply:

@@ -44,6 +44,11 @@ _MAX_TOKEN_SCALE = 3.0
 _MARGIN_SCALE = 0.75
 
 
+def another_model_may_answer(stopped: Stopped) -> bool:
+    """Whether it was the model that failed, before the user had seen any of its reply."""
+    return stopped.user_message in (_UNAVAILABLE, _REJECTED)
+
+
 class Request(NamedTuple):
     system: str
     messages: Sequence[Message]
@@ -67,6 +72,9 @@ class Models(Protocol):
 
     def label_of(self, model: Any) -> str:
         """What tells a model from others of its name."""
+
+    def address_of(self, model: Any) -> str:
+        """Its URL. A fallback is often the same model at another host, which has a breaker and waits of its own."""
 
     async def complete(self, model: Any, request: Request) -> Reply: ...
 
@@ -206,7 +214,7 @@ class ModelCalls:
 
     async def _ask(self, models: Models, model: Any, request: Request) -> Reply:
         self._advice = []
-        arguments = {"request": request, "models": models}
+        arguments = {"request": request, "models": models, "address": models.address_of(model)}
         call = Call(models.label_of(model), arguments, added={"model": model}, blocking=models.blocking)
         reply: Reply = await self._send(call)
         return reply

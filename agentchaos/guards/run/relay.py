@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Generic, TypeVar
 
-from agentchaos.guards.run.framework_run import Outgoing
+from agentchaos.guards.run.sender import Outgoing
 
 _Event = TypeVar("_Event")
 
