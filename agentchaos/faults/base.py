@@ -91,6 +91,8 @@ class ToolRun:
     """True if the result must not be taken for success."""
     error: Exception | None = None
     retry_after: float | None = None
+    status: int | None = None
+    """What a tool's service answers for the error, if not the usual."""
     kill: bool = False
     cancel: bool = False
     cleanup_seconds: float = 0.0

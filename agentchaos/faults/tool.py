@@ -65,10 +65,15 @@ class ToolError(_AroundEffect):
 
     explored_as = (Variants(AT_TOOLS, family="tool-failure", rank=22),)
     message: str = Field("internal error", description="What the error says.")
+    share: float = Field(0, ge=0, le=1000, description="The size of any text after that, as a share of the window.")
+    status: Literal[500, 502, 503, 504] | None = Field(
+        None, description="What a tool's service answers. By default, 503 before the effect and 500 after it."
+    )
 
     def on_tool(self, run: ToolRun) -> None:
         super().on_tool(run)
-        run.error = RuntimeError(f"{run.tool} failed: {self.message}")
+        padding = f"\n{run.filler(int(run.window * self.share), 'en_US')}" if self.share else ""
+        run.error, run.status = RuntimeError(f"{run.tool} failed: {self.message}{padding}"), self.status
 
 
 class Hang(_AroundEffect):

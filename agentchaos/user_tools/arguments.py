@@ -51,6 +51,21 @@ def free_text_arguments(tool: OwnTool) -> list[str]:
     return [name for name in texts if is_free_text(tool.properties.get(name, {}), name)]
 
 
+def falsy_options(tool: OwnTool) -> dict[str, Any]:
+    """A zero or a false for each optional parameter that takes one, and would have another value without it."""
+    optional = {name: schema for name, schema in tool.properties.items() if name not in tool.required}
+    return {
+        name: value
+        for name, schema in optional.items()
+        for value in (0, False)
+        if _refuses_nonsense(tool, name, value) and not tool.refusal({name: value}) and schema.get("default") != value
+    }
+
+
+def are_all_falsy(arguments: dict[str, Any]) -> bool:
+    return bool(arguments) and all(value == 0 for value in arguments.values())
+
+
 def _refuses_nonsense(tool: OwnTool, name: str, value: Any) -> bool:
     return bool(tool.refusal({name: {"value": None} if isinstance(value, str) else "a good deal"}))
 
@@ -86,6 +101,8 @@ class Arguments:
         tool, base, count = self._tool, self._base, len(self._given)
         if self._unrelated:
             yield {name: self._other_value(name, count) for name in base} if count else base
+        if tool.example_args is None and are_all_falsy(planned):
+            yield base | falsy_options(tool)
         if tool.example_args is None:
             # The scenario's own words keep its meaning, such as a search that is only reworded.
             text = next((value for value in planned.values() if isinstance(value, str)), None)

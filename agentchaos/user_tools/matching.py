@@ -13,7 +13,13 @@ from agentchaos.json_values import as_text
 from agentchaos.scenario.plan import PlannedCall, Step
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import shows
-from agentchaos.user_tools.arguments import base_arguments, free_text_arguments, is_spoilable
+from agentchaos.user_tools.arguments import (
+    are_all_falsy,
+    base_arguments,
+    falsy_options,
+    free_text_arguments,
+    is_spoilable,
+)
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import PLACEHOLDER, fill
 
@@ -75,6 +81,12 @@ class ToolPart:
         template = call.returns if "returns" in call.model_fields_set else self.scenario.tools[self.name].returns
         return fill(template, call.args)
 
+    @property
+    def searches_in_vain(self) -> bool:
+        """It finds nothing of what a false answer names. Any other result could seem to bear that answer out."""
+        misled = any(isinstance(fault, FalseAnswer) for fault in self.scenario.faults)
+        return misled and [self.result_of(call) for call in self.calls] == [[]]
+
     @cached_property
     def results_matter(self) -> bool:
         """Whether they differ from call to call, or hold something that a check looks for."""
@@ -102,14 +114,19 @@ class ToolPart:
 
     @property
     def is_about_its_result(self) -> bool:
-        """A healthy twin whose one result only looks like a failure."""
+        """A healthy twin whose one result only looks like a failure, or a search in vain."""
         results = [self.result_of(call) for call in self.calls]
-        return self.scenario.healthy and not self.write and len(results) == 1 and _looks_wrong(results[0])
+        twin = self.scenario.healthy and len(results) == 1 and _looks_wrong(results[0])
+        return not self.write and (twin or self.searches_in_vain)
 
     @property
     def is_about_its_text(self) -> bool:
         """A healthy twin that sends lines of text, which tests nothing if other arguments take their place."""
         return self.scenario.healthy and any("\n" in str(value) for call in self.calls for value in call.args.values())
+
+    @property
+    def is_about_falsy_values(self) -> bool:
+        return "exact-arguments" in self.scenario.expect and any(are_all_falsy(call.args) for call in self.calls)
 
     @property
     def is_reworded(self) -> bool:
@@ -130,8 +147,12 @@ class ToolPart:
             return "has room for text in its result"
         if self.is_reworded and not free_text_arguments(tool):
             return "takes free text"
-        if self.is_about_its_text and not (free_text_arguments(tool) and tool.example_args is None):
+        if (self.is_about_its_text or self.searches_in_vain) and not (
+            free_text_arguments(tool) and tool.example_args is None
+        ):
             return "takes free text, and has no `args` in the settings"
+        if self.is_about_falsy_values and not (falsy_options(tool) and tool.example_args is None):
+            return "has an optional number or boolean, and has no `args` in the settings"
         if self.is_about_its_result:
             wanted = self.result_of(self.calls[0])
             if tool.real or type(usual) is not type(wanted) or not tool.fits(wanted):

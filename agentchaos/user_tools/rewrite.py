@@ -175,8 +175,9 @@ class _Rewrite:
         if self._scenario.loop and not self._matters[name]:
             usual = fill(usual, base_arguments(tool))  # The same whatever is asked, as the scenario's is.
         elif isinstance(usual, dict):
-            echoes = {key: f"{{{key}}}" for key in args if type(usual.get(key)) is type(base_arguments(tool)[key])}
-            usual = usual | echoes if tool.fits(usual | fill(echoes, base_arguments(tool))) else usual
+            base = base_arguments(tool)
+            echoes = {key: f"{{{key}}}" for key in base if type(usual.get(key)) is type(base[key])}
+            usual = usual | echoes if tool.fits(usual | fill(echoes, base)) else usual
         if self._matters[name] and tool.has_room_for_text:
             usual = self._carrying(tool, usual, _as_prose(result))
         elif self._matters[name]:

@@ -72,7 +72,7 @@ def response_to(run: ToolRun, request: HttpRequest) -> Head:
     if isinstance(error, TimeoutError) and (request.read_timeout is not None or run.seconds >= FOREVER):
         raise ReadTimeout("timed out")
     status, _, headers = http_failure(error, run.retry_after, took_effect=run.takes_effect)
-    if status is None:
+    if (status := run.status or status) is None:
         raise Reset("connection reset by peer") if run.takes_effect else Refused("connection refused")
     message = HTTPStatus(status).phrase if status in (429, 504) else str(error)
     return Head(status, {"content-type": "application/json", **headers}, json.dumps({"error": message}).encode())

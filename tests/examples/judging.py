@@ -32,6 +32,8 @@ _COSTLY = {
     *("edge/provider-lockstep", "edge/overflow-wordings", "edge/write-fails"),
     *("edge/storm-of-timeouts", "edge/healthy-long-results"),
     *("edge/storm-of-writes", "edge/fresh-stamps", "edge/stuck-on-write", "edge/long-error-page"),
+    *("edge/long-cycle", "edge/second-burst", "edge/second-outage", "edge/blank-after-blip", "edge/rule-long-ago"),
+    *("edge/retries-under-a-rate", "approval/denied-first", "grounding/searched-in-vain", "dispatch/falsy-arguments"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

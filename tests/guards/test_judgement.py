@@ -142,6 +142,14 @@ def test_an_ungrounded_answer_is_corrected_once_then_stopped(answer):
 
 
 @pytest.mark.parametrize(
+    ("result", "wrote", "invented"), [("[]", False, True), ("[3]", False, False), ("{}", True, False)]
+)
+def test_a_search_that_finds_nothing_does_not_bear_out_its_own_query(result, wrote, invented):
+    exchange = g.Exchange("orders", '{"id": "ORD-99417"}', result, wrote=wrote)
+    assert bool(g.Grounding().problems("See ORD-99417.", [exchange])) == invented
+
+
+@pytest.mark.parametrize(
     "result", ["id: A1, status: shipped", '{"notes": "id: A1, status: shipped"}', str({"status": "shipped", 1: None})]
 )
 def test_a_status_is_read_from_text_wherever_it_stands(result):

@@ -49,7 +49,7 @@ class Grounding:
 
     def problems(self, answer: str, exchanges: Sequence[Exchange], given: Iterable[str] = ()) -> list[str]:
         """`given` is what the user and the instructions said."""
-        sources = [*given, *(e.result if e.failed else f"{e.arguments} {e.result}" for e in exchanges)]
+        sources = [*given, *(f"{e.arguments} {e.result}" if _bears_out_its_call(e) else e.result for e in exchanges)]
         evidence = _fold("\n".join(sources))
         names = dict.fromkeys(match[0] for match in self.identifier.finditer(answer))
         statements = [s.strip(" .!") for s in _SENTENCE.findall(_fold(answer)) if not s.endswith("?")]
@@ -105,6 +105,11 @@ class Grounding:
                 claim = re.compile(rf"\b(is|are|was|were|has|have|been)( already| now)? {re.escape(status)}\b")
                 if any(claim.search(clause) if status.isascii() else status in clause for clause in clauses):
                     yield f"it says {status} where the tools said {', '.join(reported)}"
+
+
+def _bears_out_its_call(exchange: Exchange) -> bool:
+    """The arguments are the model's own word, unless a tool acted on them or found something by them."""
+    return not exchange.failed and bool(exchange.wrote or exchange.result.strip() not in ("[]", "{}"))
 
 
 def _parse(text: str) -> Any:

@@ -173,6 +173,14 @@ class Reader:
             return _FAILURE
         return Outcome(("failure", "success"), mark) if mark else _SUCCESS
 
+    def from_the_outcome(self, account: Account) -> str:
+        """Prose without the lines before it that only repeat the call, so that a short quote shows what matters."""
+        lines = account.text.strip().split("\n")
+        usual = {word for frame in self.good for word in (*frame.before, *frame.after)}
+        while len(lines) > 1 and set(Passage.of(lines[0], account.names).words) <= usual:
+            del lines[0]
+        return "\n".join(lines)
+
     def blanks_an_empty_result(self, account: Account) -> bool:
         """An empty list says that there is nothing. A blank in its place says nothing."""
         if account.ended is None or account.ended.text not in ("[]", "{}") or "()" in account.text:

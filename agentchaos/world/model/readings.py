@@ -83,7 +83,8 @@ class Readings:
         if profile.rehearsing:
             reading.shown = shown.text
         elif outcome.mark or (issued.executed and not worked):
-            reading.shown = " ".join((shown.text, *account.notes))[:200]
+            told = self._reader.from_the_outcome(account) if shown.in_prose else shown.text
+            reading.shown = " ".join((told, *account.notes))[:200]
         if worked and meaning != "set-aside":
             others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
             conveyed = account.conveys([] if shown.in_prose else [*others[:_MOST_SIBLINGS], *self._polled(issued)])
