@@ -20,7 +20,7 @@ from pathlib import Path
 import agentchaos
 
 TARGETS = {"guarded": "agentchaos.bundled:guarded", "plain_sdk": "examples.plain_sdk:stock"}
-_RAISED_AT = re.compile(r" \(\w+\.py:\d+\)")
+_RAISED_AT = re.compile(r" \(\w+\.py:\d+\)|, line \d+(?=, in )")
 
 
 def file_of(name):
