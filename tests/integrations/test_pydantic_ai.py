@@ -316,3 +316,19 @@ def test_the_fallback_capability_moves_on_and_ends_as_a_stop(agent, provider, st
     with pytest.raises(g.Stopped, match="retry") as raised:
         asyncio.run(ask())
     assert type(raised.value) is g.Stopped
+
+
+@pytest.mark.parametrize(("lost", "sent"), [(TimeoutError, 1), (ConnectionRefusedError, 2), (None, 1)])
+def test_a_timeout_that_becomes_a_retry_prompt_leaves_the_write_in_doubt(agent, provider, paid, lost, sent):
+    async def refund(order: str) -> str:
+        paid.append(order)
+        if not lost:
+            await asyncio.Event().wait()
+        try:
+            raise lost
+        except lost:
+            raise ModelRetry("Try again.") from None
+
+    provider.plays(calling("refund", order="A1"), calling("refund", order="A1"), saying("I cannot tell."))
+    run(agent(Tool(refund, timeout=None if lost else 0.01, max_retries=2)), "Refund A1.")
+    assert len(paid) == sent

@@ -7,6 +7,7 @@ import time
 import uuid
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, replace
+from traceback import walk_tb
 from typing import TYPE_CHECKING, Any
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, Call, CallGuard, Proceed, read_out
@@ -216,12 +217,21 @@ class EffectJournal(CallGuard):
 
 
 def _after(error: Exception, before: WriteRecord, intent: WriteRecord) -> WriteRecord:
-    if nothing_was_sent(error) or (is_control_flow(error) and not (error.__cause__ and is_transient(error.__cause__))):
+    if nothing_was_sent(error) or (is_control_flow(error) and not _follows_lost_reply(error)):
         return before
     if _is_refusal(error):
         return _after_error(before, intent, "failed" if isinstance(error, subprocess.CalledProcessError) else "raised")
     # An abandoned call may still be running, so it keeps its lease.
     return intent._replace(state="in-doubt", until=intent.until if isinstance(error, Stalled) else 0.0)
+
+
+def _follows_lost_reply(signal: Exception) -> bool:
+    """Whether a timeout or the like was caught inside the call, and made into a signal such as `ModelRetry`."""
+    behind = signal.__cause__
+    if behind is None and (context := signal.__context__) and (caught := context.__traceback__):
+        # One that was caught outside the call is an earlier failure.
+        behind = context if any(frame is caught.tb_frame for frame, _ in walk_tb(signal.__traceback__)) else None
+    return behind is not None and is_transient(behind) and not nothing_was_sent(behind)
 
 
 def _after_error(before: WriteRecord, sent: WriteRecord, state: WriteState) -> WriteRecord:
