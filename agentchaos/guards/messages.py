@@ -3,7 +3,8 @@
 import base64
 import json
 import string
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from operator import attrgetter
@@ -39,6 +40,10 @@ DEFAULT_WINDOW = 128_000
 def finish_of(reason: str | None) -> Finish:
     """A provider's word for why a reply ended. A reply is whole only if the provider says so."""
     return _FINISHES.get(str(reason).lower(), "cut")
+
+
+class BlockText(str):
+    """The text of a result that is made of content blocks, such as files. The tool's declared type is not its own."""
 
 
 class ToolCall(NamedTuple):
@@ -155,6 +160,11 @@ def as_text(result: Any) -> str:
         return well_formed(_to_json(_jsonable(result)))
     except UnicodeEncodeError:  # Pydantic refuses a lone surrogate in a key.
         return well_formed(json.dumps(result, ensure_ascii=False, default=_jsonable))
+
+
+def file_mark(block: Mapping[str, Any]) -> str:
+    """Words for a picture or a file in a message. They tell it from another, as a new screenshot from the last."""
+    return f"[{block.get('type')} {zlib.crc32(json.dumps(block, sort_keys=True, default=str).encode()):x}]"
 
 
 def is_empty_list(result: Any) -> bool:

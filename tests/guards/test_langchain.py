@@ -304,20 +304,6 @@ def test_each_tool_node_reads_its_own_messages():
     assert graph.invoke({"notes": asked})["notes"][-1].text == "Shipped."
 
 
-@pytest.mark.parametrize("words", [1, 5000])
-def test_a_picture_in_a_result_reaches_the_model(words):
-    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "iVBO" * 50_000}}
-
-    def photo() -> list[dict]:
-        """Take a photo."""
-        return [{"type": "text", "text": "word " * words}, picture]
-
-    provider = Provider(("photo", {}), "It is dented.")
-    by_middleware(GuardMiddleware(writes=[], context_window=8000), provider.model, [photo]).invoke(HELLO)
-    text, shown = provider.last_result()
-    assert shown == picture and ("read_result" in text["text"]) == (words > 1)
-
-
 @pytest.mark.parametrize("rejected", [[], [ToolMessage("Rejected.", tool_call_id="call_1")]])
 def test_a_result_that_is_the_answer_is_left_whole(rejected):
     export = StructuredTool.from_function(lambda: "row " * 5000, name="export", description="CSV.", return_direct=True)

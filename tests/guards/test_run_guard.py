@@ -171,3 +171,11 @@ def test_the_latest_message_is_sent_although_its_words_were_once_rejected():
         shown_to_the_model(guard, [ASKED], "refusal")
     assert shown_to_the_model(guard, [ASKED, {"role": "user", "content": "Hello?"}]) == "Hello?"
     assert shown_to_the_model(guard, [ASKED]) == "Refund me."
+
+
+def test_the_same_words_with_another_picture_do_not_go_on_with_a_turn_that_was_cut_short():
+    def asking(url):
+        return {"role": "user", "content": [{"type": "text", "text": "Who?"}, {"type": "image_url", "image_url": url}]}
+
+    guard = g.RunGuard()
+    assert [len(guard.open("ann").restore_sync([asking(url)])) for url in ("data:1", "data:1", "data:2")] == [1, 1, 2]

@@ -12,7 +12,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
 from agentchaos.guards.events import fire
 from agentchaos.guards.failures import CallFailed, Doubted, ErrorResult
-from agentchaos.guards.messages import as_text, parse_json
+from agentchaos.guards.messages import BlockText, as_text, parse_json
 
 _OUTAGE = r"internal\ server\ error|bad\ gateway|service\ unavailable|gateway\ time-?out|too\ many\ requests"
 # The punctuation tells "Error: no route" from "Error budget: 42% left".
@@ -173,7 +173,7 @@ class ResultGate(CallGuard):
         if result is None and self.allow_blank:
             return None, False
         sign = self._look(call, result)
-        fits = call.returns is Any or _fits(result, call.returns)
+        fits = call.returns is Any or isinstance(result, BlockText) or _fits(result, call.returns)
         if sign in (_NOTHING, _BLANK) and (call.writes is not False or call.id):
             # A write owes no answer, and a lookup may miss whatever it declares. The model that made the call can
             # weigh that. Code that calls a read relies on the annotation.

@@ -16,13 +16,14 @@ from langchain_core.messages import (
 )
 from pydantic_core import to_jsonable_python
 
-from agentchaos.guards.messages import Finish, Message, Reply, ToolCall, finish_of
+from agentchaos.guards.messages import Finish, Message, Reply, ToolCall, file_mark, finish_of
 from agentchaos.guards.run.formats import MessageFormat
 
 _BROKEN = "arguments that are not JSON"
 # Each provider's package keeps the provider's own name for it.
 _REASONS = ("finish_reason", "stop_reason", "stopReason", "done_reason", "status")
 _CALL_BLOCKS = {"tool_use": "id", "tool_call": "id", "function_call": "call_id"}
+_FILES = ("image", "image_url", "file", "document", "audio", "video")
 _as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
@@ -31,8 +32,8 @@ class LangChainFormat(MessageFormat):
         if isinstance(item, AIMessage):
             return Message("assistant", item.text, tuple(map(read_call, item.tool_calls)))
         if isinstance(item, ToolMessage):
-            return Message("tool", item.text, call_id=item.tool_call_id, failed=item.status == "error")
-        return Message("system" if isinstance(item, SystemMessage) else "user", item.text)
+            return Message("tool", text_of(item), call_id=item.tool_call_id, failed=item.status == "error")
+        return Message("system" if isinstance(item, SystemMessage) else "user", text_of(item))
 
     def write(self, message: Message, call: ToolCall | None) -> BaseMessage:
         return tool_message(call, message.text, failed=message.failed) if call else HumanMessage(message.text)
@@ -42,6 +43,15 @@ class LangChainFormat(MessageFormat):
 
     def load(self, data: Any) -> BaseMessage:
         return messages_from_dict([data])[0]
+
+
+def files_in(message: BaseMessage) -> list[Any]:
+    blocks = message.content if isinstance(message.content, list) else ()
+    return [block for block in blocks if isinstance(block, dict) and block.get("type") in _FILES]
+
+
+def text_of(message: BaseMessage) -> str:
+    return message.text + "".join(map(file_mark, files_in(message)))
 
 
 def tool_message(call: ToolCall, text: str, *, failed: bool) -> ToolMessage:

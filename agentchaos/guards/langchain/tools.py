@@ -15,8 +15,8 @@ from langgraph.types import Command
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.failures import CallFailed, ErrorResult, NotSent
 from agentchaos.guards.langchain.interrupts import with_own_answers
-from agentchaos.guards.langchain.messages import read_call, tool_message
-from agentchaos.guards.messages import as_text, is_empty_list
+from agentchaos.guards.langchain.messages import files_in, read_call, text_of, tool_message
+from agentchaos.guards.messages import BlockText, as_text, is_empty_list
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import with_key
 from agentchaos.guards.threads import in_thread, settled
@@ -117,7 +117,7 @@ async def call_tool(
         return latest.output
     if not told.failed and (message := _message_in(latest.output, call.id)):
         # Its files, its artifact, and a command around it, stay.
-        text, files = as_text(told.value), [block for block in _blocks(message) if _is_file(block)]
+        text, files = as_text(told.value), files_in(message)
         message.content = [{"type": "text", "text": text}, *files] if files else text
         return latest.output
     return tool_message(call, as_text(told.value), failed=told.failed)
@@ -136,14 +136,6 @@ def _message_in(output: Any, call_id: str) -> ToolMessage | None:
     return next(filter(None, (_message_in(part, call_id) for part in parts)), None)
 
 
-def _blocks(message: ToolMessage) -> Sequence[Any]:
-    return message.content if isinstance(message.content, list) else ()
-
-
-def _is_file(block: Any) -> bool:
-    return isinstance(block, dict) and block.get("type") in ("image", "image_url", "file", "document")
-
-
 def _value_of(attempt: _Attempt, watched: WatchedTool, call_id: str) -> Any:
     """The result as the guards judge and store it."""
     message = _message_in(attempt.output, call_id)
@@ -157,11 +149,8 @@ def _value_of(attempt: _Attempt, watched: WatchedTool, call_id: str) -> Any:
         raise failure("result-gate", message.text)
     plain = message is attempt.output and not isinstance(attempt.returned, ToolMessage)
     if plain and attempt.returned is not _NOTHING and watched.tool.response_format == "content":
-        if any(map(_is_file, _blocks(message))):
-            # The bytes of a picture are no text to be measured or stored.
-            return [{"type": block["type"]} if _is_file(block) else block for block in attempt.returned]
-        return attempt.returned
-    others = [
-        block.get("type") for block in _blocks(message) if isinstance(block, dict) and block.get("type") != "text"
-    ]
+        # The bytes of a picture are no text to be measured or stored.
+        return BlockText(text_of(message)) if files_in(message) else attempt.returned
+    blocks = message.content if isinstance(message.content, list) else ()
+    others = [block.get("type") for block in blocks if isinstance(block, dict) and block.get("type") != "text"]
     return message.text or " ".join(f"[{kind}]" for kind in others)

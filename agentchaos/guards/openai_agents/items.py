@@ -9,14 +9,12 @@ from pydantic_core import to_jsonable_python
 
 from agentchaos.guards.calls.base import with_stored_signature
 from agentchaos.guards.messages import Message, ToolCall, as_text
-from agentchaos.guards.run.formats import MessageFormat
+from agentchaos.guards.run.formats import MessageFormat, text_of_blocks
 from agentchaos.guards.run.kept import KeptLog
 
 
 def text_of(content: Any) -> str:
-    if not isinstance(content, list):
-        return str(content or "")
-    return "".join(part.get("text", f"[{part.get('type')}]") for part in content)
+    return text_of_blocks(content) if isinstance(content, list) else str(content or "")
 
 
 def _as_json(text: str) -> str:

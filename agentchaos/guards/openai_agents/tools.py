@@ -1,7 +1,7 @@
 """The function tools of the Agents SDK, MCP's included, called through a run's guards."""
 
 import copy
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import cached_property
 from typing import Any
@@ -26,13 +26,14 @@ from agents.tool_context import ToolContext
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
 from agentchaos.guards.events import Stopped
 from agentchaos.guards.failures import IN_DOUBT, CallFailed, ErrorResult, NotSent, failure_text
-from agentchaos.guards.messages import ToolCall, as_text
+from agentchaos.guards.messages import BlockText, ToolCall, as_text
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.offered import read_on, reader_definition, shows_key, with_key, without_key
 from agentchaos.guards.threads import settled
 
 Invoker = Callable[[ToolContext[Any], str], Awaitable[Any]]
 _mcp_errors: ContextVar[list[bool]] = ContextVar("MCP errors")
+_A_FILE = "A file was returned."
 
 
 class _StoppedInTool(Stopped, AgentsException):
@@ -146,7 +147,8 @@ class _GuardedCall:
             return await self._in_the_users_words(context, raised, told.value)
         if told.value is judged or (judged is not None and not told.failed and _ends_run(self._tool, context.agent)):
             return whole
-        return told.value
+        files = [] if told.failed else [block for block in _blocks(whole) if _text_of_block(block) is _A_FILE]
+        return [ToolOutputText(text=as_text(told.value)), *files] if files else told.value
 
     @cached_property
     def _returns(self) -> Any:
@@ -192,8 +194,12 @@ def _declared(tool: FunctionTool) -> Any:
 
 def _readable(result: Any) -> Any:
     """What the guards judge and store: the text of content blocks, and never the bytes of a file."""
-    texts = [_text_of_block(block) for block in (result if isinstance(result, list | tuple) else [result])]
-    return "\n".join(text or "" for text in texts) if texts and None not in texts else result
+    texts = [_text_of_block(block) for block in _blocks(result)]
+    return BlockText("\n".join(text or "" for text in texts)) if texts and None not in texts else result
+
+
+def _blocks(result: Any) -> Sequence[Any]:
+    return result if isinstance(result, list | tuple) else [result]
 
 
 def _text_of_block(block: Any) -> str | None:
@@ -204,4 +210,4 @@ def _text_of_block(block: Any) -> str | None:
     if block.get("type") == "text" and block.keys() == {"type", "text"}:
         return str(block["text"])
     holds_file = block.keys() & {"image_url", "file_id", "file_data", "file_url"}
-    return "A file was returned." if block.get("type") in ("image", "file") and holds_file else None
+    return _A_FILE if block.get("type") in ("image", "file") and holds_file else None

@@ -81,7 +81,7 @@ class PydanticAIFormat(MessageFormat):
             return Message("assistant", item.text or "", tuple(map(call_of, item.tool_calls)))
         part = item.part
         if isinstance(part, ToolReturnPart):
-            text = part.model_response_str(wrap_if_error=False)
+            text = part.model_response_str(wrap_if_error=False) + text_of([*part.files, *self._files_beside(item)])
             return Message("tool", text, call_id=part.tool_call_id, failed=part.outcome != "success")
         if isinstance(part, UserPromptPart):
             # What a tool adds for the model is a list beside its result. So is a prompt that follows a cut turn.
@@ -92,6 +92,13 @@ class PydanticAIFormat(MessageFormat):
             return Message("note", part.model_response())
         content = getattr(part, "content", "")
         return Message("system", content if isinstance(content, str) else "")
+
+    @staticmethod
+    def _files_beside(item: Piece) -> list[Any]:
+        """Those of a `ToolReturn`, whose own text may be the same each time."""
+        prompts = [each for each in (item.request.parts if item.request else ()) if isinstance(each, UserPromptPart)]
+        added = (each.content for each in prompts if not isinstance(each.content, str))
+        return [each for content in added for each in content if hasattr(each, "identifier")]
 
     def write(self, message: Message, call: ToolCall | None) -> Piece:
         if call is None:

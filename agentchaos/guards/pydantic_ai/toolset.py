@@ -13,7 +13,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from agentchaos.guards.calls.base import declared_result, signature_of
 from agentchaos.guards.failures import ErrorResult
-from agentchaos.guards.messages import ToolCall, as_text, is_empty_list
+from agentchaos.guards.messages import BlockText, ToolCall, as_text, is_empty_list
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Told
 from agentchaos.guards.run.guarded_run import READ_RESULT
@@ -100,16 +100,21 @@ class GuardedToolset(WrapperToolset[Any]):
         value = as_text(told.value) if is_empty_list(told.value) else told.value  # Or the model is shown a blank.
         if value is judged:
             return whole
+        if files := _as_part(whole).files:
+            value = [value, *files]
         return replace(whole, return_value=value) if isinstance(whole, ToolReturn) else value
+
+
+def _as_part(result: Any) -> ToolReturnPart:
+    return ToolReturnPart("", result.return_value if isinstance(result, ToolReturn) else result, "")
 
 
 def _readable(result: Any) -> Any:
     """What the guards judge and store: neither the application's metadata, nor the bytes of a file."""
-    value = result.return_value if isinstance(result, ToolReturn) else result
-    part = ToolReturnPart("", value, "")
-    if part.files or (value is None and isinstance(result, ToolReturn) and result.content):
-        return part.model_response_str() or "A file was returned."
-    return value
+    part = _as_part(result)
+    if part.files or (part.content is None and isinstance(result, ToolReturn) and result.content):
+        return BlockText(part.model_response_str() or "A file was returned.")
+    return part.content
 
 
 def _result_type(function: Callable[..., Any]) -> Any:

@@ -1,9 +1,10 @@
 """How the guards read and write a framework's messages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from agentchaos.guards.messages import Message, Reply, ToolCall, finish_of
+from agentchaos.guards.messages import Message, Reply, ToolCall, file_mark, finish_of
 
 
 class MessageFormat(ABC):
@@ -25,12 +26,18 @@ class MessageFormat(ABC):
         return data
 
 
+def text_of_blocks(blocks: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(block["text"] if "text" in block else file_mark(block) for block in blocks)
+
+
 class ChatFormat(MessageFormat):
     """The dicts of OpenAI's Chat Completions."""
 
     def read(self, item: Any) -> Message:
         content = item.get("content") or ""
-        text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        if item["role"] == "assistant" and not isinstance(content, str):
+            content = [part for part in content if "text" in part]  # Its thinking is no file, and is not to be shown.
+        text = content if isinstance(content, str) else text_of_blocks(content)
         calls = tuple(
             ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in item.get("tool_calls") or ()
