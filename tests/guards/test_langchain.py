@@ -10,7 +10,7 @@ import httpx2
 import langsmith
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelFallbackMiddleware
+from langchain.agents.middleware import ModelFallbackMiddleware, SummarizationMiddleware
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -337,3 +337,18 @@ def test_fallback_middleware_does_not_undo_a_stop():
     with pytest.raises(g.Stopped, match="reply-check"):
         list(agent.stream(HELLO, ANN, stream_mode="messages"))
     assert (agent.invoke(HELLO, ANN)["messages"][-1].text, fallback.requests) == ("Hello.", [])
+
+
+def test_a_turn_is_followed_through_the_frameworks_own_summaries():
+    def switch(to: int) -> str:
+        """Set the switch."""
+        positions.append(to)
+        return "Done."
+
+    steps, positions = [1, 2, 3, 4, 1, *[1] * 9], []
+    provider = Provider(*[lambda request: ("switch", {"to": steps.pop(0)}) if "tools" in request else "Summary."] * 28)
+    summaries = SummarizationMiddleware(provider.model, trigger=("messages", 5), keep=("messages", 2))
+    agent = create_agent(provider.model, [switch], middleware=[summaries, GuardMiddleware(writes=["switch"])])
+    with pytest.raises(g.Stopped, match="no-progress"):
+        agent.invoke(HELLO, ANN)
+    assert positions == [1, 2, 3, 4, 1]

@@ -30,8 +30,10 @@ class _Key(NamedTuple):
         replies = (each for each in reversed(messages) if isinstance(each, AIMessage) and each.tool_calls)
         if (reply := next(replies, None)) is None:
             return self
+        if self.session:  # The user's message may be trimmed or summarised away before the turn ends.
+            return self._replace(task=None, step=(reply.tool_calls[0]["id"],))
         # Some providers number their calls from 0, and with no session nothing else tells one user from the next.
-        return self._replace(step=(reply.tool_calls[0]["id"], None if self.session else reply.id))
+        return self._replace(step=(reply.tool_calls[0]["id"], reply.id))
 
 
 @dataclass

@@ -110,6 +110,7 @@ class FollowedHistory(RunHistory):
 
     def follow_anew(self, history: Sequence[Any], *, asking: bool) -> bool:
         """Read the whole history and the stored notes, for `asking` the model or for a call. True at a new message."""
+        turn, seen = self.notes.turn, self.seen_writes
         self.read_only(history)
         self._items = list(history)
         if self.notes.turn and self.notes.task == self._last_task:
@@ -120,6 +121,9 @@ class FollowedHistory(RunHistory):
         spoke |= asking and bool(self.notes.ended) and self._last_task not in ("", self.notes.task)
         if spoke or not self.notes.turn:
             self._open_turn()
+        elif turn == self.notes.turn:
+            # The application may have trimmed or summarised away writes that this run has seen.
+            self.seen_writes = {call_id: None for call_id in seen if call_id not in self.calls} | self.seen_writes
         self._apply_notes()
         return spoke
 

@@ -274,7 +274,8 @@ class FrameworkRun(GuardedRun):
                 self._follow_anew(())
 
     def _taken_ids(self) -> Sequence[str]:
-        return list(self._history.calls)  # The journal knows a call by its id, also once it has been compacted away.
+        # The journal knows a call by its id, also once it has been compacted or trimmed away.
+        return [*self._history.calls, *self._history.seen_writes]
 
     def _outgoing(self, model: Any, request: Request) -> Outgoing:
         lead = [] if request.summary else self._history.instructions
