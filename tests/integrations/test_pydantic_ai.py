@@ -332,3 +332,29 @@ def test_a_timeout_that_becomes_a_retry_prompt_leaves_the_write_in_doubt(agent, 
     provider.plays(calling("refund", order="A1"), calling("refund", order="A1"), saying("I cannot tell."))
     run(agent(Tool(refund, timeout=None if lost else 0.01, max_retries=2)), "Refund A1.")
     assert len(paid) == sent
+
+
+def test_a_stream_that_pauses_beside_a_write_can_be_resumed(agent, provider, refund, paid):
+    async def pause():
+        async with support.run_stream("Refund A1 and close.", conversation_id="ann") as result:
+            return (await result.get_output()).build_results(approve_all=True)
+
+    close = Tool(lambda: "Closed.", name="close", requires_approval=True)
+    support = agent(refund, close, output_type=[str, DeferredToolRequests])
+    provider.plays(
+        {"tool_calls": calling("refund", order="A1")["tool_calls"] + calling("close")["tool_calls"]}, saying("Done.")
+    )
+    run(support, conversation_id="ann", deferred_tool_results=asyncio.run(pause()))
+    assert (len(paid), results_in(provider.requests[-1])) == (1, ["Refunded A1.", "Closed."])
+
+
+def test_a_message_that_is_queued_during_a_run_is_kept(agent, provider):
+    def lookup(ctx: RunContext) -> str:
+        ctx.enqueue("Never call me.")
+        return "Shipped."
+
+    provider.plays(calling("lookup"), saying("It has shipped."), saying("Bye."))
+    support = agent(lookup, system_prompt="Be brief.")
+    for message in ("Look.", "Thanks."):
+        run(support, message, conversation_id="ann")
+    assert roles(provider.requests[-1]) == ["system", "user", "assistant", "tool", "user", "assistant", "user"]

@@ -86,7 +86,7 @@ class _RunCapability(AbstractCapability[Any]):
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         messages, paused = result.all_messages(), isinstance(result.output, DeferredToolRequests)
-        await self._keep(messages, None if paused or not self._log else self._last_results(ctx, messages))
+        await self._keep(messages, self._last_results(ctx, messages, paused) if self._log else None)
         if not paused:
             await self._run.finish()
         return result
@@ -94,12 +94,16 @@ class _RunCapability(AbstractCapability[Any]):
     async def on_run_error(self, ctx: RunContext[Any], *, error: BaseException) -> AgentRunResult[Any]:
         raise stop_behind(error)
 
-    def _last_results(self, ctx: RunContext[Any], messages: Sequence[ModelMessage]) -> ModelRequest | None:
+    def _last_results(
+        self, ctx: RunContext[Any], messages: Sequence[ModelMessage], paused: bool
+    ) -> ModelRequest | None:
         """`run_stream` runs the calls of its last reply, but shows their results to no hook."""
         if not (messages and isinstance(last := messages[-1], ModelResponse)):
             return None
         parts = []
         for call in last.tool_calls:
+            if paused and call.tool_call_id not in self._told:
+                continue
             unseen = (
                 FINAL_RESULT_PROCESSED if call.tool_name in ctx.output_tools else TOOL_SKIPPED_FINAL_ALREADY_PROCESSED
             )
@@ -124,13 +128,24 @@ class _RunCapability(AbstractCapability[Any]):
             messages[-1] = replace(last, state="interrupted")  # Or Pydantic AI refuses a new message.
         return node
 
+    def _added_before(self, messages: Sequence[ModelMessage], response: ModelResponse) -> list[ModelMessage]:
+        """What joined the request as it was sent, such as a queued message. Nothing if it was rewritten."""
+        before = messages[: next(at for at in reversed(range(len(messages))) if messages[at] is response)]
+        parts, known = _latest_parts(before), [_identity(part) for part in _latest_parts(self._logged)]
+        added = [part for part in parts if _identity(part) not in known]
+        if not added or len(parts) - len(added) != len(known):
+            return []
+        earlier, logged = _last_response(before), _last_response(self._logged)
+        follows = _same(earlier, logged) or earlier is logged is None
+        return [ModelRequest(added, conversation_id=self._run.session)] if follows else []
+
     async def _keep(self, messages: Sequence[ModelMessage], upcoming: ModelRequest | None = None) -> None:
         """Only the latest response and what follows it are compared, as a history processor may rewrite the rest."""
         if self._log is None:
             return
         new: list[ModelMessage] = []
         if (response := _last_response(messages)) and not _same(response, _last_response(self._logged)):
-            new.append(response)
+            new += [*self._added_before(messages, response), response]
         known = [_identity(part) for part in _latest_parts(new or self._logged)]
         parts = [*_latest_parts(messages), *(upcoming.parts if upcoming else ())]
         if fresh := [part for part in parts if _identity(part) not in known]:
