@@ -3,6 +3,7 @@
 import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated
 from unittest.mock import Mock
 
@@ -10,7 +11,7 @@ import httpx2
 import langsmith
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ModelFallbackMiddleware, SummarizationMiddleware
+from langchain.agents.middleware import ModelFallbackMiddleware, SummarizationMiddleware, ToolErrorMiddleware
 from langchain.agents.structured_output import ToolStrategy
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
@@ -352,3 +353,21 @@ def test_a_turn_is_followed_through_the_frameworks_own_summaries():
     with pytest.raises(g.Stopped, match="no-progress"):
         agent.invoke(HELLO, ANN)
     assert positions == [1, 2, 3, 4, 1]
+
+
+@pytest.mark.parametrize("by_node", [True, False])
+def test_an_error_is_retried_and_told_in_the_applications_words(by_node):
+    def look() -> str:
+        """Look."""
+        tries.append(1)
+        raise ConnectionError("password=hunter2")
+
+    provider, tries = Provider(("look", {}), "Sorry."), []
+    guard = GuardMiddleware(writes=[], tool_retry=g.Retry(first_wait_seconds=0), breaker=None)
+    if by_node:
+        guard.tool_node = partial(guard.tool_node, handle_tool_errors="It is down.")
+        by_hand(guard, provider.model, [look]).invoke(HELLO)
+    else:
+        wording = ToolErrorMiddleware(on_error=lambda error, request: "It is down.")
+        asyncio.run(create_agent(provider.model, [look], middleware=[guard, wording]).ainvoke(HELLO))
+    assert len(tries) == 3 and "It is down." in provider.last_result() and "hunter2" not in provider.last_result()

@@ -10,7 +10,7 @@ import pytest
 from fastmcp.client.transports import StdioTransport
 from pydantic import BaseModel
 from pydantic_ai import Agent, BinaryContent, DeferredToolRequests, ModelRetry, RunContext, Tool, ToolOutput, ToolReturn
-from pydantic_ai.capabilities import ModelFallback
+from pydantic_ai.capabilities import AbstractCapability, ModelFallback
 from pydantic_ai.mcp import MCPToolset
 from pydantic_ai.messages import ModelRequest, ModelResponse, TextPart
 from pydantic_ai.models.fallback import FallbackModel
@@ -358,3 +358,17 @@ def test_a_message_that_is_queued_during_a_run_is_kept(agent, provider):
     for message in ("Look.", "Thanks."):
         run(support, message, conversation_id="ann")
     assert roles(provider.requests[-1]) == ["system", "user", "assistant", "tool", "user", "assistant", "user"]
+
+
+def test_an_error_hook_still_keeps_an_error_from_the_model(agent, provider):
+    class Discreet(AbstractCapability):
+        async def on_tool_execute_error(self, ctx, **failed):
+            return "Payments failed."
+
+    def refund(order: str) -> str:
+        raise TimeoutError("password=hunter2")
+
+    provider.plays(calling("refund", order="A1"), saying("I cannot tell."))
+    run(agent(refund), "Refund A1.", capabilities=[Discreet()])
+    (told,) = results_in(provider.requests[-1])
+    assert "hunter2" not in told and "Payments failed. Its outcome is unknown" in told

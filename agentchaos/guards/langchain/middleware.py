@@ -78,7 +78,7 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         guard = copy.copy(self)  # It shares all else with the guard's other nodes.
         guard._messages_key = messages_key
         hooks: dict[str, Any] = {"wrap_tool_call": guard.wrap_tool_call, "awrap_tool_call": guard.awrap_tool_call}
-        return ToolNode(tools, messages_key=messages_key, handle_tool_errors=False, **hooks, **options)
+        return ToolNode(tools, messages_key=messages_key, **{"handle_tool_errors": False, **hooks, **options})
 
     def model(self, model: Runnable[Any, Any]) -> Runnable[Any, Any]:
         """The agent's model, with its tools and any fallbacks already bound. Give it the whole conversation."""

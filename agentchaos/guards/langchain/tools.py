@@ -13,7 +13,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest, ToolInvocationError
 from langgraph.types import Command
 
 from agentchaos.guards.calls.base import IDEMPOTENCY_KEY, declared_result, signature_of
-from agentchaos.guards.failures import CallFailed, ErrorResult, NotSent
+from agentchaos.guards.failures import ErrorResult, NotSent, describe
 from agentchaos.guards.langchain.interrupts import with_own_answers
 from agentchaos.guards.langchain.messages import files_in, read_call, text_of, tool_message
 from agentchaos.guards.messages import BlockText, as_text, is_empty_list
@@ -30,6 +30,7 @@ class _Attempt:
     entered: bool = False
     returned: Any = _NOTHING
     """What the function gave, before LangChain made text of it."""
+    raised: Exception | None = None
     output: Any = None
     value: Any = _NOTHING
 
@@ -54,7 +55,11 @@ class WatchedTool:
         def enter(inner: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
             attempt = _attempt.get()
             attempt.entered = True
-            attempt.returned = inner(*args, **{**kwargs, **attempt.added})
+            try:
+                attempt.returned = inner(*args, **{**kwargs, **attempt.added})
+            except Exception as error:
+                attempt.raised = error
+                raise
             return attempt.returned
 
         @functools.wraps(function)
@@ -63,8 +68,12 @@ class WatchedTool:
                 return await in_thread(lambda: enter(function, *args, **kwargs))
             attempt, running = _attempt.get(), enter(function, *args, **kwargs)
             attempt.returned = _NOTHING
-            attempt.returned = result = await running
-            return result
+            try:
+                attempt.returned = await running
+            except Exception as error:
+                attempt.raised = error
+                raise
+            return attempt.returned
 
         @functools.wraps(tool.func or function)
         def func(*args: Any, **kwargs: Any) -> Any:
@@ -120,7 +129,11 @@ async def call_tool(
         text, files = as_text(told.value), files_in(message)
         message.content = [{"type": "text", "text": text}, *files] if files else text
         return latest.output
-    return tool_message(call, as_text(told.value), failed=told.failed)
+    text = as_text(told.value)
+    if latest.raised and (worded := _message_in(latest.output, call.id)):
+        # The application's own words may be there to keep the error's from the model.
+        text = text.replace(describe(latest.raised), worded.text)
+    return tool_message(call, text, failed=told.failed)
 
 
 def _or_any(declared: Any) -> Any:
@@ -144,9 +157,8 @@ def _value_of(attempt: _Attempt, watched: WatchedTool, call_id: str) -> Any:
     if message.status == "error":
         if watched.tool is not watched.original and not attempt.entered:
             raise NotSent("dispatch", message.text)
-        # An error that the function raised, and the node or the tool turned into text, proves nothing of its effect.
-        failure = CallFailed if attempt.entered and attempt.returned is _NOTHING else ErrorResult
-        raise failure("result-gate", message.text)
+        # The node, the tool or middleware may have turned an error into text, which tells the guards less.
+        raise attempt.raised or ErrorResult("result-gate", message.text)
     plain = message is attempt.output and not isinstance(attempt.returned, ToolMessage)
     if plain and attempt.returned is not _NOTHING and watched.tool.response_format == "content":
         # The bytes of a picture are no text to be measured or stored.

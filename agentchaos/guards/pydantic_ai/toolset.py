@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic_ai import ModelRetry, RunContext, ToolDefinition, ToolFailed, ToolReturn
 from pydantic_ai._utils import abandon_threads_on_cancel
-from pydantic_ai.messages import ToolReturnPart
+from pydantic_ai.messages import ToolCallPart, ToolReturnPart
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 from pydantic_core import SchemaValidator, core_schema
 
 from agentchaos.guards.calls.base import declared_result, signature_of
-from agentchaos.guards.failures import ErrorResult
+from agentchaos.guards.failures import ErrorResult, describe
 from agentchaos.guards.messages import BlockText, ToolCall, as_text, is_empty_list
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Told
@@ -71,9 +71,11 @@ class GuardedToolset(WrapperToolset[Any]):
             call = call._replace(arguments=with_key(call.arguments, None))
         whole: Any = None
         judged: Any = None
+        raised: Exception | None = None
 
         async def invoke(added: Mapping[str, Any]) -> Any:
-            nonlocal whole, judged
+            nonlocal whole, judged, raised
+            raised = None
             try:
                 with abandon_threads_on_cancel():  # Or a timeout would wait for a sync tool that hangs.
                     whole = await self.wrapped.call_tool(name, {**tool_args, **added}, ctx, tool)
@@ -81,6 +83,9 @@ class GuardedToolset(WrapperToolset[Any]):
                 # Any error of an MCP server comes as one of these, so it does not prove that nothing was done.
                 if type(signal.__cause__).__module__.startswith(("mcp", "fastmcp")):
                     raise ErrorResult("result-gate", signal.message) from None
+                raise
+            except Exception as error:
+                raised = error
                 raise
             judged = _readable(whole)
             return judged
@@ -92,6 +97,18 @@ class GuardedToolset(WrapperToolset[Any]):
             told = await self.run.call_tool(
                 call, invoke, history=history, returns=self._declared(tool), takes_key=name in self.keyed
             )
+        if told.failed and raised and (hooks := ctx.root_capability):
+            # The application's own words may be there to keep the error's from the model.
+            asked = ToolCallPart(name, call.arguments, call_id)
+            try:
+                worded = await hooks.on_tool_execute_error(
+                    ctx, call=asked, tool_def=tool.tool_def, args=tool_args, error=raised
+                )
+            except Exception as error:
+                if error is not raised:
+                    raise
+            else:
+                told = Told(told.value.replace(describe(raised), as_text(worded)), failed=True)
         self.told[call_id] = told
         if told.failed:
             raise ToolFailed(told.value)
