@@ -15,6 +15,7 @@ from agents import Agent, RunContextWrapper, function_tool
 from agents.mcp import MCPServerStdio
 from agents.sandbox import SandboxAgent, SandboxRunConfig
 from agents.sandbox.sandboxes.unix_local import UnixLocalSandboxClient
+from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic import BaseModel
 
 from agentchaos import guards as g
@@ -348,3 +349,16 @@ def test_a_result_that_is_the_answer_is_left_whole(options, agent, provider, rul
     provider.plays(calling("export"))
     runner = GuardedRunner(**options, context_window=8000)
     assert run(runner, agent(export, tool_use_behavior=rule), "Export.").final_output == export()
+
+
+def test_tools_of_one_name_in_two_namespaces_are_two_tools(options, paid):
+    def desk(name):
+        refund = function_tool(lambda: paid.append(name) or "Refunded.", name_override="refund")
+        return agents.tool_namespace(name=name, description="A desk.", tools=[refund])
+
+    desks = ("cards", "cash", "cash", "gold")
+    calls = [[function_call("refund", {}, call_id=f"call_{n}", namespace=name)] for n, name in enumerate(desks)]
+    tools = [tool for name in ("cards", "cash", "gold") for tool in desk(name)]
+    support = Agent("support", model=ScriptedModel([*calls, [assistant_message("Done.")]]), tools=tools)
+    run(GuardedRunner(**options, dangerous=["gold.refund"]), support, "Refund me.")
+    assert paid == ["cards", "cash"]

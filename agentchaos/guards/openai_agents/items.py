@@ -1,6 +1,7 @@
 """The Responses API's items, as the guards read them and as their store keeps them."""
 
 import ast
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,6 +18,12 @@ def text_of(content: Any) -> str:
     return text_of_blocks(content) if isinstance(content, list) else str(content or "")
 
 
+def call_of(item: Mapping[str, Any]) -> ToolCall:
+    """Tools of one name in two namespaces are two tools. A deferred tool is in a namespace of its own name."""
+    name, space = item["name"], item.get("namespace")
+    return ToolCall(item["call_id"], f"{space}.{name}" if space and space != name else name, item["arguments"])
+
+
 def _as_json(text: str) -> str:
     """The SDK sends a tool's data as Python prints it, and the guards find fields only in JSON."""
     if text.startswith(("{'", "[{'")):
@@ -31,7 +38,7 @@ class ResponsesFormat(MessageFormat):
         if kind == "message":
             return Message("system" if item["role"] == "developer" else item["role"], text_of(item.get("content")))
         if kind == "function_call":
-            return Message("assistant", "", (ToolCall(item["call_id"], item["name"], item["arguments"]),))
+            return Message("assistant", "", (call_of(item),))
         if kind == "function_call_output":
             return Message("tool", _as_json(text_of(item["output"])), call_id=item["call_id"])
         # Reasoning, and the calls and results of the provider's own tools, stay with the reply that they belong to.

@@ -22,7 +22,8 @@ from agents.models._retry_runtime import provider_managed_retries_disabled
 from agents.usage import Usage
 from openai import APIError
 
-from agentchaos.guards.messages import Reply, ToolCall, finish_of, parse_json
+from agentchaos.guards.messages import Reply, finish_of, parse_json
+from agentchaos.guards.openai_agents.items import call_of
 from agentchaos.guards.openai_agents.tools import is_reader
 from agentchaos.guards.run.framework_run import FrameworkRun
 from agentchaos.guards.run.relay import Relay
@@ -183,7 +184,7 @@ def _reply(response: Any) -> Reply:
     usage = response.usage or Usage()
     return Reply(
         text,
-        tuple(ToolCall(item.call_id, item.name, item.arguments) for item in _calls_in(response.output)),
+        tuple(call_of(vars(item)) for item in _calls_in(response.output)),
         "refusal" if any(part.type == "refusal" for part in parts) else "complete",
         usage.input_tokens,
         usage.output_tokens,

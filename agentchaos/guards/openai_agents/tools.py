@@ -60,7 +60,7 @@ def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoke
     """A copy, with its approval rule, its guardrails and its timeout left as they were."""
     if tool._is_agent_tool:
         # A whole run must be neither retried nor timed as one call. Its own tools are guarded instead.
-        guarded, dangerous = copy.copy(tool), run.is_dangerous(tool.name)
+        guarded, dangerous = copy.copy(tool), run.is_dangerous(tool.qualified_name)
         guarded.on_invoke_tool = around(_stopping(_if_approved(tool, run)) if dangerous else tool.on_invoke_tool)
         return guarded
     raising = set_function_tool_failure_error_function(copy.copy(tool), None)
@@ -82,7 +82,7 @@ def guarded_tool(tool: FunctionTool, run: FrameworkRun, around: Callable[[Invoke
 def _if_approved(tool: FunctionTool, run: FrameworkRun) -> Invoker:
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
         try:
-            await run.approve(ToolCall(context.tool_call_id, tool.name, arguments))
+            await run.approve(ToolCall(context.tool_call_id, tool.qualified_name, arguments))
         except CallFailed as denial:
             return failure_text(tool.name, denial)
         return await tool.on_invoke_tool(context, arguments)
@@ -116,7 +116,8 @@ def _stopping(inner: Invoker) -> Invoker:
 class _GuardedCall:
     def __init__(self, tool: FunctionTool, raising: Any, run: FrameworkRun) -> None:
         self._tool, self._raising, self._run = tool, raising, run
-        self.keyed = shows_key(tool.params_json_schema) and run.journals(tool.name)
+        self._name = tool.qualified_name
+        self.keyed = shows_key(tool.params_json_schema) and run.journals(self._name)
 
     async def __call__(self, context: ToolContext[Any], arguments: str) -> Any:
         whole: Any = None
@@ -141,7 +142,7 @@ class _GuardedCall:
                 raise ErrorResult("result-gate", as_text(judged))
             return judged
 
-        call = ToolCall(context.tool_call_id, self._tool.name, with_key(arguments, None) if self.keyed else arguments)
+        call = ToolCall(context.tool_call_id, self._name, with_key(arguments, None) if self.keyed else arguments)
         told = await self._run.call_tool(call, invoke, returns=self._returns, takes_key=self.keyed)
         if told.failed and raised:
             return await self._in_the_users_words(context, raised, told.value)

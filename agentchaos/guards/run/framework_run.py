@@ -184,7 +184,7 @@ class FrameworkRun(GuardedRun):
             await self._in_turn(sent, partial(approval.around, proceed=settled))
 
     def is_dangerous(self, tool: str) -> bool:
-        return tool in self._policy.dangerous
+        return self._policy.traits(tool).dangerous
 
     @property
     def latest_calls(self) -> Sequence[ToolCall]:

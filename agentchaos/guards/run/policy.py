@@ -30,10 +30,10 @@ class RunPolicy:
             raise ValueError(f"a tool cannot both write and be a read: {', '.join(sorted(both))}")
 
     def traits(self, tool: str) -> ToolTraits:
-        dangerous, repeatable = tool in self.dangerous, tool in self.repeatable
-        if dangerous or repeatable or tool in self.keyed or tool in (self.writes or ()):
+        dangerous, repeatable = _is_among(tool, self.dangerous), _is_among(tool, self.repeatable)
+        if dangerous or repeatable or self.takes_key(tool) or _is_among(tool, self.writes or ()):
             return ToolTraits(True, dangerous, repeatable)
-        is_read = self.writes is not None if self.reads is None else tool in self.reads
+        is_read = self.writes is not None if self.reads is None else _is_among(tool, self.reads)
         return ToolTraits(False if is_read or tool == READ_RESULT or tool in self.handoffs else None)
 
     def is_write(self, tool: str) -> bool:
@@ -43,4 +43,9 @@ class RunPolicy:
         return self.handoffs[handoff] if isinstance(self.handoffs, Mapping) else None
 
     def takes_key(self, tool: str) -> bool:
-        return tool in self.keyed
+        return _is_among(tool, self.keyed)
+
+
+def _is_among(tool: str, names: Collection[str]) -> bool:
+    """A tool in a namespace, such as `billing.refund`, also goes by its own name."""
+    return tool in names or ("." in tool and tool.rpartition(".")[2] in names)
