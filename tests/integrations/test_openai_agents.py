@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import agents
 import openai
@@ -362,3 +363,10 @@ def test_tools_of_one_name_in_two_namespaces_are_two_tools(options, paid):
     support = Agent("support", model=ScriptedModel([*calls, [assistant_message("Done.")]]), tools=tools)
     run(GuardedRunner(**options, dangerous=["gold.refund"]), support, "Refund me.")
     assert paid == ["cards", "cash"]
+
+
+def test_a_session_that_has_no_id_yet_is_used(runner, agent, provider):
+    session = agents.OpenAIConversationsSession(openai_client=agent().model._client)
+    session.get_items, session.add_items = AsyncMock(return_value=[]), AsyncMock()
+    provider.plays(saying("Hello."))
+    assert run(runner, agent(), "Hi.", session=session).final_output == "Hello." and session.add_items.called

@@ -372,3 +372,8 @@ def test_an_error_hook_still_keeps_an_error_from_the_model(agent, provider):
     run(agent(refund), "Refund A1.", capabilities=[Discreet()])
     (told,) = results_in(provider.requests[-1])
     assert "hunter2" not in told and "Payments failed. Its outcome is unknown" in told
+
+
+def test_an_empty_reply_is_an_answer_if_the_output_may_be_none(agent, provider):
+    provider.plays(saying(""), saying(""), saying("Hello."))
+    assert [run(agent(), "Hi.", output_type=kind).output for kind in (str | None, str)] == [None, "Hello."]

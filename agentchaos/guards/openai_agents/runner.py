@@ -84,7 +84,7 @@ class GuardedRunner:
         if given := [name for name in _KEPT_BY_THE_PROVIDER if options.get(name)]:
             raise UserError(f"{given[0]} hides the conversation from the guards, which need it: pass session= instead")
         session = options.get("session") or self.guard.session
-        run = self.guard.open(getattr(session, "session_id", session), ResponsesFormat())
+        run = self.guard.open(_name_of(session), ResponsesFormat())
         if isinstance(session, str):
             session = run.sessions and StoredSession(session, KeptLog(run.sessions, session))
         config = options.get("run_config") or {}
@@ -102,6 +102,13 @@ class GuardedRunner:
         finally:
             _current.reset(tokens[0])
             _inside_a_tool.reset(tokens[1])
+
+
+def _name_of(session: Any) -> Any:
+    try:
+        return getattr(session, "session_id", session)
+    except ValueError:  # A new `OpenAIConversationsSession` gets its id when it is first used.
+        return None
 
 
 def _as_an_error(error: ToolErrorFormatterArgs[Any]) -> str | None:

@@ -58,17 +58,18 @@ class _RunCapability(AbstractCapability[Any]):
         self._keyed: set[str] = set()
         self._told: dict[str, Told] = {}
         self._logged: list[ModelMessage] = []
-        self._brought_history = False
+        self._brought_history = self._may_be_none = False
 
     def get_wrapper_model(self, model: Model) -> Model:
-        return GuardedPydanticModel(model, self._run, self._prepared)
+        return GuardedPydanticModel(model, self._run, self._prepared, silent=self._may_be_none)
 
     def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
         return GuardedToolset(toolset, self._run, self._asked, self._keyed, self._told)
 
     async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
-        if self._log and isinstance(node, UserPromptNode):
-            return await self._restore(self._log, ctx.messages, node)
+        if isinstance(node, UserPromptNode):
+            self._may_be_none = _allows_none(ctx)
+            return await self._restore(self._log, ctx.messages, node) if self._log else node
         # A reply that only reads can be asked for again, so it is saved together with its results.
         only_reads = isinstance(node, CallToolsNode) and not any(
             self._run.journals(call.tool_name) for call in node.model_response.tool_calls
@@ -158,6 +159,14 @@ class _RunCapability(AbstractCapability[Any]):
         elif not await self._log.add_if_free(entries):
             self._log = None  # Another run has gone on from the same history.
         self._logged += new
+
+
+def _allows_none(ctx: Any) -> bool:
+    """Nothing public has the output type of one run."""
+    try:
+        return bool(ctx._output_submitter.ctx.deps.output_schema.allows_none)
+    except AttributeError:
+        return False
 
 
 def _last_response(messages: Sequence[ModelMessage]) -> ModelResponse | None:

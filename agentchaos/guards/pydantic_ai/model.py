@@ -58,9 +58,10 @@ def stop_behind(error: BaseException) -> BaseException:
 
 
 class GuardedPydanticModel(WrapperModel):
-    def __init__(self, wrapped: Model, run: FrameworkRun, prepared: PreparedModels) -> None:
+    def __init__(self, wrapped: Model, run: FrameworkRun, prepared: PreparedModels, *, silent: bool) -> None:
+        """It may be `silent` if the run's output may be None."""
         super().__init__(wrapped)
-        self._run, self._prepared = run, prepared
+        self._run, self._prepared, self._silent = run, prepared, silent
 
     def prepare_messages(
         self, messages: list[ModelMessage], model_request_parameters: ModelRequestParameters | None = None
@@ -111,10 +112,11 @@ class GuardedPydanticModel(WrapperModel):
         async def send(outgoing: Outgoing) -> Reply:
             model = self._prepared.of(outgoing.model)
             request = _request_for(outgoing, model, settings, parameters)
+            read = partial(_reply, silent=self._silent and not outgoing.summary)
             try:
                 if stream is None or outgoing.summary:
-                    return _reply(await model.request(*request), needs_reason=False)
-                return _reply(await stream(outgoing, model, request), needs_reason=model.system not in _LOCAL_SYSTEMS)
+                    return read(await model.request(*request), needs_reason=False)
+                return read(await stream(outgoing, model, request), needs_reason=model.system not in _LOCAL_SYSTEMS)
             except ContentFilterError:
                 return Reply(finish="refusal")
             except UnexpectedModelBehavior as error:
@@ -161,10 +163,10 @@ def _request_for(
     return model.prepare_messages(messages_of(outgoing.messages), parameters), for_one_try(model, settings), parameters
 
 
-def _reply(response: ModelResponse, *, needs_reason: bool) -> Reply:
+def _reply(response: ModelResponse, *, needs_reason: bool, silent: bool) -> Reply:
     reason, usage = response.finish_reason, response.usage
     # A paused reply is continued by the framework, and a picture is an answer without words.
-    wordless = response.state == "suspended" or bool(response.files)
+    wordless = response.state == "suspended" or bool(response.files) or (silent and not response.tool_calls)
     whole = response.state == "suspended" or not (reason or needs_reason)
     return Reply(
         response.text or ("[no text]" if wordless else ""),
