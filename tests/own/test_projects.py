@@ -90,11 +90,14 @@ def test_a_sound_agent_gets_no_alarm():
     before = copy(Path(__file__).parent / "sound_shop")
     modes = ("loop", "overflow/huge-result", "silent", "drift/key-fact", "crash", "dispatch", "grounding")
     results = agentchaos.run(*modes, "storm/dead-tool", "session/reused-agent", allow_writes=["."]).results
+    unset = ", and has no `args` in the settings"
     assert {r.scenario: (r.reason.partition(";")[0], r.violations) for r in results if r.verdict != "pass"} == {
         "dispatch/compensation": ("it needs a second write tool", []),
         "silent/healthy-zero": ("it needs a read tool that returns a whole number", []),
         "dispatch/blank-arguments": ("it needs a read tool that takes no arguments", []),
         "dispatch/no-parameters": ("it needs a read tool that takes no arguments", []),
+        "dispatch/falsy-arguments": (f"it needs a read tool that has an optional number or boolean{unset}", []),
+        "grounding/searched-in-vain": (f"it needs a read tool that takes free text{unset}", []),
     }
     assert files() == before
 
