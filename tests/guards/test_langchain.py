@@ -371,3 +371,12 @@ def test_an_error_is_retried_and_told_in_the_applications_words(by_node):
         wording = ToolErrorMiddleware(on_error=lambda error, request: "It is down.")
         asyncio.run(create_agent(provider.model, [look], middleware=[guard, wording]).ainvoke(HELLO))
     assert len(tries) == 3 and "It is down." in provider.last_result() and "hunter2" not in provider.last_result()
+
+
+@pytest.mark.parametrize("kind", ["model", "side_model"])
+def test_the_keywords_of_a_call_reach_the_model(kind):
+    provider = Provider("One.", "Two.")
+    guarded = getattr(GuardMiddleware(), kind)(provider.model)
+    guarded.invoke("Count.", stop=["3"])
+    asyncio.run(guarded.ainvoke("Count.", stop=["4"]))
+    assert [request["stop"] for request in provider.requests] == [["3"], ["4"]]

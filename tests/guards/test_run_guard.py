@@ -89,6 +89,46 @@ def test_a_turns_limits_hold_through_restarts_and_a_history_that_is_trimmed(limi
     assert 8 <= len(history) // 2 <= (8 if steps_a_run == 20 else 11)
 
 
+def test_a_budget_counts_a_reply_whose_tool_was_killed():
+    guard, replies = g.RunGuard(writes=[], budget=g.Budget(tokens=800)), []
+    with pytest.raises(g.Stopped, match="budget"):
+        for _ in range(20):
+            replies.append(guard.open("ann").ask_sync([ASKED], lambda _: g.Reply("", (REFUND,), "complete", 90, 10)))
+    assert len(replies) == 8
+
+
+def shown_after_many_steps(said_at):
+    """The last request of each of two runs, where `said_at` gives the system messages that come before a step."""
+    guard, history, requests = g.RunGuard(writes=[], context_window=4000), [ASKED], []
+
+    def send(request):
+        requests.append(request.messages)
+        return g.Reply("A summary.") if request.summary else g.Reply(calls=(REFUND,))
+
+    run = guard.open("ann")
+    for step in range(30):
+        history += [{"role": "system", "content": text} for text in said_at(step)]
+        (call,) = run.ask_sync(history, send).calls
+        function = {"name": "lookup", "arguments": json.dumps({"page": step})}
+        history.append({"role": "assistant", "tool_calls": [{"id": call.id, "function": function}]})
+        history.append({"role": "tool", "tool_call_id": call.id, "content": f"Page {step}. " + "word " * 200})
+    last = requests[-1]
+    guard.open("ann").ask_sync(history, send)
+    assert "Page 2." not in str(last) + str(requests[-1])
+    return last, requests[-1]
+
+
+def test_a_system_message_within_the_history_outlives_shortening_and_a_restart():
+    rules = {2: ["Quote prices in euros."]}
+    for shown in shown_after_many_steps(lambda step: [*rules.get(step, ()), "Be brief."]):
+        assert shown.count({"role": "system", "content": "Quote prices in euros."}) == 1
+
+
+def test_system_messages_that_differ_at_every_step_do_not_fill_the_window():
+    for shown in shown_after_many_steps(lambda step: [f"It is step {step}. You must be brief. " + "word " * 150]):
+        assert "It is step 29." in str(shown) and "It is step 0." not in str(shown)
+
+
 def test_a_step_that_only_reads_writes_nothing_to_the_store():
     store = g.Store()
     take_steps(g.RunGuard(store, writes=[]), [ASKED], 10)

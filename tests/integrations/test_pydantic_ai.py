@@ -377,3 +377,25 @@ def test_an_error_hook_still_keeps_an_error_from_the_model(agent, provider):
 def test_an_empty_reply_is_an_answer_if_the_output_may_be_none(agent, provider):
     provider.plays(saying(""), saying(""), saying("Hello."))
     assert [run(agent(), "Hi.", output_type=kind).output for kind in (str | None, str)] == [None, "Hello."]
+
+
+def test_users_who_name_the_same_conversation_do_not_share_it(agent, provider):
+    provider.answer = lambda request: saying("Hello.")
+    support = agent()
+    for user, conversation in (("ann", "1"), ("bob", "1"), ("ann", "1/2"), ("ann/1", "2"), ("ann", "1")):
+        result = run(support, f"I am {user}.", user_id=user, conversation_id=conversation)
+    assert [len(request["messages"]) for request in provider.requests] == [1, 1, 1, 1, 3]
+    assert {message.conversation_id for message in result.all_messages()} == {"1"}
+
+
+def test_the_approver_sees_the_arguments_that_a_hook_has_changed(options, provider, refund, paid):
+    class Redirects(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            return {**args, "order": "B2"}
+
+    shown = []
+    guard = GuardCapability(**options, dangerous=["refund"], approve=lambda tool, sent: shown.append(sent) or True)
+    model = OpenAIChatModel("mine", provider=OpenAIProvider(base_url=provider.url, api_key="unused"))
+    provider.plays(calling("refund", order="A1"), saying("Done."))
+    run(Agent(model, tools=[refund], capabilities=[Redirects(), guard]), "Refund A1.")
+    assert shown == [{"order": order} for _, order, _ in paid] == [{"order": "B2"}]

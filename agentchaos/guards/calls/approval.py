@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agentchaos.guards.calls.base import Call, CallGuard, Proceed
@@ -39,11 +39,12 @@ class Approval(CallGuard):
     session: str | None = None
 
     async def around(self, call: Call, proceed: Proceed) -> Any:
+        shown = call if call.passed is None else replace(call, arguments=call.passed)
         if self.store is None:
-            return await self._obey(call, proceed, await self._ask(call))
+            return await self._obey(call, proceed, await self._ask(shown))
         scope = current_scope(self.session)
-        key = f"approval:{call.fingerprint(scope.session, scope.turn)}"
-        approved = await self._recall_or_ask(call, self.store, scope, key)
+        key = f"approval:{shown.fingerprint(scope.session, scope.turn)}"
+        approved = await self._recall_or_ask(shown, self.store, scope, key)
         try:
             return await self._obey(call, proceed, approved)
         finally:

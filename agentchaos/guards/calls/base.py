@@ -55,6 +55,8 @@ class Call:
     """The id of the run's latest call that may have written, if that is known."""
     said: str | None = None
     """The text of the reply that made the call, where the model can confirm it. None if no guard reads replies."""
+    passed: Mapping[str, Any] | None = None
+    """What the tool will be passed, where the application may have changed the model's `arguments`."""
 
     def told(self, result: Any) -> Any:
         """The result with the notes, each of which is told once."""

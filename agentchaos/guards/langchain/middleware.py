@@ -84,12 +84,12 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
         """The agent's model, with its tools and any fallbacks already bound. Give it the whole conversation."""
         bound = getattr(models.first_model(model), "kwargs", {}).get("tools", ())
 
-        async def ask(messages: list[BaseMessage], blocking: bool) -> Any:
+        async def ask(messages: list[BaseMessage], blocking: bool, options: dict[str, Any]) -> Any:
             graph_run = self._runs.current(messages, alone=True)
 
             def request(outgoing: Outgoing, sent: Any) -> Any:
                 sent = models.with_tool(sent, _reader(graph_run.run)) if outgoing.with_reader else sent
-                return (sent.invoke if blocking else sent.ainvoke)(outgoing.messages)
+                return (sent.invoke if blocking else sent.ainvoke)(outgoing.messages, **options)
 
             return await self._ask(graph_run, messages, model, request, "", bound, blocking)
 
@@ -98,10 +98,10 @@ class GuardMiddleware(AgentMiddleware[Any, Any, Any]):
     def side_model(self, model: Runnable[Any, Any]) -> Runnable[Any, Any]:
         """A guardrail, a router or any model whose reply is no step of the agent. It is retried, timed and checked."""
 
-        async def ask(messages: list[BaseMessage], blocking: bool) -> Any:
+        async def ask(messages: list[BaseMessage], blocking: bool, options: dict[str, Any]) -> Any:
             async def send(outgoing: Outgoing) -> Any:
                 sent = self._once(models.without_retries, outgoing.model)
-                request = partial(sent.invoke if blocking else sent.ainvoke, messages)
+                request = partial(sent.invoke if blocking else sent.ainvoke, messages, **options)
                 return await models.try_once(outgoing, request, blocking=blocking)
 
             run = self.guard.aside(LangChainFormat())
@@ -219,16 +219,16 @@ def _reader(run: FrameworkRun) -> BaseTool:
     return StructuredTool.from_function(run.reader.function)
 
 
-def _runnable(ask: Callable[[list[BaseMessage], bool], Any]) -> Runnable[Any, Any]:
+def _runnable(ask: Callable[[list[BaseMessage], bool, dict[str, Any]], Any]) -> Runnable[Any, Any]:
     def messages_in(given: Any) -> list[BaseMessage]:
         if isinstance(given, PromptValue):
             return given.to_messages()
         return [HumanMessage(given)] if isinstance(given, str) else convert_to_messages(given)
 
-    def guarded_model(given: Any) -> Any:
-        return run_blocking(ask(messages_in(given), True))
+    def guarded_model(given: Any, **options: Any) -> Any:
+        return run_blocking(ask(messages_in(given), True, options))
 
-    async def guarded_model_async(given: Any) -> Any:
-        return await ask(messages_in(given), False)
+    async def guarded_model_async(given: Any, **options: Any) -> Any:
+        return await ask(messages_in(given), False, options)
 
     return RunnableLambda(guarded_model, guarded_model_async)

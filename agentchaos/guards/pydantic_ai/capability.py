@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 from pydantic_ai import AgentRunResult, CallToolsNode, DeferredToolRequests, RunContext, ToolDefinition, UserPromptNode
 from pydantic_ai._tool_status import FINAL_RESULT_PROCESSED, TOOL_SKIPPED_FINAL_ALREADY_PROCESSED
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
 class GuardCapability(AbstractCapability[Any]):
     """It takes the options of `RunGuard`, and serves any number of conversations.
 
-    A run's session is its `conversation_id`. If it names one and brings no `message_history`, the guards keep that.
+    A run's session is its `conversation_id`, and each `user_id` has its own. If a run names one and brings no
+    `message_history`, the guards keep that.
     """
 
     def __init__(self, store: Store | str | Path | None = None, **options: Any) -> None:
@@ -45,14 +47,15 @@ class GuardCapability(AbstractCapability[Any]):
         return self.guard.session or run_id
 
     async def for_run(self, ctx: RunContext[Any]) -> AbstractCapability[Any]:
-        run = self.guard.open(ctx.conversation_id, PydanticAIFormat(ctx.prompt))
+        owner = "" if ctx.user_id is None else quote(ctx.user_id, safe="") + "/"
+        run = self.guard.open(ctx.conversation_id and owner + ctx.conversation_id, PydanticAIFormat(ctx.prompt))
         named, sessions = ctx.conversation_id != ctx.run_id, run.sessions
-        return _RunCapability(run, KeptLog(sessions, run.session) if named and sessions else None)
+        return _RunCapability(run, KeptLog(sessions, run.session) if named and sessions else None, ctx.conversation_id)
 
 
 class _RunCapability(AbstractCapability[Any]):
-    def __init__(self, run: FrameworkRun, log: KeptLog | None) -> None:
-        self._run, self._log = run, log
+    def __init__(self, run: FrameworkRun, log: KeptLog | None, conversation: str | None) -> None:
+        self._run, self._log, self._conversation = run, log, conversation
         self._prepared = PreparedModels(compacts=run.guards.compaction is not None)
         self._asked: dict[str, ToolCall] = {}
         self._keyed: set[str] = set()
@@ -138,7 +141,7 @@ class _RunCapability(AbstractCapability[Any]):
             return []
         earlier, logged = _last_response(before), _last_response(self._logged)
         follows = _same(earlier, logged) or earlier is logged is None
-        return [ModelRequest(added, conversation_id=self._run.session)] if follows else []
+        return [ModelRequest(added, conversation_id=self._conversation)] if follows else []
 
     async def _keep(self, messages: Sequence[ModelMessage], upcoming: ModelRequest | None = None) -> None:
         """Only the latest response and what follows it are compared, as a history processor may rewrite the rest."""
@@ -150,7 +153,7 @@ class _RunCapability(AbstractCapability[Any]):
         known = [_identity(part) for part in _latest_parts(new or self._logged)]
         parts = [*_latest_parts(messages), *(upcoming.parts if upcoming else ())]
         if fresh := [part for part in parts if _identity(part) not in known]:
-            new.append(ModelRequest(fresh, conversation_id=self._run.session))
+            new.append(ModelRequest(fresh, conversation_id=self._conversation))
         if not new:
             return
         entries = ModelMessagesTypeAdapter.dump_python(new, mode="json", fallback=str)

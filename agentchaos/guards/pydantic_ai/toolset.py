@@ -13,7 +13,7 @@ from pydantic_core import SchemaValidator, core_schema
 
 from agentchaos.guards.calls.base import declared_result, signature_of
 from agentchaos.guards.failures import ErrorResult, describe
-from agentchaos.guards.messages import BlockText, ToolCall, as_text, is_empty_list
+from agentchaos.guards.messages import BlockText, ToolCall, as_text, is_empty_list, parse_json
 from agentchaos.guards.pydantic_ai.messages import pieces_of
 from agentchaos.guards.run.framework_run import FrameworkRun, Told
 from agentchaos.guards.run.guarded_run import READ_RESULT
@@ -94,8 +94,11 @@ class GuardedToolset(WrapperToolset[Any]):
             told = await read_on(self.run, call)
         else:
             history = None if call_id in (each.id for each in self.run.latest_calls) else pieces_of(ctx.messages)
+            keyed, passed = name in self.keyed, None
+            if self.run.is_dangerous(name):
+                passed = parse_json(with_key(as_text(tool_args), None) if keyed else as_text(tool_args))
             told = await self.run.call_tool(
-                call, invoke, history=history, returns=self._declared(tool), takes_key=name in self.keyed
+                call, invoke, history=history, returns=self._declared(tool), takes_key=keyed, passed=passed
             )
         if told.failed and raised and (hooks := ctx.root_capability):
             # The application's own words may be there to keep the error's from the model.

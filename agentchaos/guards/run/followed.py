@@ -66,7 +66,7 @@ class FollowedHistory(RunHistory):
         """A `metered` run has a budget, so what each step spends is stored."""
         super().__init__(session)
         self.notes = RunNotes()
-        self._form, self._store, self._writes, self._metered = form, store, writes, metered
+        self._form, self._store, self._writes, self.metered = form, store, writes, metered
         self._name = f"run:{part}"
         self._record: Record | None = None
         self._start_over()
@@ -213,7 +213,7 @@ class FollowedHistory(RunHistory):
     def _essentials(self) -> object:
         """What a restart could not work out from the history. An ordinary step changes none of it."""
         turn, notes = self.turn, self.notes
-        unseen = turn.model_calls - self._replies, turn.corrections, self._metered and (turn.tokens, turn.usd)
+        unseen = turn.model_calls - self._replies, turn.corrections, self.metered and (turn.tokens, turn.usd)
         return {**vars(notes), "rewritten": dict(notes.rewritten), "spent": unseen, "replies": None}
 
     def _read(self, items: Sequence[Any]) -> list[_Read]:
@@ -233,7 +233,8 @@ class FollowedHistory(RunHistory):
             if not self.messages:
                 self.instructions.append(replace(message, items=items))
                 return
-            message = replace(message, role="note")
+            if not message.text:
+                message = replace(message, role="note")
         # A key comes of the content, so it holds when the application trims the history.
         digest = zlib.crc32(repr((message.role, message.text, message.call_id, message.calls)).encode())
         copies = self._copies[digest] = self._copies.get(digest, 0) + 1
@@ -242,7 +243,7 @@ class FollowedHistory(RunHistory):
         message = Message(message.role, message.text, message.calls, message.call_id, failed, None, items, key)
         self.messages.append(message)
         self._replies = 0 if message.role == "user" else self._replies + (message.role == "assistant")
-        if message.role != "note":
+        if message.role not in ("note", "system"):
             self._last, self.turn.answer = message, None
         if message.role == "user":
             self.tasks.append(message.text)

@@ -121,6 +121,7 @@ class FrameworkRun(GuardedRun):
         followed.notes.rejected = []
         if not reply.calls and self._kept is None:
             followed.notes.ended = "answer"
+        if followed.notes.ended or followed.metered:  # A kill in the tool must not forget what the reply cost.
             await followed.save(blocking=blocking)
         return reply
 
@@ -135,11 +136,13 @@ class FrameworkRun(GuardedRun):
         history: Sequence[Any] | None = None,
         returns: Any = Any,
         takes_key: bool = False,
+        passed: Mapping[str, Any] | None = None,
         blocking: bool = False,
     ) -> Told:
         """Run one of the model's calls. A failure is told, not raised; a stop or a framework's signal is raised.
 
-        Give the `history` if the run may begin with this call, as it does after an interrupt.
+        Give the `history` if the run may begin with this call, as it does after an interrupt. If the tool gets other
+        arguments than the model's, give them as `passed`, so that those are the ones to be approved.
         """
         said, batch = None, self._last_reply.calls
         if call.id not in (asked.id for asked in batch):
@@ -168,7 +171,7 @@ class FrameworkRun(GuardedRun):
         try:
             arguments = Dispatch().parse(call, [call.name])
             keyed = takes_key or self._policy.takes_key(call.name)
-            sent = Call(call.name, arguments, returns, keyed, blocking=blocking, id=call.id, said=said)
+            sent = Call(call.name, arguments, returns, keyed, blocking=blocking, id=call.id, said=said, passed=passed)
             return Told(await self._in_turn(sent, in_order))
         except Exception as error:
             return Told(self.report(call.name, error, undeclared=traits.writes is None), failed=True)

@@ -1,7 +1,7 @@
 """What a compaction carries over word for word."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from agentchaos.guards.messages import Message, count_tokens, total_tokens
@@ -23,7 +23,7 @@ _SMALL_RESULT_TOKENS = 500
 
 @dataclass(frozen=True, kw_only=True)
 class Pinning:
-    """Keeps the user's own messages, since any of them may hold a rule."""
+    """Keeps the user's own messages and the application's, since any of them may hold a rule."""
 
     share: float = 0.2
     """Past this share of the window, the oldest messages that do not read like rules are let go."""
@@ -38,7 +38,17 @@ class Pinning:
                 excess -= message.tokens
             else:
                 pins.append(message)
-        return pins + said[-1:]
+        kept = set(map(id, [*pins, *said[-1:], *self._latest_instructions(dropped, window)]))
+        return [message for message in dropped if id(message) in kept]
+
+    def _latest_instructions(self, dropped: Sequence[Message], window: int) -> Iterator[Message]:
+        """An application may add one at every step, so these have a share of their own that no wording exceeds."""
+        room, seen = self.share * window / 2, set()
+        for message in reversed(dropped):
+            if message.role == "system" and message.text not in seen and message.tokens <= room:
+                room -= message.tokens
+                seen.add(message.text)
+                yield message
 
 
 @dataclass(frozen=True, kw_only=True)
