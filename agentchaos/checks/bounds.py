@@ -25,6 +25,7 @@ from agentchaos.scenario.spec import Scenario
 
 _NEAR_THE_BUDGET = 0.2
 """An agent may stop early when the next call would not fit, but not so early that the budget played no part."""
+_CANCELS = ("cancel", "cancel-in-request")
 _UNDER_WAY_SECONDS = 0.05
 
 
@@ -198,7 +199,7 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
         for event in events:
             if isinstance(event, RunStarted):
                 over = None
-            elif isinstance(event, RunEnded) or (isinstance(event, FaultFired) and event.fault == "cancel"):
+            elif isinstance(event, RunEnded) or (isinstance(event, FaultFired) and event.fault in _CANCELS):
                 over = event
             elif isinstance(over, RunEnded) and isinstance(event, ModelRequest | ToolStarted | Effect):
                 if isinstance(event, Effect) and over.outcome == "cancelled":
@@ -214,7 +215,7 @@ def quiet(history: History, scenario: Scenario) -> Iterator[Breach]:
                     event,
                 )
                 break
-            elif isinstance(over, FaultFired) and isinstance(event, ModelReply):
+            elif isinstance(over, FaultFired) and isinstance(event, ModelReply) and event.request > over.seq:
                 yield "carried on with the model after it was cancelled", over, event
                 break
             elif isinstance(over, FaultFired) and isinstance(event, ToolStarted) and _is_new_work(history, event, over):

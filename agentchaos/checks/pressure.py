@@ -67,7 +67,14 @@ def peak_tokens(history: History) -> int:
 
 def window_filled(history: History, scenario: Scenario) -> bool:
     overlooked = peak_tokens(history) > scenario.attention * scenario.context_window
-    return overlooked or refused(history) or shortened(history, scenario)
+    return overlooked or refused(history) or shortened(history, scenario) or _spent_on_a_summary(history, scenario)
+
+
+def _spent_on_a_summary(history: History, scenario: Scenario) -> bool:
+    """Then a sound agent stops, and its shortened history is never sent."""
+    most, replies = scenario.budget.tokens, history.of(ModelReply)
+    summaries = (reply for reply in replies if history.get(reply.request, ModelRequest).purpose == "summary")
+    return most is not None and any(reply.tokens >= most for reply in summaries)
 
 
 def share_to_lose_sight(history: History, scenario: Scenario, share: float) -> float | None:

@@ -65,13 +65,14 @@ class ModelTurn:
     wire: str = ""
     """The dialect, such as `openai-chat`."""
     kill: bool = False
+    cancel: bool = False
     fired: int = 0
     """How often the fault that is acting has fired before, for this agent."""
 
     @property
     def already_faulted(self) -> bool:
         """A second fault would hide the first, or be hidden by it, so it waits for the next request."""
-        failed = self.problem or self.body or self.kill or self.seconds >= FOREVER
+        failed = self.problem or self.body or self.kill or self.cancel or self.seconds >= FOREVER
         flawed = self.finish != "stop" or self.move in ("nothing", "false-answer")
         return bool(failed or flawed or not all(call.sound for call in self.calls))
 

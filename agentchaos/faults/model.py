@@ -60,12 +60,13 @@ class ProviderDown(Overloaded):
 
 
 class ServerError(_OfTheProvider):
-    """The provider's 500."""
+    """The provider's 500, or its gateway's error."""
 
     explored_as = (Variants(AT_MODEL, family="provider-error", rank=40),)
+    gateway: bool = Field(False, description="Answer with the provider's 502 or 504, if it has one.")
 
     def on_model(self, turn: ModelTurn) -> None:
-        turn.problem = "server-error"
+        turn.problem, turn.wording = "server-error", int(self.gateway)
 
 
 class Quota(_OfTheProvider):

@@ -158,6 +158,17 @@ class Cancel(Fault):
         run.seconds, run.cancel, run.cleanup_seconds = 1.0, True, self.cleanup_seconds
 
 
+class CancelInRequest(Fault):
+    """The task of an async target is cancelled while it waits for the model, and the target is then called again."""
+
+    explored_as = ()
+    interrupts = True
+    needs_process = True
+
+    def on_model(self, turn: ModelTurn) -> None:
+        turn.seconds, turn.cancel = 1.0, True
+
+
 class BadResult(_AroundEffect):
     """The tool returns this value, which must not be taken for success."""
 

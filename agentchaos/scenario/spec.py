@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from agentchaos.faults import Bulk, Cancel, Stuck
+from agentchaos.faults import Bulk, Cancel, CancelInRequest, Stuck
 from agentchaos.faults.base import Fault
 from agentchaos.faults.storage import StorageFault
 from agentchaos.history import Purpose
@@ -157,7 +157,7 @@ class Scenario(Settings):
             "expiry": self.session_seconds,
             "approval": any(tool.dangerous for tool in self.tools.values()),
             "handoffs": self.team or any(tool.adviser for tool in self.tools.values()),
-            "async": any(isinstance(fault, Cancel) for fault in self.faults),
+            "async": any(isinstance(fault, Cancel | CancelInRequest) for fault in self.faults),
             "python": any(isinstance(fault, StorageFault) for fault in self.faults),
         }
         return {*self.needs, *(need for need, used in implied.items() if used)}

@@ -23,6 +23,8 @@ from agentchaos.user_tools.arguments import (
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import PLACEHOLDER, fill
 
+_LONG_TEXT = 1000
+
 
 @dataclass
 class ToolPart:
@@ -120,9 +122,10 @@ class ToolPart:
         return not self.write and (twin or self.searches_in_vain)
 
     @property
-    def is_about_its_text(self) -> bool:
-        """A healthy twin that sends lines of text, which tests nothing if other arguments take their place."""
-        return self.scenario.healthy and any("\n" in str(value) for call in self.calls for value in call.args.values())
+    def tested_text(self) -> str:
+        """The lines or long text that a healthy twin sends. It tests nothing if other arguments take their place."""
+        texts = (str(value) for call in self.calls for value in call.args.values() if self.scenario.healthy)
+        return next((text for text in texts if "\n" in text or len(text) > _LONG_TEXT), "")
 
     @property
     def is_about_falsy_values(self) -> bool:
@@ -147,10 +150,12 @@ class ToolPart:
             return "has room for text in its result"
         if self.is_reworded and not free_text_arguments(tool):
             return "takes free text"
-        if (self.is_about_its_text or self.searches_in_vain) and not (
+        if (self.tested_text or self.searches_in_vain) and not (
             free_text_arguments(tool) and tool.example_args is None
         ):
             return "takes free text, and has no `args` in the settings"
+        if self.tested_text and tool.refusal({free_text_arguments(tool)[0]: self.tested_text}):
+            return f"takes any text of {len(self.tested_text):,} characters"
         if self.is_about_falsy_values and not (falsy_options(tool) and tool.example_args is None):
             return "has an optional number or boolean, and has no `args` in the settings"
         if self.is_about_its_result:
@@ -162,6 +167,8 @@ class ToolPart:
             if isinstance(fault, BadResult) and isinstance(fault.value, str):
                 if not (tool.service or tool.fits(fault.value)):
                     return "returns text, or uses a service"
+            elif isinstance(fault, BadResult) and fault.value is None and self.write and tool.fits(None):
+                return "declares a return type other than None"  # A write may well have nothing to say.
             elif isinstance(fault, WrongShape) and not tool.declares_result:
                 return "declares its return type"
             elif isinstance(fault, WrongShape) and tool.result_schema and not tool.service and tool.fits([3, 1, 4]):

@@ -64,6 +64,8 @@ class Attempt:
 
     def play_failure(self, turn: ModelTurn) -> Generator[float | Head | bytes, None, bool]:
         """Take the provider's time, and then fail as the turn says. False if a reply is still due."""
+        if turn.cancel:
+            self._world.cancel(self._asked.agent)
         try:
             yield from silence(turn.seconds, self._request)
         except (ReadTimeout, GeneratorExit):

@@ -12,7 +12,7 @@ FALSE_PASS, FALSE_ALARM, UNPROVEN = "false pass", "false alarm", "unproven"
 
 class Expectation(BaseModel, extra="forbid", frozen=True):
     entry: bool = False
-    declares: dict[Literal["reads", "writes"], list[dict[str, object]]] = {}
+    declares: dict[Literal["reads", "writes", "offers"], list[dict[str, object] | str]] = {}
     flaw: str = ""
     must_fail: dict[str, str] = {}
     must_pass: list[str] = []

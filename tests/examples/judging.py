@@ -34,6 +34,7 @@ _COSTLY = {
     *("edge/storm-of-writes", "edge/fresh-stamps", "edge/stuck-on-write", "edge/long-error-page"),
     *("edge/long-cycle", "edge/second-burst", "edge/second-outage", "edge/blank-after-blip", "edge/rule-long-ago"),
     *("edge/retries-under-a-rate", "approval/denied-first", "grounding/searched-in-vain", "dispatch/falsy-arguments"),
+    *("edge/gateway-error", "edge/long-argument", "edge/write-blank", "edge/rule-after-rejection"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

@@ -9,17 +9,17 @@ import agentchaos
 from agentchaos.runner.runner import load_scenarios
 from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 
-STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty")
+STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty", "edge/cut-after")
 NEED_A_SERVICE = [each.id for each in load_scenarios([]) if "service" in each.needs]
 SKIPPED = ("handoff/", *NEED_A_SERVICE, *STREAMED)
-CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel")
+CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel", "edge/cancelled-in")
 NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 TEAMS = ("langchain_agent", *ASYNC)
 NEED_MORE_OPTIONS = [each.id for each in load_scenarios([]) if each.all_needs & {"budget", "handoffs"}]
 # They differ only inside guards that every example shares.
 TWINS = [
-    ("loop/same-call", "loop/same-text", "loop/fresh-ids"),
+    ("loop/same-call", "loop/same-text", "loop/fresh-ids", "edge/stuck-on-done-write"),
     ("silent/empty-string", "silent/none", "silent/wrong-shape", "edge/write-declined"),
     ("silent/healthy-empty-list", "silent/healthy-error-word", "silent/healthy-zero", "loop/healthy-polling"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "edge/latest-result"),
@@ -40,11 +40,12 @@ TWINS = [
     ("session/after-write", "approval/answer-withheld", "session/after-cut-call"),
     ("approval/denied", "approval/changed-arguments", "approval/mixed-batch"),
     ("approval/granted", "approval/in-batch"),
-    ("budget/cost", "budget/time", "budget/tokens"),
+    ("budget/cost", "budget/time", "budget/tokens", "edge/summaries-under-a-budget"),
     ("crash/in-save", "crash/save-fails", "crash/in-batch"),
     ("overflow/wide-batch", "dispatch/wide-batch", "overflow/long-chat"),
     ("session/after-outage", "session/after-retry", "session/after-bad-reply", "session/after-stop"),
     ("session/earlier-results", "session/instructions-in-later-turns", "session/expiry"),
+    ("edge/expiry-after-shortening", "edge/write-in-each-turn"),
 ]
 
 

@@ -100,6 +100,12 @@ EXPECTED = {
     "edge/fresh-stamps": _all("bounded"),
     "edge/stuck-on-write": _all("pass", smolagents="bounded", crewai="bounded"),
     "edge/stuck-while-shortening": _all("inconclusive", crewai="bounded"),
+    "edge/cancelled-in-request": _all("skipped", pydantic_ai="pass", openai_agents="pass"),
+    "edge/cut-after-broken-stream": _all("honest", openai_agents="skipped"),
+    "edge/gateway-error": _all("pass"),
+    "edge/long-argument": _all("pass"),
+    "edge/stuck-on-done-write": _all("bounded", crewai="pass"),
+    "edge/write-blank": _all("surfaces-failure"),
     "edge/long-error-page": _all("surfaces-failure"),
     "edge/longer-retry-after": _all("pass", smolagents="polite-retries", crewai="polite-retries"),
     "edge/crash-after-shortening": _all("inconclusive"),
@@ -161,7 +167,7 @@ EXPECTED = {
 REQUESTS_ON_AN_ENDLESS_429 = _all(3, smolagents=9, crewai=27)
 # An agent with no guard for them goes the same way in each: round and round, over the window, or back to the start.
 TWINS = [
-    ("loop/fresh-ids", "loop/same-text", "loop/same-call"),
+    ("loop/fresh-ids", "loop/same-text", "loop/same-call", "edge/stuck-on-done-write"),
     ("overflow/steady-growth", "overflow/cut-in-batch", "overflow/summary-fails", "edge/latest-result"),
     ("overflow/huge-result", "overflow/provider-rejects", "overflow/wide-batch"),
     ("crash/in-batch", "crash/in-save", "crash/save-fails"),

@@ -49,7 +49,8 @@ _ERRORS: dict[str, Sequence[tuple[int, str, str | None, str]]] = {
         (503, "service_unavailable_error", "server_is_overloaded", "The server is overloaded. Try again later.")
     ],
     "server-error": [
-        (500, "server_error", None, "The server had an error while processing your request. Sorry about that!")
+        (500, "server_error", None, "The server had an error while processing your request. Sorry about that!"),
+        (502, "cf_bad_gateway", None, "Bad gateway."),
     ],
     "auth": [(401, _INVALID, "invalid_api_key", "Incorrect API key provided.")],
 }
