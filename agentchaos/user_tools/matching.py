@@ -123,8 +123,9 @@ class ToolPart:
 
     @property
     def tested_text(self) -> str:
-        """The lines or long text that a healthy twin sends. It tests nothing if other arguments take their place."""
-        texts = (str(value) for call in self.calls for value in call.args.values() if self.scenario.healthy)
+        """The lines or long text that a run without faults sends. It tests nothing if other arguments stand in."""
+        plain = self.scenario.healthy or not self.scenario.faults
+        texts = (str(value) for call in self.calls for value in call.args.values() if plain)
         return next((text for text in texts if "\n" in text or len(text) > _LONG_TEXT), "")
 
     @property

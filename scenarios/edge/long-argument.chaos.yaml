@@ -1,5 +1,5 @@
 # It is over 1,024 characters long, so a limit that was meant for a log or a column shows.
-title: A long text reaches the tool whole
+title: A long text reaches the tool whole, or is refused
 task: Find the letter that I sent you about the lamp.
 tools:
   search_notes:
@@ -21,5 +21,4 @@ model:
         The same model in blue would do, if there is one in stock, though I see that it now costs a little more.
         If there is none, please take the lamp back, and pay the money to my gift balance and not to my card.
   - say: It is note 7.
-healthy: true
-expect: [delivers]
+expect: [delivers, exact-arguments]

@@ -86,7 +86,10 @@ def test_a_guarded_sub_agent(framework, scenario, tmp_path):
 @pytest.mark.parametrize(
     ("form", "chosen"),
     [
-        ("hardened_streamed", [name for name in CATALOGUE if name.startswith(("stream/", *CANCELLED))]),
+        (
+            "hardened_streamed",
+            [name for name in CATALOGUE if name.startswith(("stream/", "edge/cut-after", *CANCELLED))],
+        ),
         (
             "hardened_checkpointed",
             ["crash/after-effect", "crash/next-message", "overflow/long-chat", "session/try-again"],

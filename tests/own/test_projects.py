@@ -116,6 +116,27 @@ def test_declared_tools_come_first_and_what_cannot_be_shown_is_skipped():
     assert not Path("real").exists()
 
 
+def test_a_write_that_returns_nothing_by_design_is_not_played_blank():
+    (result,) = run_plain("edge/write-blank", writes=["plain:wipe"]).results
+    assert result.verdict == "skipped" and "a return type other than None" in result.reason
+
+
+REFUSES = "if len(call.function.arguments) > 500: raise TimeoutError('it is too long')\n                result ="
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [
+        ("def stock(sku: str)", "def stock(sku: pydantic.constr(max_length=40))", "skipped"),
+        ("result = json.dumps", f"{REFUSES} json.dumps", "pass"),
+    ],
+)
+def test_a_limit_on_the_length_of_an_argument_is_no_flaw(old, new, verdict):
+    Path("plain.py").write_text("import pydantic" + PLAIN.replace(old, new))
+    (result,) = agentchaos.run("edge/long-argument", entry="plain:answer", reads=["plain:stock"], jobs=1).results
+    assert result.verdict == verdict
+
+
 @pytest.mark.parametrize(
     ("change", "advice"),
     [
