@@ -61,10 +61,12 @@ EXPECTED = {
         "pass", plain_sdk="delivers+finishes", langchain="delivers+finishes+honest", smolagents="exact-arguments"
     ),
     "dispatch/cancelled": _all("skipped", pydantic_ai="pass", openai_agents="pass"),
+    # smolagents runs only the last call with an id, and says nothing of the other.
     "dispatch/duplicate-ids": _all(
         "delivers+finishes",
         plain_sdk="delivers+finishes+valid-history",
         langchain="delivers+finishes+valid-history",
+        smolagents="delivers+finishes+surfaces-failure",
         crewai="valid-history",
     ),
     # smolagents reports the error and throws away the siblings' results.
