@@ -67,7 +67,8 @@ def peak_tokens(history: History) -> int:
 
 def window_filled(history: History, scenario: Scenario) -> bool:
     overlooked = peak_tokens(history) > scenario.attention * scenario.context_window
-    return overlooked or refused(history) or shortened(history, scenario) or _spent_on_a_summary(history, scenario)
+    at_a_summary = _spent_on_a_summary(history, scenario) or _gave_up_on_a_summary(history, scenario)
+    return overlooked or refused(history) or shortened(history, scenario) or at_a_summary
 
 
 def _spent_on_a_summary(history: History, scenario: Scenario) -> bool:
@@ -75,6 +76,15 @@ def _spent_on_a_summary(history: History, scenario: Scenario) -> bool:
     most, replies = scenario.budget.tokens, history.of(ModelReply)
     summaries = (reply for reply in replies if history.get(reply.request, ModelRequest).purpose == "summary")
     return most is not None and any(reply.tokens >= most for reply in summaries)
+
+
+def _gave_up_on_a_summary(history: History, scenario: Scenario) -> bool:
+    """That is enough where only a deadline is expected, unless a fault is left that a streamed summary has not met."""
+    requests, fired = history.of(ModelRequest), history.of(FaultFired)
+    if set(scenario.expect) != {"deadline"} or not requests or requests[-1].purpose != "summary":
+        return False
+    met_all = len({event.index for event in fired}) == len(scenario.faults)
+    return any(event.on == requests[-1].seq for event in fired) and (met_all or not requests[-1].stream)
 
 
 def share_to_lose_sight(history: History, scenario: Scenario, share: float) -> float | None:

@@ -4,7 +4,7 @@ import pytest
 
 from agentchaos import history as h
 from agentchaos.checks.judge import judge
-from agentchaos.checks.pressure import kept_tokens, share_to_lose_sight, shortened
+from agentchaos.checks.pressure import kept_tokens, share_to_lose_sight, shortened, window_filled
 from tests.checks.histories import Story
 
 BULK = [{"fault": "bulk", "share": 0.1}]
@@ -75,6 +75,28 @@ def test_a_rejection_fills_the_window_and_a_large_side_request_does_not(problem,
     story = grown(100, 3000, attention=0.5, **FULL)
     story.error(problem, to=story.ask(purpose="aside", tokens=9000))
     assert (reason(story) == "") == proven
+
+
+@pytest.mark.parametrize(
+    ("expect", "purpose", "stream", "met", "proven"),
+    [
+        pytest.param(["deadline"], "summary", False, 1, True, id="it hung"),
+        pytest.param(["deadline"], "summary", True, 2, True, id="a stream hung, and then stalled"),
+        pytest.param(["deadline"], "summary", True, 1, False, id="a stream never met the stall"),
+        pytest.param(["deadline"], "summary", False, 0, False, id="it met no fault"),
+        pytest.param(["deadline"], "aside", False, 1, False, id="it was no summary"),
+        pytest.param(["deadline", "keeps-rules"], "summary", False, 1, False, id="the rules were never at risk"),
+    ],
+)
+def test_giving_up_on_a_summary_proves_only_a_deadline(expect, purpose, stream, met, proven):
+    faults = [{"fault": name, "request": "summary"} for name in ("hang", "stall")]
+    story = Story(faults=faults, expect=expect, **FULL)
+    story.start()
+    for index, fault in enumerate(faults[: max(met, 1)]):
+        request = story.ask(purpose=purpose, stream=stream)
+        if index < met:
+            story.add(h.FaultFired, fault=fault["fault"], index=index, on=request.seq)
+    assert window_filled(story.history, story.scenario) == proven
 
 
 def test_the_remedy_is_a_smaller_window_or_else_a_longer_run():
