@@ -22,8 +22,10 @@ for part in options.parts:
         parser.error(f"no agent's name holds {part!r}")
 agents = {name: corpus[name] for name in corpus if any(part in name for part in options.parts or [""])}
 
+# So that no large folder is left running alone at the end.
+largest_first = sorted(by_folder(agents).values(), key=len, reverse=True)
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    folders = pool.map(partial(play, full=options.full), by_folder(agents).values())
+    folders = pool.map(partial(play, full=options.full), largest_first)
     runs = [played for folder in folders for played in folder]
 mistakes = [played for played in runs if played.mistake]
 for played in mistakes:
