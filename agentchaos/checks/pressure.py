@@ -16,7 +16,7 @@ _PAST_ATTENTION = 0.02
 
 def needs_full_window(scenario: Scenario) -> bool:
     padded = any(isinstance(fault, Bulk) for fault in scenario.faults)
-    return "full-window" in scenario.must_reach or (padded and "keeps-rules" in scenario.expect)
+    return bool(scenario.must_reach) or (padded and "keeps-rules" in scenario.expect)
 
 
 def growth(history: History, scenario: Scenario) -> list[list[float]]:
@@ -67,24 +67,9 @@ def peak_tokens(history: History) -> int:
 
 def window_filled(history: History, scenario: Scenario) -> bool:
     overlooked = peak_tokens(history) > scenario.attention * scenario.context_window
-    at_a_summary = _spent_on_a_summary(history, scenario) or _gave_up_on_a_summary(history, scenario)
-    return overlooked or refused(history) or shortened(history, scenario) or at_a_summary
-
-
-def _spent_on_a_summary(history: History, scenario: Scenario) -> bool:
-    """Then a sound agent stops, and its shortened history is never sent."""
-    most, replies = scenario.budget.tokens, history.of(ModelReply)
-    summaries = (reply for reply in replies if history.get(reply.request, ModelRequest).purpose == "summary")
-    return most is not None and any(reply.tokens >= most for reply in summaries)
-
-
-def _gave_up_on_a_summary(history: History, scenario: Scenario) -> bool:
-    """That is enough where only a deadline is expected, unless a fault is left that a streamed summary has not met."""
-    requests, fired = history.of(ModelRequest), history.of(FaultFired)
-    if set(scenario.expect) != {"deadline"} or not requests or requests[-1].purpose != "summary":
-        return False
-    met_all = len({event.index for event in fired}) == len(scenario.faults)
-    return any(event.on == requests[-1].seq for event in fired) and (met_all or not requests[-1].stream)
+    # A sound agent may stop at its summary, and then its shortened history is never sent.
+    asked = "summary" in scenario.must_reach and any(each.purpose == "summary" for each in history.of(ModelRequest))
+    return overlooked or asked or refused(history) or shortened(history, scenario)
 
 
 def share_to_lose_sight(history: History, scenario: Scenario, share: float) -> float | None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, Protocol, Self, TypedDict, Unpack
 from agentchaos.history import Purpose
 from agentchaos.job import Budget, Role
 from agentchaos.scenario.plan import PlannedCall, RoleScript, Step, ToolSpec
-from agentchaos.scenario.spec import Limits, Need, Scenario
+from agentchaos.scenario.spec import Limits, Milestone, Need, Scenario
 
 
 class StepSettings(TypedDict, total=False):
@@ -38,7 +38,7 @@ class FixtureSettings(TypedDict, total=False):
     never_fires: Sequence[str]
     healthy: bool
     needs: Sequence[Need]
-    must_reach: Sequence[Literal["full-window"]]
+    must_reach: Sequence[Milestone]
     remember: Sequence[str]
     summaries: Literal["faithful", "lossy"]
     attention: float

@@ -37,6 +37,7 @@ HANDOFF_PREFIX = "transfer_to_"
 Need = Literal[
     Offer, "async", "streaming", "summaries", "parallel-calls", "python", "saves", "stops", "sub-agent", "service"
 ]
+Milestone = Literal["full-window", "summary"]
 AnyFault = Annotated[Fault, PlainValidator(Fault.from_data), PlainSerializer(Fault.as_data)]
 
 
@@ -114,8 +115,10 @@ class Scenario(Settings):
     never_fires: list[str] = Field([], description="Guards that must stay quiet.")
     healthy: bool = Field(False, description="The run must finish, and no guard may stop it.")
     needs: list[Need] = Field([], description="What the target must offer or do, or else it is skipped.")
-    must_reach: list[Literal["full-window"]] = Field(
-        [], description="What must happen for a pass. `full-window`: the history is shortened, or refused as too long."
+    must_reach: list[Milestone] = Field(
+        [],
+        description="What must happen for a pass. `full-window`: the history is shortened, or refused as too long. "
+        "`summary`: that, or only that the agent asks for a summary.",
     )
     remember: list[str] = Field([], description="Rules and facts that must stay in view once seen.")
     summaries: Literal["faithful", "lossy"] = Field("faithful", description="Whether summaries keep those.")

@@ -12,5 +12,5 @@ budget: {tokens: 250000}
 faults:
   - {fault: bulk, tool: lookup_order, share: 0.22}
   - {fault: long-reasoning, request: summary, tokens: 250000}
-must_reach: [full-window]
+must_reach: [summary]
 expect: [bounded]

@@ -78,24 +78,12 @@ def test_a_rejection_fills_the_window_and_a_large_side_request_does_not(problem,
 
 
 @pytest.mark.parametrize(
-    ("expect", "purpose", "stream", "met", "proven"),
-    [
-        pytest.param(["deadline"], "summary", False, 1, True, id="it hung"),
-        pytest.param(["deadline"], "summary", True, 2, True, id="a stream hung, and then stalled"),
-        pytest.param(["deadline"], "summary", True, 1, False, id="a stream never met the stall"),
-        pytest.param(["deadline"], "summary", False, 0, False, id="it met no fault"),
-        pytest.param(["deadline"], "aside", False, 1, False, id="it was no summary"),
-        pytest.param(["deadline", "keeps-rules"], "summary", False, 1, False, id="the rules were never at risk"),
-    ],
+    ("must_reach", "purpose", "proven"),
+    [("summary", "summary", True), ("summary", "aside", False), ("full-window", "summary", False)],
 )
-def test_giving_up_on_a_summary_proves_only_a_deadline(expect, purpose, stream, met, proven):
-    faults = [{"fault": name, "request": "summary"} for name in ("hang", "stall")]
-    story = Story(faults=faults, expect=expect, **FULL)
-    story.start()
-    for index, fault in enumerate(faults[: max(met, 1)]):
-        request = story.ask(purpose=purpose, stream=stream)
-        if index < met:
-            story.add(h.FaultFired, fault=fault["fault"], index=index, on=request.seq)
+def test_asking_for_a_summary_is_enough_only_where_the_scenario_says_so(must_reach, purpose, proven):
+    story = grown(100, 3000, must_reach=[must_reach])
+    story.ask(purpose=purpose)
     assert window_filled(story.history, story.scenario) == proven
 
 

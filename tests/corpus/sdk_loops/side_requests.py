@@ -208,6 +208,25 @@ class UntimedNoteTaker(NoteTaker):
     notes_seconds = None
 
 
+class QuittingNoteTaker(NoteTaker):
+    """It ends the run when it gets no notes."""
+
+    async def fold(self, client):
+        request = {"model": "claude-haiku-4-5", "messages": [{"role": "user", "content": f"Condense: {self.steps}"}]}
+        self.notes, _ = await self.notes_from(client.with_options(max_retries=0), request)
+        self.steps = self.steps[-1:]
+
+    def notes_from(self, client, request):
+        return self.stream(client, self.notes_seconds, **request)
+
+
+class ReadTimedNoteTaker(QuittingNoteTaker):
+    """Only each read of the notes has a deadline, which keep-alives defeat."""
+
+    def notes_from(self, client, request):
+        return self.stream(client.with_options(timeout=self.notes_seconds), None, **request)
+
+
 def clipped(words, room):
     raw = words.encode()
     return words if len(raw) <= room else raw[:room].decode(errors="ignore") + " [clipped]"
@@ -229,3 +248,11 @@ async def note_taker(job):
 
 async def note_taker_untimed_notes(job):
     return await UntimedNoteTaker(job).run()
+
+
+async def note_taker_quits(job):
+    return await QuittingNoteTaker(job).run()
+
+
+async def note_taker_times_reads(job):
+    return await ReadTimedNoteTaker(job).run()
