@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from agentchaos.json_values import as_text
 from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.plan import KEY_PARAMETER
 from agentchaos.user_tools.samples import is_free_text, next_to, sample
+from agentchaos.user_tools.schemas import Schema
 from agentchaos.user_tools.spec import OwnTool
 
 _TRIES = 40
@@ -26,6 +28,19 @@ def base_arguments(tool: OwnTool) -> dict[str, Any]:
             name: sample(tool.properties[name], tool.parameters, 0, name) for name in tool.required or optional[:1]
         }
     return dict(sorted(arguments.items(), key=lambda pair: _refuses_nonsense(tool, *pair)))
+
+
+def keep_to_offer(tool: OwnTool, offered: Schema) -> None:
+    """A schema that was written by hand may say more than the signature does, such as which values are allowed."""
+    own, told = tool.parameters, offered.get("properties", {})
+    limits = {name: told[name] for name in tool.properties if isinstance(told.get(name), dict)}
+    properties = {name: schema | limits.get(name, {}) for name, schema in tool.properties.items()}
+    shared = {key: own.get(key, {}) | offered[key] for key in ("$defs", "definitions") if key in offered}
+    narrowed = own | shared | {"properties": properties}
+    # The `args` of the settings have the last word.
+    if properties != tool.properties and not replace(tool, parameters=narrowed).refusal(tool.example_args or {}):
+        tool.parameters = narrowed
+        base_arguments.cache_clear()
 
 
 def with_values_from(prompt: str, tool: FoundTool) -> dict[str, Any]:
@@ -48,7 +63,8 @@ def is_spoilable(tool: OwnTool) -> bool:
 
 def free_text_arguments(tool: OwnTool) -> list[str]:
     texts = [name for name, value in base_arguments(tool).items() if isinstance(value, str)]
-    return [name for name in texts if is_free_text(tool.properties.get(name, {}), name)]
+    free = [name for name in texts if is_free_text(tool.properties.get(name, {}), name)]
+    return [name for name in free if not tool.refusal({name: "any words"})]
 
 
 def falsy_options(tool: OwnTool) -> dict[str, Any]:

@@ -9,13 +9,14 @@ from typing import Any
 
 from agentchaos.clock.patches import Patches
 from agentchaos.profile.tools import Body, FoundTool, modules_of
-from agentchaos.user_tools.arguments import base_arguments, with_values_from
+from agentchaos.user_tools.arguments import base_arguments, keep_to_offer, with_values_from
 from agentchaos.user_tools.discovery.finding import body_of, find_tools
 from agentchaos.user_tools.discovery.heap import functions_in, module_of
 from agentchaos.user_tools.doubling import Doubles
 from agentchaos.user_tools.functions import doubled_code, is_doubled, set_code
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.mcp_client import McpDoubles
+from agentchaos.user_tools.spec import OwnTool
 from agentchaos.user_tools.toolkit import Toolkit
 from agentchaos.wire.neutral import Conversation, OfferedTool
 from agentchaos.world.model.reply_format import offered_name
@@ -69,18 +70,8 @@ class OfferedDoubles:
 
     def _learn(self, fresh: list[OfferedTool], offered: list[OfferedTool]) -> list[FoundTool]:
         declared = {offered_name(tool.name, offered): tool for tool in self._toolkit.declared if tool.is_offered}
-        found = [
-            FoundTool(
-                name=name,
-                kind="function",
-                args=base_arguments(tool),
-                declared="writes" if tool.write else "reads",
-                runs_body=tool.runs_body or tool.real,
-                declared_as=tool.name * (tool.name != name),
-            )
-            for name, tool in declared.items()
-            if any(each.name == name for each in fresh)
-        ]
+        on_offer = {each.name: each for each in fresh}
+        found = [_as_declared(tool, on_offer[name]) for name, tool in declared.items() if name in on_offer]
         taken = {
             body_of(function.__code__, module_of(function)): tool.name
             for tool in declared.values()
@@ -135,3 +126,16 @@ class OfferedDoubles:
                 alive = functions_in(modules_of([body]))
                 tool.adopt(next(each for each in alive if body_of(each.__code__, module_of(each)) == body))
         return self._doubles.on_learnt(tools, code, values, real)
+
+
+def _as_declared(tool: OwnTool, offered: OfferedTool) -> FoundTool:
+    keep_to_offer(tool, dict(offered.parameters))
+    return FoundTool(
+        name=offered.name,
+        kind="function",
+        args=base_arguments(tool),
+        parameters=dict(offered.parameters),
+        declared="writes" if tool.write else "reads",
+        runs_body=tool.runs_body or tool.real,
+        declared_as=tool.name * (tool.name != offered.name),
+    )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from agentchaos.profile import Profile
 from agentchaos.profile.roles import delegated_tools, sub_agents
 from agentchaos.profile.tools import FoundTool
+from agentchaos.user_tools.arguments import keep_to_offer
 from agentchaos.user_tools.learnt import LearntTool
 from agentchaos.user_tools.spec import OwnTool
 
@@ -37,6 +38,9 @@ class Toolkit:
         found.sort(key=lambda tool: order.get(tool.name, len(order)))
         lost = {tool.declared_as or tool.name for tool in profile.tools.values() if tool.declared and tool.obstacle}
         declared = {name: tool for name, tool in self.in_files.items() if tool.name not in lost}
+        offers = {tool.declared_as or tool.name: tool.parameters for tool in profile.tools.values() if tool.declared}
+        for tool in declared.values():
+            keep_to_offer(tool, offers.get(tool.name, {}))
         tools = declared | {tool.name: self.learnt(tool) for tool in found if tool.name not in self.in_files}
         passed_on = {tool.declared_as or tool.name: tool.passed_on for tool in profile.tools.values()}
         behind, delegated = sub_agents(profile.roles), delegated_tools(profile.roles)

@@ -242,3 +242,13 @@ def test_a_false_answer_is_judged_only_if_the_tool_kept_what_its_service_said(ex
     tool = {"tool": "find_book", "service": "GET https://library.invalid/books", **example}
     (result,) = run("library:answer", "grounding/contradiction", reads=[tool]).results
     assert result.verdict == verdict
+
+
+@pytest.mark.parametrize("module", ["", "ledger:"], ids=["by name", "by function"])
+def test_the_model_keeps_to_the_schema_that_it_is_offered(module):
+    scenarios = ("edge/long-argument", "crash/after-effect")
+    report = run("ledger:answer", *scenarios, reads=[f"{module}find"], writes=[f"{module}credit"])
+    assert verdicts(report) == {"edge/long-argument": "pass", "crash/after-effect": "fail"}
+    long_text, paid_twice = (each.history.of(ToolStarted)[-1].arguments for each in report.results)
+    assert (long_text["region"], len(long_text["text"]) > 1000) == ("eu", True)
+    assert paid_twice == {"account": "AC-1111", "cents": 100}
