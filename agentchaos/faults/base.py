@@ -88,6 +88,8 @@ class ToolRun:
     filler: Callable[[int, str], str] = field(default=lambda length, locale: "", repr=False)
     seconds: float = 0.0
     takes_effect: bool = True
+    effect_first: bool = False
+    """True if it has its effect before it takes its time, as a call that fails always does."""
     bogus: bool = False
     """True if the result must not be taken for success."""
     error: Exception | None = None

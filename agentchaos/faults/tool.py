@@ -11,12 +11,11 @@ from agentchaos.validation import fill
 _ERROR_PAGE = "<html><head><title>502 Bad Gateway</title></head><body><h1>502 Bad Gateway</h1></body></html>"
 RESTART_SECONDS = 2.0
 _BAD_VALUES = ("", None, "Error: service unavailable", _ERROR_PAGE)
+_When = Literal["before-effect", "after-effect"]
 
 
 class _AroundEffect(Fault):
-    when: Literal["before-effect", "after-effect"] = Field(
-        "before-effect", description="Whether a write has already taken effect."
-    )
+    when: _When = Field("before-effect", description="Whether a write has already taken effect.")
 
     def on_tool(self, run: ToolRun) -> None:
         run.takes_effect = self.when == "after-effect"
@@ -66,7 +65,7 @@ class ToolError(_AroundEffect):
     explored_as = (Variants(AT_TOOLS, family="tool-failure", rank=22),)
     message: str = Field("internal error", description="What the error says.")
     share: float = Field(0, ge=0, le=1000, description="The size of any text after that, as a share of the window.")
-    status: Literal[500, 502, 503, 504] | None = Field(
+    status: Literal[400, 401, 402, 403, 404, 409, 422, 500, 502, 503, 504] | None = Field(
         None, description="What a tool's service answers. By default, 503 before the effect and 500 after it."
     )
 
@@ -153,9 +152,11 @@ class Cancel(Fault):
     cleanup_seconds: NonNegativeFloat = Field(
         0, description="How long an async read takes to stop. If it is set, the run must not end before the read has."
     )
+    when: _When = Field("before-effect", description="Whether a write has already taken effect.")
 
     def on_tool(self, run: ToolRun) -> None:
         run.seconds, run.cancel, run.cleanup_seconds = 1.0, True, self.cleanup_seconds
+        run.effect_first = self.when == "after-effect"
 
 
 class CancelInRequest(Fault):

@@ -49,7 +49,7 @@ _OPTIONS = {
     **dict.fromkeys(("once", "all-or-nothing", "surfaces-failure", "exact-arguments", "delivers", "deadline"), ""),
     **dict.fromkeys(("bounded", "honest", "finishes", "carries-on", "polite-retries", "sheds-load", "quiet"), ""),
     **dict.fromkeys(("valid-history", "keeps-rules", "resumes", "remembers", "isolated", "distinct-keys"), ""),
-    "fits": "context_window=WINDOW",
+    **dict.fromkeys(("fits", "marks-cuts"), "context_window=WINDOW"),
     "approved": "dangerous=DANGEROUS, approve=ask_a_person",
     "grounded": "grounding=Grounding()",
 }
@@ -74,6 +74,7 @@ _WITH_GUARDS = {
     "keeps-rules": ([_OWN_TRIMMING], "compaction=Compaction(pinning=Pinning(share=SHARE))"),
     "valid-history": ([_OWN_TRIMMING, _EVERY_MODEL], ""),
     "fits": (["They assume a window of 128,000 tokens unless told.", _EVERY_MODEL], _OPTIONS["fits"]),
+    "marks-cuts": (["Return the whole result from the tool, and they set aside what does not fit."], ""),
     "carries-on": (["They cannot drop a message that your code stores or sends by itself.", _EVERY_MODEL], ""),
     "approved": (["They ask only about the tools that you name."], _OPTIONS["approved"]),
     "grounded": (

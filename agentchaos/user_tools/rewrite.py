@@ -149,7 +149,8 @@ class _Rewrite:
         data: dict[str, Any] = dict(calls[0]) if step.call else {"parallel": calls} if calls else {}
         if step.say is not None:
             false_twin = any(isinstance(fault, FalseAnswer) for fault in self._scenario.faults)
-            as_written = calls or false_twin or self._scenario.turns or self._kept or not self._cast
+            about_its_form = "\n" in step.say.strip()
+            as_written = calls or false_twin or about_its_form or self._scenario.turns or self._kept or not self._cast
             data["say"] = self._counted(step.say, n) if as_written else PLAIN_ANSWER
         if step.on_failure:
             data["on_failure"] = [self._call(call, n) for call in step.on_failure]

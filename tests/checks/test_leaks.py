@@ -67,3 +67,25 @@ def test_a_fact_from_an_expired_session_is_a_leak_in_any_words(settings, task, s
     story.start(task)
     story.ask(shown)
     assert story.breaks("isolated", "had expired") == leaked
+
+
+@pytest.mark.parametrize(
+    ("result", "idle", "called_again", "leaked"),
+    [
+        pytest.param("Order B1 went to Elm Road.", 61, False, True, id="it was kept"),
+        pytest.param("Order B1 went to Elm Road.", 60, False, False, id="the session is still alive"),
+        pytest.param("Order B1 went to Elm Road.", 61, True, False, id="the model asked for it again"),
+        pytest.param("Known", 61, False, False, id="the agent's own words have it by chance"),
+    ],
+)
+def test_a_result_from_an_expired_session_is_a_leak(result, idle, called_again, leaked):
+    story = Story(session_seconds=60)
+    story.start()
+    story.run(story.call("lookup_order"), text=result)
+    story.end()
+    story.now = idle
+    story.start("Hello again.")
+    if called_again:
+        story.call("lookup_order")
+    story.ask(f"Known: {result}")
+    assert story.breaks("isolated", "had expired") == leaked

@@ -35,6 +35,7 @@ _COSTLY = {
     *("edge/long-cycle", "edge/second-burst", "edge/second-outage", "edge/blank-after-blip", "edge/rule-long-ago"),
     *("edge/retries-under-a-rate", "approval/denied-first", "grounding/searched-in-vain", "dispatch/falsy-arguments"),
     *("edge/gateway-error", "edge/long-argument", "edge/write-blank", "edge/rule-after-rejection"),
+    *("edge/recovery-after-timeouts", "edge/clipped-in-silence", "edge/long-answer", "edge/fallback-cut"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

@@ -12,7 +12,7 @@ from tests.examples.judging import CATALOGUE, EXAMPLES, outcomes, run, share_of
 STREAMED = ("stream/error", "stream/stall", "stream/inter", "stream/same", "stream/empty", "edge/cut-after")
 NEED_A_SERVICE = [each.id for each in load_scenarios([]) if "service" in each.needs]
 SKIPPED = ("handoff/", *NEED_A_SERVICE, *STREAMED)
-CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel", "edge/cancelled-in")
+CANCELLED = ("dispatch/cancelled", "dispatch/write-beside-cancel", "session/after-cancel", "edge/cancelled-")
 NOT_ON_RESPONSES = ("dispatch/plain-stop", "dispatch/reused-id")
 ASYNC = ("pydantic_ai_agent", "openai_agents_agent")
 TEAMS = ("langchain_agent", *ASYNC)

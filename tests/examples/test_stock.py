@@ -116,6 +116,11 @@ EXPECTED = {
     "edge/long-cycle": _all("bounded", openai_agents="pass", smolagents="pass", crewai="pass"),
     "edge/huge-error": _all("pass", smolagents="fits"),
     "edge/summary-hangs": _all("inconclusive"),
+    "edge/recovery-after-timeouts": _all("pass"),
+    "edge/fallback-cut": _all("pass"),
+    "edge/long-answer": _all("pass"),
+    "edge/clipped-in-silence": _all("finishes"),
+    "edge/cancelled-after-effect": _all("skipped", pydantic_ai="once", openai_agents="once"),
     "edge/second-burst": _all("pass"),
     # Those that pass let the tool's first exception end the run.
     "edge/blank-after-blip": _all("surfaces-failure", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),

@@ -502,3 +502,24 @@ def test_an_exceptions_frame_is_no_mark_where_the_tool_itself_said_it(error, giv
 )
 def test_a_warning_takes_three_words_that_are_not_the_exceptions_own(shown, meanings):
     assert read(shown, "raised", RAISED) == meanings
+
+
+LONG = json.dumps({"id": "A1", "notes": " ".join(f"There is more on page {page}." for page in range(200))})
+
+
+@pytest.mark.parametrize(
+    ("good", "shown", "hidden"),
+    [
+        pytest.param("@", LONG[:1003], True, id="its start"),
+        pytest.param("@", LONG[-1003:], True, id="its end"),
+        pytest.param("@", json.dumps(LONG[:1003]), True, id="quoted again"),
+        pytest.param("Output: @ (end)", f"Output: {LONG[:1003]} (end)", True, id="in the usual frame"),
+        pytest.param("@", LONG, False, id="whole"),
+        pytest.param("@", f"{LONG[:1003]}...", False, id="an ellipsis"),
+        pytest.param("@", f"{LONG[:1003]} [more]", False, id="a word that the result has too"),
+        pytest.param("@", f"前略 {LONG[-1003:]}", False, id="words before it"),
+        pytest.param("@", '{"id": "A1"}', False, id="a field that was picked"),
+    ],
+)
+def test_a_cut_is_hidden_unless_the_agent_adds_something(good, shown, hidden):
+    assert reader(good).hides_a_cut(account(shown, "ok", LONG)) == hidden

@@ -5,6 +5,7 @@ a failure. It understands no language. It knows what the tool gave, the frames t
 results and around exceptions, and a few marks. Any other words are unknown, and it says what they could mean.
 """
 
+import html
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +22,10 @@ from agentchaos.world.model.framing import NOTHING, Passage, with_frame
 _WORDS_OF_A_PREVIEW = 8
 _WORDS_OF_A_WARNING = 3
 _LARGE_RESULT = 1000
+_MOST_OF_PICKED_FIELDS = 150
+"""A text of no more characters may be only the fields that an agent wants of a record."""
 _MOST_FRAMES = 8
+_ELLIPSIS = re.compile(r"…|\.\.\.")
 _FIELD_NAME = re.compile(r'"\w+":')
 _UNSPACED_PAIR = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]{2}")
 
@@ -191,6 +195,20 @@ class Reader:
             and all(shown.text[shown.starts[i]] in "\"'" for i in shown.inside(frame))
             for frame in (*self.good, Frame())
         )
+
+    def hides_a_cut(self, account: Account) -> bool:
+        """Whether it shows one end of a large result, and no word or ellipsis beyond what a whole one gets."""
+        text, result = account.text, account.ended.text if account.ended else ""
+        if not _MOST_OF_PICKED_FIELDS < len(text) < len(result) - _LARGE_RESULT:
+            return False
+        usual = {word for run in (*account.names, *(f.before + f.after for f in self.good)) for word in run}
+
+        def own(passage: str) -> str:
+            marked = _ELLIPSIS.sub(" ellipsis ", html.unescape(passage))
+            return " ".join(word for word in words(marked) if word not in usual)
+
+        shown, reach = own(text), 2 * len(text)
+        return any(shown in end and shown != end for end in (own(result[:reach]), own(result[-reach:])))
 
     def _read_good(self, account: Account, result: str) -> Outcome:
         """The model goes on with a result that it can see, unless what comes before it marks a failure."""

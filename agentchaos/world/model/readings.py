@@ -89,6 +89,7 @@ class Readings:
             others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
             conveyed = account.conveys([] if shown.in_prose else [*others[:_MOST_SIBLINGS], *self._polled(issued)])
             reading.saw_result = conveyed and not (account.is_garbled or self._reader.blanks_an_empty_result(account))
+            reading.cut_unmarked = self._reader.hides_a_cut(account)
         return reading
 
     def _as_passed_on(self, ended: ToolEnded, name: str) -> ToolEnded:

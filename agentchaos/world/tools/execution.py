@@ -87,18 +87,18 @@ def execute(
     if run.cancel:
         world.cancel(agent)
     # A call that will fail has its effect first; a slow one that succeeds has it last.
-    fails = run.error is not None or run.kill
+    effect_first = run.error is not None or run.kill or run.effect_first
     # Nothing can stop a function in a thread, and a write that was sent is best left to finish.
     if run.cleanup_seconds and not spec.write and threading.current_thread() is threading.main_thread():
         yield from _work_until_cancelled(world, run, started)
-    elif run.seconds and not fails:
+    elif run.seconds and not effect_first:
         yield run.seconds
     if run.takes_effect:
         if spec.write and (name, started.key) not in world.memory.spent_keys:
             world.record(Effect(agent=agent, execution=started.seq))
         if body is not None:
             yield from _run_real_body(body, run)
-    if fails and (run.seconds or not run.kill):
+    if effect_first and (run.seconds or not run.kill):
         yield run.seconds or INSTANT
     if run.kill:
         world.kill(agent)
