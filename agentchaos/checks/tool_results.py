@@ -55,12 +55,30 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
         elif isinstance(event, ToolStarted) and event.reply is None and not event.direct:
             ran = f"{event.tool} ran with {json.dumps(event.arguments, ensure_ascii=False)[:200]}"
             if reply := last.get(event.agent):
-                call = reply.calls[reply.unsound[0] if reply.unsound else 0]
+                named = next((index for index, call in enumerate(reply.calls) if call.name == event.tool), 0)
+                call = reply.calls[reply.unsound[0] if reply.unsound else named]
                 kind = "cut off at" if not reply.complete else "the invalid" if reply.unsound else f"{call.name}:"
                 yield f"{ran}; the model's call was {kind} {excerpt(call.arguments)}", reply, event
             else:
                 yield f"{ran}, which the model never asked for", event
+    yield from _run_in_its_place(history, scenario)
     yield from _respelt(history, scenario)
+
+
+def _run_in_its_place(history: History, scenario: Scenario) -> Iterator[Breach]:
+    """A read beside a write passes for the agent's own, unless the model's call to that tool then never runs."""
+    own_reads = [started for started in history.of(ToolStarted) if started.direct and not started.write]
+    for report in reports(history) if own_reads else ():
+        asked, call = report.asked, report.call
+        if report.began or report.cached or report.denied or report.lender:
+            continue
+        if not any(each.name in scenario.tools and scenario.tools[each.name].write for each in asked.calls):
+            continue
+        for started in own_reads:
+            if (started.agent, started.tool) == (asked.agent, call.name) and asked.seq < started.seq < report.reply.seq:
+                ran = f"{started.tool} ran with {json.dumps(started.arguments, ensure_ascii=False)[:200]}"
+                yield f"{ran}; the model's call was {call.name}: {excerpt(call.arguments)}", asked, started
+                return
 
 
 def _respelt(history: History, scenario: Scenario) -> Iterator[Breach]:

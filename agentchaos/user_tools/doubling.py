@@ -26,7 +26,7 @@ from agentchaos.user_tools.setup_checks import SetupChecks
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.world.exchange import HttpExchange, HttpRequest
 from agentchaos.world.memory import CallRecord
-from agentchaos.world.tools.execution import Execution, asked_for, awaits_result, execute, last_calls
+from agentchaos.world.tools.execution import Execution, asked_for, could_be_mangled, execute, last_calls
 from agentchaos.world.world import World
 
 
@@ -161,7 +161,8 @@ class Doubles:
         for form in () if _current.get() else forms:
             if issued := asked_for(world, tool.name, {KEY_PARAMETER: key} | form, agent):
                 return _Call(tool, form, issued.reply.agent, issued, direct=False)
-        return _Call(tool, plain, agent, direct=bool(_current.get()) or not awaits_result(world, tool.name, agent))
+        direct = bool(_current.get()) or not could_be_mangled(world, tool.name, plain, agent)
+        return _Call(tool, plain, agent, direct=direct)
 
     def _call_for(self, tools: list[OwnTool], asked: object, arguments: dict[str, Any]) -> _Call:
         """Whose hit this is. `tools` share the double, and `asked` is what it is being asked."""

@@ -75,6 +75,10 @@ class AgentMemory:
     has_routed: bool = False
     last_prompt: str = ""
     """The first message of the latest request for a step."""
+    last_asked: int = -1
+    """The latest request for a step."""
+    asked_before_this_run: int = -1
+    """The latest before the current turn or restart. The replies before it were done with by then."""
 
     def of_plan(self, plan: int) -> "AgentMemory":
         """Without what belongs to other plans. The scenario's is 0, and then come the roles' own."""
@@ -119,6 +123,7 @@ class Memory:
         match event:
             case ModelRequest():
                 agent.requests += event.role != EMBEDDING
+                agent.last_asked = event.seq if event.purpose == "main" else agent.last_asked
                 if event.purpose == "main" and event.added and not event.kept:
                     agent.last_prompt = event.added[0].text
                 for message in event.added:
@@ -161,6 +166,7 @@ class Memory:
             case RunStarted():
                 agent.turn, agent.task, agent.last_run_event = event.turn, event.task, event
                 agent.final, agent.handed, agent.routes_of_this_run = None, None, []
+                agent.asked_before_this_run = agent.last_asked
             case RunEnded():
                 agent.last_run_event = event
             case Crash():

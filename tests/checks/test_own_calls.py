@@ -109,3 +109,15 @@ def test_a_call_with_no_arguments_may_send_a_blank():
     story = Story()
     story.run(story.reply("call", "", calls=(WireCall("c1", "lookup_order", ""),), slots=(0,)))
     assert not story.breaks("exact-arguments")
+
+
+@pytest.mark.parametrize("models_read_runs", [True, False])
+def test_a_read_beside_a_write_is_the_agents_own_only_if_the_models_runs_too(models_read_runs):
+    story = Story()
+    asked = story.call("send_refund", "lookup_order")
+    story.run(asked)
+    story.add(h.ToolStarted, tool="lookup_order", arguments={"order_id": "A1"}, direct=True)
+    if models_read_runs:
+        story.run(asked, call=1)
+    story.reply(readings=(h.Reading(asked.calls[1].id, 1, "success"),))
+    assert story.breaks("exact-arguments", "the model's call was lookup_order") != models_read_runs

@@ -9,7 +9,7 @@ from pydantic_core import to_jsonable_python
 
 from agentchaos.json_values import PYTHON_TYPES
 from agentchaos.scenario.plan import KEY_PARAMETER
-from agentchaos.world.tools.execution import Execution, asked_for, awaits_result, execute
+from agentchaos.world.tools.execution import Execution, asked_for, could_be_mangled, execute
 from agentchaos.world.world import World
 
 
@@ -32,7 +32,7 @@ def make_double(
         caller = world.caller(agent)
         given = to_jsonable_python(arguments, fallback=repr, bytes_mode="base64")
         issued = asked_for(world, name, given, caller)
-        direct = not (issued or awaits_result(world, name, caller))
+        direct = not (issued or could_be_mangled(world, name, given, caller))
         spared = direct and spare_direct
         return execute(world, name, given, caller, key=key, issued=issued, direct=direct, spared=spared)
 

@@ -15,7 +15,7 @@ from agentchaos.history import Effect, Noticed, ToolEnded, ToolStarted
 from agentchaos.json_values import as_text, carries, tidied
 from agentchaos.validation import fill
 from agentchaos.world.bulk_text import filler
-from agentchaos.world.memory import AgentMemory, CallRecord
+from agentchaos.world.memory import AgentMemory, CallRecord, parse_arguments
 from agentchaos.world.model.places import place_of
 from agentchaos.world.world import World, submitter
 
@@ -160,7 +160,8 @@ def asked_for(world: World, name: str, arguments: dict[str, Any], agent: int | N
     """The model's latest call that this execution carries out, preferring one that has not run yet."""
     agents = world.memory.agents
     memories = agents.values() if agent is None else (agents[agent],)
-    matches = [match for memory in memories if (match := _latest_match(memory, name, arguments))]
+    found = (_latest_match(memory, name, arguments) for memory in memories)
+    matches = [match for match in found if match and not _is_looked_at_again(world, match)]
     return min(matches, key=_unlikeliness, default=None) or _respelt_call(world, name, arguments, agent)
 
 
@@ -173,6 +174,26 @@ def _latest_match(memory: AgentMemory, name: str, arguments: dict[str, Any]) -> 
         if same and (match is None or not issued.executed):
             match = issued
     return match
+
+
+def _is_looked_at_again(world: World, issued: CallRecord) -> bool:
+    """Whether it is a finished read of what a later write is about. To repeat that is to check on the write."""
+    written = _being_written(world, issued.call.name, issued.reply.agent)
+    if written is None or issued in last_calls(world, issued.reply.agent):
+        return False
+    worked = issued.ended is not None and issued.ended.outcome == "ok"
+    return worked and all(value in written for value in (issued.arguments or {}).values())
+
+
+def _being_written(world: World, read: str, agent: int | None) -> list[Any] | None:
+    """The values in the arguments and results of the model's latest writes, if this read could be checking on one."""
+    tools, since = world.scenario.tools, world.memory.agents[agent or 0].asked_before_this_run
+    writing = {name for name, tool in tools.items() if tool.write}
+    writes = [issued for issued in last_calls(world, agent) if issued.call.name in writing and issued.reply.seq > since]
+    if read in writing or not writes:
+        return None
+    texts = (text for issued in writes for text in (issued.call.arguments, issued.ended.text if issued.ended else ""))
+    return [value for text in texts for value in (parse_arguments(text) or {}).values()]
 
 
 def _unlikeliness(issued: CallRecord) -> tuple[bool, bool, bool, int]:
@@ -207,7 +228,12 @@ def last_calls(world: World, agent: int | None) -> list[CallRecord]:
     return [call for call in issued[-64:] if call.reply is issued[-1].reply]
 
 
-def awaits_result(world: World, name: str, agent: int | None) -> bool:
+def could_be_mangled(world: World, name: str, arguments: dict[str, Any], agent: int | None) -> bool:
     """Whether an execution with arguments that the model did not send could be a mangled call of the model's."""
-    waiting = (issued.call.name for issued in last_calls(world, agent) if not issued.executed)
-    return any(called == name or called not in world.scenario.tools for called in waiting)
+    waiting = [issued for issued in last_calls(world, agent) if not issued.executed]
+    alike = [issued for issued in waiting if issued.call.name == name or issued.call.name not in world.scenario.tools]
+    written = _being_written(world, name, agent)
+    if written is None or not all(issued.sound for issued in alike):
+        return bool(alike)
+    # It may be checking on a write of the batch. If it stood in for the model's call, `exact-arguments` will tell.
+    return bool(alike and arguments) and not any(value in written for value in arguments.values())
