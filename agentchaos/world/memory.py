@@ -2,7 +2,9 @@
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from agentchaos.history import (
@@ -20,7 +22,7 @@ from agentchaos.history import (
     ToolEnded,
     ToolStarted,
 )
-from agentchaos.message import WireCall
+from agentchaos.message import WireCall, WireMessage
 from agentchaos.scenario.plan import OWN_PLAN_SPAN
 
 
@@ -31,6 +33,8 @@ class CallRecord:
     reply: ModelReply
     index: int
     call: WireCall
+    prompt: Callable[[], list[WireMessage]] = list
+    """Gives the messages that the model had when it made the call."""
     executed: bool = False
     execution: int = -1
     """The latest. One that the agent gave up on may end after it, and does not count."""
@@ -135,12 +139,14 @@ class Memory:
                     position = agent.by_id[reading.call_id][-1].reply.position
                     if reading.took_as == "success" and reading.saw_result and position == event.position:
                         agent.partly_done.add((position, reading.slot))
+                request = self.history.get(event.request, ModelRequest)
                 for index, call in enumerate(event.calls):
-                    agent.issued.append(issued := CallRecord(event, index, call))
+                    issued = CallRecord(event, index, call, partial(self.history.messages, request))
+                    agent.issued.append(issued)
                     agent.by_id.setdefault(call.id, []).append(issued)
                 if event.move == "answer" and event.complete:
                     agent.answers[event.text] = event
-                if self.history.get(event.request, ModelRequest).purpose == "main" and event.position < OWN_PLAN_SPAN:
+                if request.purpose == "main" and event.position < OWN_PLAN_SPAN:
                     agent.follow(event)
             case ToolStarted():
                 agent.executions += 1

@@ -160,6 +160,11 @@ def _retold(messages: list[WireMessage], agent: AgentMemory, best: Progress) -> 
         return None
     progress = Progress(since=len(messages))
     _merge(progress, told, len(messages))
+    # A wrong call beside these never ran, so it is not among the results.
+    latest = {each.slot: each for each in agent.issued[-RETOLD_CALLS:] if each.reply.position == progress.position}
+    for slot, issued in latest.items():
+        if slot not in progress.calls and not issued.sound and (refusal := retelling.refusal_of(issued)):
+            progress.calls[slot] = ShownResult(issued, refusal, in_prose=True, exact=False)
     return progress
 
 
