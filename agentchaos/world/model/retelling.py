@@ -14,7 +14,6 @@ RETOLD_CALLS = 12
 _ENTRY_BREAK = re.compile(r"\n|(?<=[\[,]) ?(?=\{)")
 _EMPTY_ARGUMENTS = re.compile(r"\(\)|(?:\W+\w+){0,2}\W*\{\}")
 _FIELD_NAME = re.compile(r"""\w+\\?["']:""")
-
 _TEXT_FIELD = re.compile(r"""["']: ?["'](?=\w)""")
 
 
