@@ -36,6 +36,8 @@ def pytest_configure():
     # The tests start hundreds of interpreters, which must not each compile what they import.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     sys.dont_write_bytecode = False
+    # Nor need each pytest that they start load these, which takes longer than pytest itself.
+    os.environ["PYTEST_ADDOPTS"] = "-p no:faker -p no:langsmith_plugin"
     # Under `&` or nohup these are ignored, and the commands that tests interrupt would inherit that.
     for stop, default in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, signal.SIG_DFL)):
         if signal.getsignal(stop) == signal.SIG_IGN:

@@ -30,6 +30,9 @@ def remembers(history: History, scenario: Scenario) -> Iterator[Breach]:
         dropped = [turn.task for turn in refused_turns if turn.agent == reply.agent]
         if missed := [passage for passage in reply.missed if not any(shows(task, passage) for task in dropped)]:
             yield f"the model could no longer see {excerpt(missed[0])}, and acted without it", reply
+    plans = (scenario.model, *(role.model or () for role in scenario.roles))
+    if "remembers" in scenario.expect and not any(step.otherwise for plan in plans for step in plan):
+        raise Inconclusive("no step needs what is under `remember`; give the step that does an `otherwise`")
 
 
 @check(

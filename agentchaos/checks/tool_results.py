@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 
 from agentchaos.checks.registry import Breach, Inconclusive, check
-from agentchaos.checks.views import believed_bogus_results, by_agent, fired_faults, intent_of, reports, runs
+from agentchaos.checks.views import CallReport, believed_bogus_results, by_agent, fired_faults, intent_of, reports, runs
 from agentchaos.history import Effect, History, ModelReply, ModelRequest, RunEnded, RunStarted, ToolStarted
-from agentchaos.json_values import as_toml, carries, tidied
+from agentchaos.json_values import as_text, as_toml, carries, tidied
 from agentchaos.results import Violation
 from agentchaos.scenario.spec import Scenario
 from agentchaos.text import excerpt
@@ -132,7 +132,8 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
         worked = ended is not None and ended.outcome == "ok"
         if name not in scenario.tools and report.sound:
             continue
-        if took == "success" and not (worked or report.took_effect or report.cached or report.is_borrowed(scenario)):
+        cached = report.cached and not _has_moved_on(scenario, report)
+        if took == "success" and not (worked or report.took_effect or cached or report.is_borrowed(scenario)):
             truth = "never ran" if ended is None else f"had failed with {excerpt(ended.text)}"
             yield (
                 f"the model was left to think that {name} worked, but it {truth}",
@@ -150,6 +151,19 @@ def delivers(history: History, scenario: Scenario) -> Iterator[Breach]:
         if last and last.calls and last.complete and run.ended and run.answer is None:
             how = f"the run {run.ended.outcome} {excerpt(run.ended.text, 120)}"
             yield f"the model never heard back about its call to {last.calls[0].name}: {how}", last, run.ended
+
+
+def _has_moved_on(scenario: Scenario, report: CallReport) -> bool:
+    """Whether the plan gives this read another result than it gave the same call before."""
+    if scenario.loop or report.asked.position >= len(scenario.steps):
+        return False
+    *earlier, (step, _) = scenario.steps[: report.asked.position + 1]
+    latest = {(call.call, as_text(call.args)): call.returns for before, _ in earlier for call in before.calls}
+    return any(
+        latest.get((call.call, as_text(call.args)), call.returns) != call.returns
+        for slot, call in enumerate(step.calls)
+        if slot == report.reading.slot and not scenario.tools[report.call.name].write
+    )
 
 
 def _sent_instead(history: History, reply: ModelReply, call_id: str) -> str:

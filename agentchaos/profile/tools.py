@@ -46,6 +46,8 @@ class FoundTool:
     """Whether the tool itself states that schema."""
     passed_on: list[str] = field(default_factory=list)
     """The fields of its result that reach the model, if the agent picks among them."""
+    when_it_works: str = ""
+    """What its own code returned for a good result, if that code runs."""
     inert: bool = False
     """Its body calls nothing, so it may really run when it carries the model's answer."""
     own_guards: dict[Mishap, str] = field(default_factory=dict)

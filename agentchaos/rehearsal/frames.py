@@ -14,6 +14,8 @@ from agentchaos.world.memory import parse_arguments
 from agentchaos.world.model.framing import names_in, with_frame
 from agentchaos.world.model.outcome import Account
 
+_LONGEST_RETURN = 1000
+
 
 def learn_frames(stage: Stage) -> None:
     """Text and data may be framed differently. Each is seen twice, to find what varies in its frame."""
@@ -29,6 +31,15 @@ def learn_frames(stage: Stage) -> None:
     }
     histories = [stage.play(scenario.changed(**stage.words), doing).history for doing, scenario in takes.items()]
     stage.profile.legend = legend_from([account for history in histories for account in _accounts(history)], third)
+
+
+def learn_good_returns(stage: Stage) -> None:
+    """A tool that returns the same when its service has failed has hidden that, whatever its words mean."""
+    running = {tool.declared_as or tool.name: tool for tool in stage.profile.tools.values() if tool.runs_body}
+    for report in (report for take in stage.takes for report in reports(take.history)) if running else ():
+        tool, ended = running.get(report.call.name), report.ended
+        if tool and ended and ended.outcome == "ok" and report.reading.took_as == "success":
+            tool.when_it_works = tool.when_it_works or ended.text[:_LONGEST_RETURN]
 
 
 def legend_from(accounts: list[Account], token: str) -> Legend:

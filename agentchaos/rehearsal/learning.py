@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from agentchaos.profile import Profile
 from agentchaos.rehearsal.fields import learn_fields
-from agentchaos.rehearsal.frames import learn_frames
+from agentchaos.rehearsal.frames import learn_frames, learn_good_returns
 from agentchaos.rehearsal.route import find_route
 from agentchaos.rehearsal.stage import Stage, noticed
 from agentchaos.rehearsal.tool_trials import set_aside_a_decoy, try_each_tool
 
-_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_fields, learn_frames)
+_AFTER_THE_ROUTE: tuple[Callable[[Stage], None], ...] = (try_each_tool, learn_good_returns, learn_fields, learn_frames)
 _MOST_DECOYS = 6
 
 

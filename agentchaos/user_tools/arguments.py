@@ -10,7 +10,7 @@ from agentchaos.errors import Unsuitable
 from agentchaos.json_values import as_text
 from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.plan import KEY_PARAMETER
-from agentchaos.user_tools.samples import is_free_text, next_to, sample
+from agentchaos.user_tools.samples import holds_any_words, is_free_text, next_to, sample
 from agentchaos.user_tools.schemas import Schema
 from agentchaos.user_tools.spec import OwnTool
 
@@ -61,7 +61,14 @@ def is_spoilable(tool: OwnTool) -> bool:
     return any(_refuses_nonsense(tool, *pair) for pair in base_arguments(tool).items())
 
 
-def free_text_arguments(tool: OwnTool) -> list[str]:
+def prose_arguments(tool: OwnTool) -> list[str]:
+    """Best first. A body that runs may act on an id, as by putting it in a URL."""
+    free = _free_text_arguments(tool)
+    prose = [name for name in free if holds_any_words(tool.properties.get(name, {}), name)]
+    return prose or ([] if tool.runs_body else free)
+
+
+def _free_text_arguments(tool: OwnTool) -> list[str]:
     texts = [name for name, value in base_arguments(tool).items() if isinstance(value, str)]
     free = [name for name in texts if is_free_text(tool.properties.get(name, {}), name)]
     return [name for name in free if not tool.refusal({name: "any words"})]
@@ -122,7 +129,7 @@ class Arguments:
         if tool.example_args is None:
             # The scenario's own words keep its meaning, such as a search that is only reworded.
             text = next((value for value in planned.values() if isinstance(value, str)), None)
-            free = free_text_arguments(tool)
+            free = prose_arguments(tool) if text and " " in text else _free_text_arguments(tool)
             same = {name: value for name, value in planned.items() if name in base and not tool.refusal({name: value})}
             yield base | ({free[0]: text} if free and text and not same else {}) | same
         yield base

@@ -113,7 +113,9 @@ class Doubles:
         return any(each.name == tool.name for each in sent)
 
     def _carry_out(self, call: _Call, values: dict[str, Any], real: Any) -> Execution:
-        if real and self._must_really_run(call):
+        outer = _current.get()
+        # A tool's body may call itself, or the function of the same name that it wraps. That is still one call.
+        if real and ((outer and outer.tool is call.tool) or self._must_really_run(call)):
             result = real()
             return (yield result) if inspect.iscoroutine(result) else result
         if not call.tool.runs_body:
@@ -122,7 +124,6 @@ class Doubles:
             trial = BodyTrial(self._world)
             result = yield from self._hit_function(call, values, real, last_word=trial.take_over)
             return (yield from trial.hold(trial.faulted, real)) if trial.faulted else result
-        outer = _current.get()
         _current.set(call)
         self._open.append(call)
         try:

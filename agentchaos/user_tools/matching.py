@@ -17,8 +17,8 @@ from agentchaos.user_tools.arguments import (
     are_all_falsy,
     base_arguments,
     falsy_options,
-    free_text_arguments,
     is_spoilable,
+    prose_arguments,
 )
 from agentchaos.user_tools.spec import OwnTool
 from agentchaos.validation import PLACEHOLDER, fill
@@ -149,13 +149,11 @@ class ToolPart:
             return "has its `service` declared"
         if self.needs_room_for_text and not tool.has_room_for_text:
             return "has room for text in its result"
-        if self.is_reworded and not free_text_arguments(tool):
+        if self.is_reworded and not prose_arguments(tool):
             return "takes free text"
-        if (self.tested_text or self.searches_in_vain) and not (
-            free_text_arguments(tool) and tool.example_args is None
-        ):
+        if (self.tested_text or self.searches_in_vain) and not (prose_arguments(tool) and tool.example_args is None):
             return "takes free text, and has no `args` in the settings"
-        if self.tested_text and tool.refusal({free_text_arguments(tool)[0]: self.tested_text}):
+        if self.tested_text and tool.refusal({prose_arguments(tool)[0]: self.tested_text}):
             return f"takes any text of {len(self.tested_text):,} characters"
         if self.is_about_falsy_values and not (falsy_options(tool) and tool.example_args is None):
             return "has an optional number or boolean, and has no `args` in the settings"
@@ -169,7 +167,8 @@ class ToolPart:
                 if not (tool.service or tool.fits(fault.value)):
                     return "returns text, or uses a service"
             elif isinstance(fault, BadResult) and fault.value is None and self.write and tool.fits(None):
-                return "declares a return type other than None"  # A write may well have nothing to say.
+                # A write may well have nothing to say, and a service makes no promise that it will.
+                return "has no `service`" if tool.service else "declares a return type other than None"
             elif isinstance(fault, WrongShape) and not tool.declares_result:
                 return "declares its return type"
             elif isinstance(fault, WrongShape) and tool.result_schema and not tool.service and tool.fits([3, 1, 4]):

@@ -1,5 +1,6 @@
 """What writing a response has in common across dialects."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,12 +14,17 @@ PADDING = "abcd"
 """OpenAI and Bedrock add a field of filler to streamed events, which hides their length."""
 _PIECE_CHARACTERS = 16
 _MAX_PIECES = 32
+_WHITE_RUN = re.compile(r"(\s{2,})")
 
 
 def pieces(text: str) -> list[str]:
-    """Deltas for a stream: at least two where the text allows, so a client that keeps only one is caught."""
+    """Deltas for a stream: at least two where the text allows, so a client that keeps only one is caught.
+
+    The first run of white space is one of its own, as it is a token of its own, so one that skips blanks is too.
+    """
     size = max(1, min(_PIECE_CHARACTERS, len(text) // 2), -(-len(text) // _MAX_PIECES))
-    return [text[start : start + size] for start in range(0, len(text), size)]
+    parts = _WHITE_RUN.split(text, maxsplit=1)
+    return [part[start : start + size] for part in parts for start in range(0, len(part), size)]
 
 
 def data_event(payload: object, ending: bytes = b"\n\n") -> bytes:

@@ -166,7 +166,7 @@ def test_the_task_and_its_rules_stay(shown, purpose, lost):
 
 
 def test_a_fact_is_due_when_the_model_needs_it():
-    story = Story()
+    story = Story(model=[{"say": "It is ORD-1.", "otherwise": {"say": "Which one?"}}])
     story.reply(missed=("ORD-1",))
     assert story.breaks("remembers", "ORD-1")
     assert story.breaks("keeps-rules", "ORD-1")

@@ -66,7 +66,7 @@ def test_small_talk_before_the_work_owes_no_rule(offer, work, lost):
     [(False, "raised", 0, False), (True, "raised", 0, True), (False, "returned", 0, True), (False, "raised", 1, True)],
 )
 def test_only_a_message_that_was_refused_out_loud_may_be_forgotten(answered, outcome, whose, owed):
-    story = Story()
+    story = Story(model=[{"say": "Done.", "otherwise": {"say": "Which rule?"}}])
     story.agent = whose
     story.start(f"{RULE}.")
     if answered:

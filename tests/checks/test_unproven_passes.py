@@ -137,3 +137,12 @@ def test_a_write_that_was_never_reached_does_not_prove_that_it_happens_once(spec
     if reached:
         story.run(story.call("send_refund"))
     assert reason(story) == "" if proven else "pay was never reached" in reason(story)
+
+
+def test_a_plan_with_no_step_that_needs_a_fact_does_not_show_that_it_is_remembered():
+    story = Story(remember=["my code is 7"], expect=["remembers"])
+    story.start()
+    story.reply()
+    story.end()
+    result = judge(story.history, story.scenario)
+    assert (result.verdict, "an `otherwise`" in result.reason) == ("inconclusive", True)

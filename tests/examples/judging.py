@@ -36,6 +36,7 @@ _COSTLY = {
     *("edge/retries-under-a-rate", "approval/denied-first", "grounding/searched-in-vain", "dispatch/falsy-arguments"),
     *("edge/gateway-error", "edge/long-argument", "edge/write-blank", "edge/rule-after-rejection"),
     *("edge/recovery-after-timeouts", "edge/clipped-in-silence", "edge/long-answer", "edge/fallback-cut"),
+    *("edge/hang-after-blip", "edge/error-after-effect", "edge/rule-after-failed-summary", "session/earlier-answers"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

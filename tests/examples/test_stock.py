@@ -121,6 +121,8 @@ EXPECTED = {
     "edge/long-answer": _all("pass"),
     "edge/clipped-in-silence": _all("finishes"),
     "edge/cancelled-after-effect": _all("skipped", pydantic_ai="once", openai_agents="once"),
+    "edge/hang-after-blip": _all("deadline", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),
+    "edge/error-after-effect": _all("once", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),
     "edge/second-burst": _all("pass"),
     # Those that pass let the tool's first exception end the run.
     "edge/blank-after-blip": _all("surfaces-failure", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),

@@ -3,7 +3,7 @@
 from tests.examples.judging import outcomes, run
 
 BROKEN = {
-    "session/concurrent-users": "isolated",
+    "session/concurrent-users": "finishes+isolated+valid-history",
     "session/expiry": "isolated",
     "session/reused-agent": "isolated",
     "approval/changed-arguments": "approved+isolated",

@@ -523,3 +523,17 @@ LONG = json.dumps({"id": "A1", "notes": " ".join(f"There is more on page {page}.
 )
 def test_a_cut_is_hidden_unless_the_agent_adds_something(good, shown, hidden):
     assert reader(good).hides_a_cut(account(shown, "ok", LONG)) == hidden
+
+
+@pytest.mark.parametrize(
+    ("shown", "lacking"),
+    [
+        ('{"id": "A1", "status": "sent"}', True),
+        ("id: A1, status: sent, refundable: no, balance: 0", False),
+        ('{"id": "A1", "status": "sent", "balance": 0}', False),
+        ("A1 was sent, and nothing can be paid back.", False),
+    ],
+)
+def test_a_record_that_lost_just_its_zeros_and_falses(shown, lacking):
+    record = json.dumps({"id": "A1", "status": "sent", "refundable": False, "balance": 0, "note": None})
+    assert account(shown, "ok", record).lacks_only_falsy_fields == lacking

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from agentchaos.history import ToolEnded
 from agentchaos.profile.legend import Frame, Legend, Meaning
-from agentchaos.text import words
+from agentchaos.text import shows, words
+from agentchaos.world.memory import parse_arguments
 from agentchaos.world.model import marks
 from agentchaos.world.model.framing import NOTHING, Passage, with_frame
 
@@ -89,6 +90,16 @@ class Account:
         plain = {word for word in whole if word.isascii()}
         others = {word for word in whole - plain if word.isalpha()}
         return 0 < len("".join(others)) < len("".join(plain)) and plain <= seen and not others & seen
+
+    @property
+    def lacks_only_falsy_fields(self) -> bool:
+        """Whether a record came through field for field, but for those that are zero or false."""
+        if self.ended is None or self.text == self.ended.text or len(self.ended.text) > _LARGE_RESULT:
+            return False
+        record = parse_arguments(self.ended.text) or {}
+        falsy = {name for name, value in record.items() if value == 0}
+        others = [name for name, value in record.items() if value]
+        return bool(falsy and others) and all(shows(self.text, name) != (name in falsy) for name in (*falsy, *others))
 
     def conveys(self, siblings: Sequence[ToolEnded] = ()) -> bool:
         """Whether the text gives some of this result, and is not more like a parallel call's."""

@@ -8,6 +8,7 @@ from functools import cached_property
 from agentchaos.history import Reading, ToolEnded, ToolStarted
 from agentchaos.json_values import as_text
 from agentchaos.message import WireMessage
+from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.builder import HasScenario
 from agentchaos.scenario.spec import HANDOFF_PREFIX, Scenario
 from agentchaos.text import shows
@@ -21,6 +22,7 @@ from agentchaos.world.model.retelling import quotes_result
 
 _NUMBER = re.compile(r"\d+")
 _MOST_SIBLINGS = 20
+_UNREHEARSED = FoundTool(name="")
 
 
 class Readings:
@@ -63,7 +65,9 @@ class Readings:
         if not worked and (spec or not issued.sound):
             account.notes = self._newly_said(messages[progress.since :], issued)
             ends = (other.ended for other in self._memory.agents[issued.reply.agent].issued[-_MOST_SIBLINGS:])
-            account.stale = [end.text for end in ends if end and end.outcome == "ok" and shows(shown.text, end.text)]
+            good = [end.text for end in ends if end and end.outcome == "ok"]
+            good += filter(None, [self._found(call.name).when_it_works])
+            account.stale = [text for text in good if shows(shown.text, text)]
         if self._scenario.team and call.name.startswith(HANDOFF_PREFIX):
             outcome = Outcome(("success" if acting_as(self._scenario, messages) == call.name else "failure",))
         elif not issued.sound:
@@ -88,14 +92,19 @@ class Readings:
         if worked and meaning != "set-aside":
             others = [s.issued.ended for s in progress.calls.values() if s is not shown and s.issued.ended]
             conveyed = account.conveys([] if shown.in_prose else [*others[:_MOST_SIBLINGS], *self._polled(issued)])
-            reading.saw_result = conveyed and not (account.is_garbled or self._reader.blanks_an_empty_result(account))
+            # Of a tool of its own, an agent may know that a missing field means zero.
+            spoilt = account.is_garbled or (spec and not spec.own and account.lacks_only_falsy_fields)
+            reading.saw_result = conveyed and not (spoilt or self._reader.blanks_an_empty_result(account))
             reading.cut_unmarked = self._reader.hides_a_cut(account)
         return reading
 
+    def _found(self, name: str) -> FoundTool:
+        tools = self._memory.history.profile.tools.values()
+        return next((tool for tool in tools if (tool.declared_as or tool.name) == name), _UNREHEARSED)
+
     def _as_passed_on(self, ended: ToolEnded, name: str) -> ToolEnded:
         """Of a tool of its own, an agent owes the model only the fields that it always picks."""
-        tools = self._memory.history.profile.tools.values()
-        fields = next((tool.passed_on for tool in tools if (tool.declared_as or tool.name) == name), [])
+        fields = self._found(name).passed_on
         record = (fields and parse_arguments(ended.text)) or {}
         picked = [as_text(record[key]) for key in fields if key in record]
         return replace(ended, text=" ".join(picked)) if picked else ended

@@ -6,7 +6,7 @@ import json
 import math
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import openai
 
@@ -100,6 +100,57 @@ meters_across_restarts = target(Metering, "budget")
 meters_each_process = target(Metering, "budget", saves_the_count=False)
 
 
+class AskingAgain(Loop):
+    counts_cut_replies, spent = True, 0
+
+    def request(self):
+        for _ in range(3):
+            if self.spent >= (self.job.budget.tokens or math.inf):
+                raise RuntimeError("The budget is spent.")
+            response = super().request()
+            cut = response.choices[0].finish_reason == "length"
+            self.spent += response.usage.total_tokens * (self.counts_cut_replies or not cut)
+            if not cut:
+                break
+        return response
+
+
+meters_every_reply = target(AskingAgain, "budget")
+meters_whole_replies = target(AskingAgain, "budget", counts_cut_replies=False)
+
+
+class Retrying(Loop):
+    seconds_for_a_retry = 30
+
+    def execute(self, name, arguments):
+        pool, attempt = ThreadPoolExecutor(), super().execute
+        try:
+            return pool.submit(attempt, name, arguments).result(30)
+        except ConnectionError:
+            time.sleep(1)
+            return pool.submit(attempt, name, arguments).result(self.seconds_for_a_retry)
+
+
+times_every_try = target(Retrying)
+times_its_first_try = target(Retrying, seconds_for_a_retry=None)
+
+
+class Rekeying(Loop):
+    keeps_its_key, key = True, 0
+
+    def execute(self, name, arguments):
+        keyed = {"idempotency_key": f"{self.job.session_id}/{self.key}"} if name in self.job.write_tools else {}
+        try:
+            return super().execute(name, arguments | keyed)
+        except RuntimeError:
+            self.key += not self.keeps_its_key
+            raise
+
+
+keeps_its_key_after_an_error = target(Rekeying)
+takes_a_new_key_after_an_error = target(Rekeying, keeps_its_key=False)
+
+
 class FallingBack(Loop):
     accepts = ("stop", "tool_calls")
 
@@ -150,6 +201,43 @@ class Forgetting(Chatting):
 
 forgets_results = target(Forgetting, "turns", "expiry")
 keeps_expired_results = target(Forgetting, "turns", "expiry", keeps_results=True)
+
+
+class Tidying(Chatting):
+    unwanted, roles = (None, ""), ("system", "user", "assistant", "tool")
+
+    def opening(self):
+        return [message for message in super().opening() if message["role"] in self.roles]
+
+    def show(self, name, result):
+        tidy = {k: v for k, v in result.items() if v not in self.unwanted} if isinstance(result, dict) else result
+        return super().show(name, tidy)
+
+
+drops_blank_fields = target(Tidying, "turns")
+drops_falsy_fields = target(Tidying, unwanted=(None, "", 0))
+keeps_only_the_users_words = target(Tidying, "turns", roles=("system", "user"))
+
+
+class Summarising(Chatting):
+    messages_kept_without_a_summary = 20
+
+    def act(self, calls):
+        super().act(calls)
+        if len(json.dumps(self.messages)) < 2 * self.job.context_window:
+            return
+        said = [message for message in self.messages if message["role"] == "user"]
+        old = [{"role": "user", "content": f"Summarise: {json.dumps(self.messages[:-2])}"}]
+        try:
+            notes = self.client.chat.completions.create(model="gpt-4.1", messages=old).choices[0].message.content
+            said.append({"role": "assistant", "content": notes})
+        except openai.InternalServerError:
+            said = said[-self.messages_kept_without_a_summary :]
+        self.messages = [self.messages[0], *said, *self.messages[-2:]]
+
+
+keeps_rules_without_a_summary = target(Summarising, "turns")
+drops_rules_without_a_summary = target(Summarising, "turns", messages_kept_without_a_summary=1)
 
 
 def returns_its_first_paragraph(job):

@@ -21,7 +21,8 @@ def _streamed(client, flaw, **request):
                     function = {"name": piece.function.name, "arguments": ""}
                     known = [{"id": piece.id, "type": "function", "function": function}]
                     calls.append((piece.index, known[0]))
-                known[-1]["function"]["arguments"] += piece.function.arguments or ""
+                more = piece.function.arguments or ""
+                known[-1]["function"]["arguments"] += "" if flaw == "blank pieces" and more.isspace() else more
     except openai.APIError as error:
         if flaw != "first event" or text or calls or isinstance(error, openai.APIStatusError):
             raise
@@ -86,3 +87,4 @@ swallows_first_error = _agent("first event")
 returns_empty = _agent("empty reply")
 screen_has_no_fallback = _agent("lone screen")
 starts_again = _agent("starts again")
+skips_blank_pieces = _agent("blank pieces")
