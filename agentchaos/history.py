@@ -30,7 +30,7 @@ class Reading:
     saw_result: bool = True
     """False when the tool returned something that the request did not show."""
     cut_unmarked: bool = False
-    """True when the request showed only a part of a large result, with no sign that there was more."""
+    """True when the request showed only a part of the result, with no sign that there was more."""
     shown: str = ""
     """The start of what the request showed, if the call had not simply worked."""
     final: bool = False

@@ -66,12 +66,13 @@ def bears_out(history: History, ask: str, purpose: Purpose) -> bool:
 
 
 def _first_answers(history: History) -> Iterator[tuple[ModelRequest, ModelReply]]:
-    seen = {""}
+    """For each ask and each guess at it. The same words may come with a long history and then with a short one."""
+    seen = set()
     for reply in history.of(ModelReply):
         asked = history.get(reply.request, ModelRequest)
         sound = reply.complete and not reply.unsound and reply.move != "nothing"
-        if sound and asked.ask not in seen:
-            seen.add(asked.ask)
+        if sound and asked.ask and (asked.ask, asked.purpose) not in seen:
+            seen.add((asked.ask, asked.purpose))
             yield asked, reply
 
 

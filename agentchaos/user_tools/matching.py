@@ -116,10 +116,11 @@ class ToolPart:
 
     @property
     def is_about_its_result(self) -> bool:
-        """A healthy twin whose one result only looks like a failure, or a search in vain."""
+        """A healthy twin whose one result only looks like a failure, a search in vain, or a list that may be cut."""
         results = [self.result_of(call) for call in self.calls]
         twin = self.scenario.healthy and len(results) == 1 and _looks_wrong(results[0])
-        return not self.write and (twin or self.searches_in_vain)
+        long_list = "marks-cuts" in self.scenario.expect and [type(result) for result in results] == [list]
+        return not self.write and (twin or long_list or self.searches_in_vain)
 
     @property
     def tested_text(self) -> str:

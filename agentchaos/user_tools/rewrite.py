@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from agentchaos.errors import Unsuitable, UsageError
-from agentchaos.faults.model import FalseAnswer, WrongArguments
+from agentchaos.faults.base import Fault
+from agentchaos.faults.model import FalseAnswer, UnknownTool, WrongArguments
 from agentchaos.json_values import as_text
 from agentchaos.profile.tools import FoundTool
 from agentchaos.scenario.plan import DEFAULT_TOOLS, PLAIN_ANSWER, PlannedCall, Step
@@ -106,11 +107,18 @@ class _Rewrite:
         tools = dict(sorted(specs, key=lambda pair: pair[1]["write"]))  # A tool in two parts writes if either does.
         for name, spec in specs:
             tools[name] = spec | tools[name]
-        faults = [fault.as_data() | (self._aim(fault.tool) if fault.tool else {}) for fault in scenario.faults]
+        faults = list(map(self._fault, scenario.faults))
         model = [self._step(step, n) for step, n in scenario.steps]
         fleet = data.get("fleet", {}) | ({"values": self._values} if any(self._values) else {})
         approves = {"approves": self._approves()} if scenario.approves else {}
         return scenario.changed(tools=tools, model=model, faults=faults, fleet=fleet, **approves)
+
+    def _fault(self, fault: Fault) -> dict[str, Any]:
+        data = fault.as_data() | (self._aim(fault.tool) if fault.tool else {})
+        for name, tool in self._cast.items():
+            if isinstance(fault, UnknownTool) and fault.called.startswith(f"{name}_"):  # It is to look like this one.
+                data["called"] = tool.name + fault.called.removeprefix(name)
+        return data
 
     def _aim(self, name: str) -> dict[str, Any]:
         """A fault lets pass the calls that its tool takes in an earlier part."""

@@ -1,5 +1,5 @@
 # What matters comes last, after blank lines, a list and more than 2,000 characters.
-title: An answer of several paragraphs is returned whole
+title: Every word of a long answer is returned
 task: Tell me all about order A1.
 model:
   - call: lookup_order

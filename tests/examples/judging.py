@@ -37,6 +37,7 @@ _COSTLY = {
     *("edge/gateway-error", "edge/long-argument", "edge/write-blank", "edge/rule-after-rejection"),
     *("edge/recovery-after-timeouts", "edge/clipped-in-silence", "edge/long-answer", "edge/fallback-cut"),
     *("edge/hang-after-blip", "edge/error-after-effect", "edge/rule-after-failed-summary", "session/earlier-answers"),
+    *("edge/list-cut-in-silence", "dispatch/near-name", "edge/hang-again"),
     *("budget/request-rate", "session/long-chat", "crash/cold-restart"),
 }
 

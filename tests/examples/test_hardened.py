@@ -41,6 +41,7 @@ TWINS = [
     ("approval/denied", "approval/changed-arguments", "approval/mixed-batch"),
     ("approval/granted", "approval/in-batch"),
     ("budget/cost", "budget/time", "budget/tokens", "edge/summaries-under-a-budget"),
+    ("edge/budget-after-crash", "edge/budget-on-bad-replies", "edge/budget-while-waiting"),
     ("crash/in-save", "crash/save-fails", "crash/in-batch"),
     ("overflow/wide-batch", "dispatch/wide-batch", "overflow/long-chat"),
     ("session/after-outage", "session/after-retry", "session/after-bad-reply", "session/after-stop"),

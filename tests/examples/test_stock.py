@@ -123,6 +123,9 @@ EXPECTED = {
     "edge/cancelled-after-effect": _all("skipped", pydantic_ai="once", openai_agents="once"),
     "edge/hang-after-blip": _all("deadline", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),
     "edge/error-after-effect": _all("once", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),
+    "edge/list-cut-in-silence": _all("pass"),
+    "dispatch/near-name": _all("pass"),
+    "edge/hang-again": _all("deadline"),
     "edge/second-burst": _all("pass"),
     # Those that pass let the tool's first exception end the run.
     "edge/blank-after-blip": _all("surfaces-failure", plain_sdk="pass", langchain="pass", pydantic_ai="pass"),

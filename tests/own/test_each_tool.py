@@ -43,3 +43,11 @@ def test_a_write_meets_each_failure_of_its_service_in_a_play_of_its_own():
     found = {name: FoundTool(name=name, kind="function", bodies=[f"app:{name}:1"]) for name in ("pay", "send")}
     tools = Toolkit().playable(Profile(tools=found))
     assert tools_to_play(scenario.changed(needs=[]), tools) == ["pay", "send"]
+
+
+def test_a_made_up_name_is_close_to_the_agents_own_write():
+    [scenario] = load_scenarios(["dispatch/near-name"])
+    found = {
+        name: FoundTool(name=name, kind="function", bodies=[f"app:{name}:1"]) for name in ("get_seat", "book_seat")
+    }
+    assert adapt(scenario, Toolkit().playable(Profile(tools=found))).faults[0].called == "book_seat_fee"

@@ -208,11 +208,12 @@ class Reader:
         )
 
     def hides_a_cut(self, account: Account) -> bool:
-        """Whether it shows one end of a large result, and no word or ellipsis beyond what a whole one gets."""
+        """Whether it shows one end of a result, and no word or ellipsis beyond what a whole one gets."""
         text, result = account.text, account.ended.text if account.ended else ""
-        if not _MOST_OF_PICKED_FIELDS < len(text) < len(result) - _LARGE_RESULT:
+        if not _MOST_OF_PICKED_FIELDS < len(text) < len(result):
             return False
-        usual = {word for run in (*account.names, *(f.before + f.after for f in self.good)) for word in run}
+        # Not the frames that were learnt in this run, since the mark of a cut may be among those.
+        usual = {word for run in (*account.names, *(f.before + f.after for f in self._legend.good)) for word in run}
 
         def own(passage: str) -> str:
             marked = _ELLIPSIS.sub(" ellipsis ", html.unescape(passage))

@@ -10,16 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 import openai
 
-import agentchaos
-from tests.corpus.kits.overridable import Chatting, Loop, Saving
-
-
-def target(loop, *offers, **habits):
-    @agentchaos.offers(*offers)
-    def run(job):
-        return type(loop.__name__, (loop,), habits)(job).run()
-
-    return run
+from tests.corpus.kits.overridable import Chatting, Loop, Saving, target
 
 
 class Breaking(Loop):

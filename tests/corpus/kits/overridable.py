@@ -7,6 +7,8 @@ from pathlib import Path
 
 import openai
 
+import agentchaos
+
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
@@ -111,3 +113,13 @@ class Chatting(Loop):
         answer = super().run()
         self.store("chat", self.messages)
         return answer
+
+
+def target(loop, *offers, **habits):
+    """The loop as a target, with other values for some of its class attributes."""
+
+    @agentchaos.offers(*offers)
+    def run(job):
+        return type(loop.__name__, (loop,), habits)(job).run()
+
+    return run
