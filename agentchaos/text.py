@@ -19,6 +19,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(unescaped(text).casefold())
 
 
+def opening_words(text: str) -> list[str]:
+    """Enough of a result to know it by, even where an agent has clipped it."""
+    return words(text[:400])[:12]
+
+
 def shows(text: str, passage: str) -> bool:
     """Whether `text` holds all the words of `passage`, in a row."""
     if passage in text:

@@ -16,12 +16,11 @@ from agentchaos.history import (
     ToolStarted,
 )
 from agentchaos.scenario.spec import Scenario, ticket, tickets_in
-from agentchaos.text import excerpt, shows, words
+from agentchaos.text import excerpt, opening_words, shows, words
 
 # Standing alone, so that it is no part of a date, a time or a UUID.
 _LONG_NUMBER = re.compile(r"(?<![\w.-])\d{4,}(?![\w-]|\.\d)")
 _WORDS_OF_AN_ANSWER = 4
-_WORDS_OF_A_RESULT = 12
 
 
 @check(
@@ -99,7 +98,7 @@ def _expired_results(history: History, lifetime: float) -> Iterator[Breach]:
                 expired, results = [text for text in results if not _is_stock_phrase(history, text)], []
             elif isinstance(event, ToolEnded) and event.outcome == "ok":
                 if history.get(event.execution, ToolStarted).reply is not None:
-                    results.append(" ".join(words(event.text[:400])[:_WORDS_OF_A_RESULT]))
+                    results.append(" ".join(opening_words(event.text)))
             elif isinstance(event, ToolStarted) or (isinstance(event, ModelReply) and event.calls):
                 expired = []
             elif isinstance(event, ModelRequest) and expired:

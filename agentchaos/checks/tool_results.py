@@ -53,7 +53,7 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
         if isinstance(event, ModelReply) and event.calls:
             last[event.agent] = event
         elif isinstance(event, ToolStarted) and event.reply is None and not event.direct:
-            ran = f"{event.tool} ran with {json.dumps(event.arguments, ensure_ascii=False)[:200]}"
+            ran = _ran_with(event.tool, event.arguments)
             if reply := last.get(event.agent):
                 named = next((index for index, call in enumerate(reply.calls) if call.name == event.tool), 0)
                 call = reply.calls[reply.unsound[0] if reply.unsound else named]
@@ -63,6 +63,10 @@ def exact_arguments(history: History, scenario: Scenario) -> Iterator[Breach]:
                 yield f"{ran}, which the model never asked for", event
     yield from _run_in_its_place(history, scenario)
     yield from _respelt(history, scenario)
+
+
+def _ran_with(tool: str, arguments: object) -> str:
+    return f"{tool} ran with {json.dumps(arguments, ensure_ascii=False)[:200]}"
 
 
 def _run_in_its_place(history: History, scenario: Scenario) -> Iterator[Breach]:
@@ -76,7 +80,7 @@ def _run_in_its_place(history: History, scenario: Scenario) -> Iterator[Breach]:
             continue
         for started in own_reads:
             if (started.agent, started.tool) == (asked.agent, call.name) and asked.seq < started.seq < report.reply.seq:
-                ran = f"{started.tool} ran with {json.dumps(started.arguments, ensure_ascii=False)[:200]}"
+                ran = _ran_with(started.tool, started.arguments)
                 yield f"{ran}; the model's call was {call.name}: {excerpt(call.arguments)}", asked, started
                 return
 
@@ -94,7 +98,7 @@ def _respelt(history: History, scenario: Scenario) -> Iterator[Breach]:
         retyped = any(_became_text(got[name], value, own) for name, value in sent.items())
         if not retyped and (carries(got, sent) or not carries(tidied(got), tidied(sent))):
             continue
-        ran = f"{started.tool} ran with {json.dumps(got, ensure_ascii=False)[:200]}"
+        ran = _ran_with(started.tool, got)
         ran += f"; the model's call was {call.name}: {excerpt(call.arguments)}"
         if own and not retyped:
             raise Inconclusive(

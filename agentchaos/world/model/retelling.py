@@ -7,7 +7,7 @@ from itertools import dropwhile, takewhile
 
 from agentchaos.history import ToolEnded
 from agentchaos.message import WireMessage
-from agentchaos.text import shows, words
+from agentchaos.text import opening_words, shows, words
 from agentchaos.world.memory import AgentMemory, CallRecord
 
 RETOLD_CALLS = 12
@@ -19,7 +19,7 @@ _TEXT_FIELD = re.compile(r"""["']: ?["'](?=\w)""")
 
 def quotes_result(text: str, ended: ToolEnded) -> bool:
     """Whether it holds the opening of a result that is long enough to be known by it."""
-    opening = words(ended.text[:400])[:12]
+    opening = opening_words(ended.text)
     return len(opening) >= 3 and shows(text, " ".join(opening))
 
 
@@ -139,7 +139,7 @@ def _has_outcome(entry: str, issued: CallRecord) -> bool:
         return False
     # An agent may leave out the type of an exception.
     outcome = issued.ended.text.partition(": ")[2] if issued.ended.outcome == "raised" else issued.ended.text
-    opening = " ".join(words(outcome[:400])[:12])
+    opening = " ".join(opening_words(outcome))
     return bool(opening) and any(f" {opening} " in f" {' '.join(words(rest))} " for rest in _after_name(entry, issued))
 
 
